@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(stowage VERSION 0.1.0 DESCRIPTION "kube-scheduler's placements, in bulk" LANGUAGES CXX)
+
+option(STOWAGE_CUDA "Build the CUDA backend if nvcc is found" ON)
+option(STOWAGE_TESTS "Build the tests and the microbenchmarks" ON)
+option(STOWAGE_WERROR "Treat warnings in the product's source as errors" OFF)
+set(STOWAGE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(model)
+add_subdirectory(kernels)
+add_subdirectory(host)
+add_subdirectory(io)
+add_subdirectory(cli)

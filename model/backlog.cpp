@@ -1,0 +1,140 @@
+#include "model/backlog.h"
+
+#include <algorithm>
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/format.h>
+
+#include "model/admission.h"
+#include "model/default_spread.h"
+
+namespace stowage {
+
+class BacklogBuilder {
+ public:
+  BacklogBuilder(Backlog& backlog, const std::vector<Profile>& profiles, Warnings& warnings)
+      : backlog_(backlog),
+        nodes_(backlog.nodes()),
+        profiles_(profiles),
+        warnings_(warnings),
+        priorities_(backlog.cluster()),
+        default_selectors_(backlog.cluster(), backlog.derived_) {}
+
+  void build() {
+    const Cluster& cluster = backlog_.cluster();
+    if (nodes_.size() > kMostNodes) throw InputError(fmt::format("the input has more than {} nodes", kMostNodes));
+    std::vector<MissingReplicas> missing = missing_replicas(cluster, backlog_.derived_);
+    backlog_.queue_.reserve(missing.size());
+    for (const Pod& pod : cluster.pods) {
+      if (!pod.finished) add({.pod = &pod}, pod.node_name.empty() ? default_selectors_.of_owner(pod) : nullptr);
+    }
+    const std::size_t given = backlog_.queue_.size();
+    for (auto& [replicas, owner_selector] : missing) {
+      if (!replicas.pod->node_name.empty()) {
+        warnings_.add("these pods bypass the scheduler, since their template sets nodeName", replicas.describe(nodes_));
+      }
+      add(std::move(replicas), owner_selector);
+    }
+    for (QueueEntry& entry : std::span(backlog_.queue_).subspan(given)) entry.is_from_workload = true;
+    order_queue();
+  }
+
+ private:
+  void add(Replicas replicas, const LabelSelector* owner_selector) {
+    if (auto merged = merge_label_keys(*replicas.pod)) {
+      replicas.pod = &backlog_.derived_.pods.emplace_back(*std::move(merged));
+    }
+    if (!replicas.pod->node_name.empty()) {
+      add_residents(replicas);
+    } else if (!replicas.pod->terminating) {
+      enqueue(std::move(replicas), owner_selector);
+    }
+  }
+
+  void add_residents(const Replicas& replicas) {
+    if (node_indices_.empty()) {
+      node_indices_.reserve(nodes_.size());
+      for (NodeIndex index = 0; index < nodes_.size(); ++index) node_indices_.emplace(nodes_[index].name, index);
+    }
+    const auto node = node_indices_.find(replicas.pod->node_name);
+    if (node == node_indices_.end()) {
+      warnings_.add("these pods are left out, since their nodes are not in the input", replicas.describe(nodes_));
+      return;
+    }
+    backlog_.residents_.insert(backlog_.residents_.end(), replicas.count, {replicas.pod, node->second});
+  }
+
+  void enqueue(Replicas replicas, const LabelSelector* owner_selector) {
+    const Pod& pod = *replicas.pod;
+    const PodSpec& spec = *pod.spec;
+    const auto profile = std::ranges::find(profiles_, spec.scheduler_name, &Profile::name);
+    if (profile == profiles_.end()) {
+      warnings_.add(
+          fmt::format("these pods are left out, since no profile has their schedulerName, \"{}\"", spec.scheduler_name),
+          replicas.describe(nodes_));
+      return;
+    }
+    if (!replicas.pinned_to.empty() && !profile->runs(Plugin::kNodeAffinity, Stage::kPreFilter)) {
+      // Without that stage a pin is a node selector like any other.
+      for (std::uint32_t replica = 0; replica < replicas.count; ++replica) {
+        enqueue({.pod = &backlog_.derived_.pods.emplace_back(replicas.spell_out(replica, nodes_))}, owner_selector);
+      }
+      return;
+    }
+    if (priorities_.lacks_class(spec)) {
+      warnings_.add("these pods get the default priority, since their PriorityClass is not in the input",
+                    replicas.describe(nodes_));
+    }
+    QueueEntry& entry = backlog_.queue_.emplace_back(QueueEntry{std::move(replicas)});
+    entry.profile = &*profile;
+    if (spec.spread.empty()) entry.default_selector = default_selectors_.combined(pod, owner_selector);
+    entry.priority = priorities_.priority_of(spec);
+    entry.may_preempt = priorities_.may_preempt(spec) && profile->runs(Plugin::kDefaultPreemption, Stage::kPostFilter);
+    entry.gated = spec.gated && profile->runs(Plugin::kSchedulingGates, Stage::kPreEnqueue);
+  }
+
+  void order_queue() {
+    const auto place_in_line = [](const QueueEntry& entry) {
+      return std::tuple(-std::int64_t{entry.priority}, entry.pod->created.value_or(INT64_MAX), entry.pod->position);
+    };
+    std::vector<QueueEntry>& queue = backlog_.queue_;
+    if (!std::ranges::is_sorted(queue, {}, place_in_line)) std::ranges::stable_sort(queue, {}, place_in_line);
+    PodIndex next = 0;
+    for (QueueEntry& entry : queue) {
+      entry.first = next;
+      next += entry.count;
+    }
+  }
+
+  Backlog& backlog_;
+  const std::vector<Node>& nodes_;
+  const std::vector<Profile>& profiles_;
+  Warnings& warnings_;
+  Priorities priorities_;
+  DefaultSelectors default_selectors_;
+  absl::flat_hash_map<std::string_view, NodeIndex> node_indices_;
+};
+
+std::span<const SpreadConstraint> QueueEntry::spread() const {
+  return default_selector != nullptr ? profile->default_spread : pod->spec->spread;
+}
+
+const LabelSelector* QueueEntry::selector_of(const SpreadConstraint& constraint) const {
+  if (default_selector != nullptr) return default_selector;
+  return constraint.selector ? &*constraint.selector : nullptr;
+}
+
+Backlog::Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, Warnings& warnings) : cluster_(cluster) {
+  BacklogBuilder(*this, profiles, warnings).build();
+}
+
+const QueueEntry& Backlog::entry_of(PodIndex pod) const {
+  return std::ranges::upper_bound(queue_, pod, {}, &QueueEntry::first)[-1];
+}
+
+std::string Backlog::qualified_name(PodIndex pod) const {
+  const QueueEntry& entry = entry_of(pod);
+  return entry.qualified_name(pod - entry.first, nodes());
+}
+
+}  // namespace stowage

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/node.h"
+#include "model/pod.h"
+
+namespace stowage {
+
+/// A shortlist key has 24 bits for the node.
+inline constexpr std::size_t kMostNodes = (std::size_t{1} << 24) - 1;
+inline constexpr std::size_t kMostPendingPods = 50'000'000;
+
+/// A controller: one pod template and a count.
+struct Workload {
+  enum class Kind { kDeployment, kReplicaSet, kReplicationController, kStatefulSet, kDaemonSet, kJob };
+
+  Kind kind = Kind::kDeployment;
+  /// The template, under the workload's own name, namespace, owner and position.
+  Pod pod;
+  LabelSelector selector;
+  /// How many pods should be active. A DaemonSet's nodes decide instead, unless this is 0.
+  std::uint32_t replicas = 1;
+  std::uint32_t first_ordinal = 0;  ///< Of a StatefulSet.
+  bool indexed = false;             ///< Of a Job.
+};
+
+std::string_view name_of(Workload::Kind kind);
+
+struct Service {
+  std::string ns;
+  Labels selector;
+};
+
+struct PriorityClass {
+  std::int32_t value = 0;
+  bool global_default = false;
+  bool may_preempt = true;
+
+  bool operator==(const PriorityClass&) const = default;
+};
+
+/// The objects of a cluster as a user gives them. Names are unique within a kind and a namespace.
+struct Cluster {
+  std::vector<Node> nodes;
+  std::vector<Pod> pods;
+  std::vector<Workload> workloads;
+  std::vector<Service> services;
+  std::map<std::string, Labels, std::less<>> namespaces;  ///< Undeclared ones exist too.
+  std::map<std::string, PriorityClass, std::less<>> priority_classes;
+
+  /// With the name label that the API server adds.
+  Labels namespace_labels(std::string_view ns) const;
+};
+
+}  // namespace stowage

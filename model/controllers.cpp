@@ -1,0 +1,254 @@
+#include "model/controllers.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <fmt/format.h>
+
+#include "model/daemon_set.h"
+#include "model/errors.h"
+#include "model/quantity.h"
+#include "model/stable_hash.h"
+
+namespace stowage {
+namespace {
+
+using Kind = Workload::Kind;
+using Name = std::pair<std::string_view, std::string_view>;                         // Namespace, name.
+using OwnerKey = std::tuple<std::string_view, std::string_view, std::string_view>;  // Namespace, kind, name.
+
+constexpr std::string_view kTemplateHash = "pod-template-hash";
+constexpr std::string_view kPodName = "statefulset.kubernetes.io/pod-name";
+constexpr std::string_view kPodIndex = "apps.kubernetes.io/pod-index";
+constexpr std::string_view kCompletionIndex = "batch.kubernetes.io/job-completion-index";
+
+OwnerKey key_of(const Workload& workload) { return {workload.pod.ns, name_of(workload.kind), workload.pod.name}; }
+OwnerKey owner_of(const Pod& pod) { return {pod.ns, pod.owner.kind, pod.owner.name}; }
+
+bool is_ordinal_label(std::string_view key) { return key == kPodName || key == kPodIndex || key == kCompletionIndex; }
+
+bool reads_ordinal_label(const std::optional<LabelSelector>& selector, const std::vector<std::string>& keys) {
+  return selector && (std::ranges::any_of(selector->requirements, is_ordinal_label, &Requirement::key) ||
+                      std::ranges::any_of(keys, is_ordinal_label));
+}
+
+/// Whether any rule tells replicas apart by the labels that carry their ordinals.
+bool ordinals_matter(const Cluster& cluster) {
+  const auto reads = [](const Pod& pod) {
+    return std::ranges::any_of(pod.spec->spread,
+                               [](const SpreadConstraint& each) {
+                                 return reads_ordinal_label(each.selector, each.match_label_keys);
+                               }) ||
+           std::ranges::any_of(pod.spec->affinity, [](const PodAffinityTerm& each) {
+             return reads_ordinal_label(each.selector, each.match_label_keys) ||
+                    std::ranges::any_of(each.mismatch_label_keys, is_ordinal_label);
+           });
+  };
+  return std::ranges::any_of(cluster.pods, reads) || std::ranges::any_of(cluster.workloads, reads, &Workload::pod) ||
+         std::ranges::any_of(cluster.services, [](const Service& service) {
+           return std::ranges::any_of(service.selector, is_ordinal_label, &Labels::Label::first);
+         });
+}
+
+class Controllers {
+ public:
+  Controllers(const Cluster& cluster, DerivedObjects& derived) : cluster_(cluster), derived_(derived) {
+    workloads_.reserve(cluster.workloads.size());
+    for (const Workload& workload : cluster.workloads) workloads_.emplace(key_of(workload), &workload);
+    for (const Workload& workload : cluster.workloads) {
+      if (const Workload* deployment = deployment_of(workload)) replica_sets_[deployment].push_back(&workload);
+    }
+    for (const Pod& pod : cluster.pods) {
+      if (pod.finished || pod.terminating) continue;
+      if (const Workload* controller = controller_of(pod)) active_pods_[controller].push_back(&pod);
+    }
+  }
+
+  std::vector<MissingReplicas> run() && {
+    std::vector<std::vector<MissingReplicas>> by_workload(cluster_.workloads.size());
+    // A StatefulSet's pod names are fixed, so it has the first claim on them.
+    for (const bool stateful : {true, false}) {
+      for (std::size_t i = 0; i < by_workload.size(); ++i) {
+        const Workload& workload = cluster_.workloads[i];
+        if ((workload.kind == Kind::kStatefulSet) == stateful) by_workload[i] = yield(workload);
+      }
+    }
+    std::vector<MissingReplicas> missing;
+    missing.reserve(by_workload.size());
+    for (auto& some : by_workload) std::ranges::move(some, std::back_inserter(missing));
+    return missing;
+  }
+
+ private:
+  /// Sorted, disjoint ranges [first, second) of ordinals.
+  using Ordinals = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
+
+  const Workload* find(const OwnerKey& key) const {
+    const auto found = workloads_.find(key);
+    return found == workloads_.end() ? nullptr : found->second;
+  }
+
+  const Workload* deployment_of(const Workload& workload) const {
+    const bool owned = workload.kind == Kind::kReplicaSet && workload.pod.owner.kind == name_of(Kind::kDeployment);
+    return owned ? find(owner_of(workload.pod)) : nullptr;
+  }
+
+  const Workload* controller_of(const Pod& pod) const {
+    if (const Workload* owner = find(owner_of(pod))) {
+      const Workload* deployment = deployment_of(*owner);
+      return deployment != nullptr ? deployment : owner;
+    }
+    // A dump may leave out the ReplicaSet, whose name is its Deployment's and then the template hash.
+    const std::string* hash = pod.labels.find(kTemplateHash);
+    std::string_view name = pod.owner.name;
+    if (pod.owner.kind != name_of(Kind::kReplicaSet) || hash == nullptr || !name.ends_with('-' + *hash)) return nullptr;
+    name.remove_suffix(hash->size() + 1);
+    return find({pod.ns, name_of(Kind::kDeployment), name});
+  }
+
+  std::vector<MissingReplicas> yield(const Workload& workload) {
+    if (workload.replicas == 0 || deployment_of(workload) != nullptr) return {};
+    const auto owned = active_pods_.find(&workload);
+    const auto active = owned == active_pods_.end() ? std::span<const Pod* const>() : std::span(owned->second);
+    if (workload.kind != Kind::kDaemonSet && active.size() >= workload.replicas) return {};
+
+    Pod& pod = derived_.pods.emplace_back(workload.pod);
+    pod.created.reset();
+    if (workload.kind == Kind::kDaemonSet) {
+      Replicas daemons = missing_daemons(pod, active, cluster_.nodes);
+      count_toward_limit(workload, daemons.count);
+      if (daemons.count == 0) return {};
+      return {{std::move(daemons)}};
+    }
+
+    const LabelSelector* selector = workload.kind == Kind::kJob ? nullptr : &workload.selector;
+    if (workload.kind == Kind::kDeployment) selector = adopt_replica_set(workload, active, pod);
+    if (workload.kind == Kind::kJob) {
+      for (const auto* key : {"job-name", "batch.kubernetes.io/job-name"}) {
+        if (!pod.labels.contains(key)) pod.labels.set(key, pod.name);
+      }
+    }
+
+    const auto lacking = static_cast<std::uint32_t>(workload.replicas - active.size());
+    count_toward_limit(workload, lacking);
+    std::vector<MissingReplicas> missing;
+    for (const auto& [first, end] : claim_ordinals(workload, lacking)) {
+      if (!labels_ordinals(workload)) {
+        missing.push_back({{.pod = &pod, .count = end - first, .first_ordinal = first}, selector});
+        continue;
+      }
+      for (std::uint32_t ordinal = first; ordinal < end; ++ordinal) {
+        missing.push_back({{.pod = &with_ordinal(pod, workload.kind, ordinal)}, selector});
+      }
+    }
+    return missing;
+  }
+
+  /// Gives `pod` the labels of the Deployment's current ReplicaSet, real or yet to be made, and returns its selector.
+  const LabelSelector* adopt_replica_set(const Workload& deployment, std::span<const Pod* const> active, Pod& pod) {
+    const auto has_template_labels = [&](const Pod& other) {
+      Labels expected = deployment.pod.labels;
+      if (const std::string* hash = other.labels.find(kTemplateHash)) expected.set(kTemplateHash, *hash);
+      return other.labels == expected;
+    };
+    const auto sets = replica_sets_.find(&deployment);
+    if (sets != replica_sets_.end()) {
+      const Workload* current = nullptr;
+      for (const Workload* set : sets->second) {
+        if (*set->pod.spec != *pod.spec || !has_template_labels(set->pod)) continue;
+        // Templates can differ in what scheduling does not read. A rollout then moves toward the newest in use.
+        const auto rank = [](const Workload* each) { return std::pair(each->replicas > 0, each->pod.created); };
+        if (current == nullptr || rank(set) > rank(current)) current = set;
+      }
+      if (current != nullptr) {
+        pod.labels = current->pod.labels;
+        return &current->selector;
+      }
+    }
+
+    std::string hash = fmt::format("{:010x}", stable_hash(pod.name, stable_hash(pod.ns)) >> 24);
+    if (sets == replica_sets_.end() && !active.empty()) {
+      const Pod* newest = *std::ranges::max_element(active, {}, [](const Pod* each) { return each->created; });
+      if (const std::string* known = newest->labels.find(kTemplateHash)) hash = *known;
+    }
+    pod.labels.set(kTemplateHash, hash);
+    LabelSelector& selector = derived_.selectors.emplace_back(deployment.selector);
+    selector.requirements.push_back({std::string(kTemplateHash), Operator::kIn, {std::move(hash)}});
+    return &selector;
+  }
+
+  bool labels_ordinals(const Workload& workload) {
+    if (workload.kind != Kind::kStatefulSet && !workload.indexed) return false;
+    if (!ordinals_matter_) ordinals_matter_ = ordinals_matter(cluster_);
+    return *ordinals_matter_;
+  }
+
+  Pod& with_ordinal(const Pod& pattern, Kind kind, std::uint32_t ordinal) {
+    Pod& pod = derived_.pods.emplace_back(pattern);
+    pod.name += '-' + std::to_string(ordinal);
+    if (kind == Kind::kStatefulSet) pod.labels.set(kPodName, pod.name);
+    pod.labels.set(kind == Kind::kStatefulSet ? kPodIndex : kCompletionIndex, std::to_string(ordinal));
+    return pod;
+  }
+
+  /// The lowest `count` ordinals that give names which no other pod has.
+  Ordinals claim_ordinals(const Workload& workload, std::uint32_t count) {
+    if (taken_.empty()) note_names_in_use();
+    Ordinals& taken = taken_[{workload.pod.ns, workload.pod.name}];
+    std::ranges::sort(taken);
+    Ordinals claimed;
+    std::uint32_t next = workload.first_ordinal;
+    for (const auto& [first, end] : taken) {
+      if (first > next && count > 0) {
+        claimed.emplace_back(next, next + std::min(count, first - next));
+        count -= claimed.back().second - next;
+      }
+      next = std::max(next, end);
+    }
+    if (count > 0) claimed.emplace_back(next, next + count);
+    taken.insert(taken.end(), claimed.begin(), claimed.end());
+    return claimed;
+  }
+
+  void note_names_in_use() {
+    taken_.reserve(cluster_.workloads.size());
+    for (const Workload& workload : cluster_.workloads) taken_[{workload.pod.ns, workload.pod.name}];
+    for (const Pod& pod : cluster_.pods) {
+      // A StatefulSet replaces a pod that has ended under the same name.
+      if ((pod.finished || pod.terminating) && pod.owner.kind == name_of(Kind::kStatefulSet)) continue;
+      const std::string_view name = pod.name;
+      const std::size_t dash = name.rfind('-');
+      if (dash == std::string_view::npos) continue;
+      const auto ordinal = parse_integer(name.substr(dash + 1));
+      const auto taken = taken_.find(Name{pod.ns, name.substr(0, dash)});
+      if (ordinal && *ordinal < INT32_MAX && taken != taken_.end()) taken->second.emplace_back(*ordinal, *ordinal + 1);
+    }
+  }
+
+  void count_toward_limit(const Workload& workload, std::uint32_t pods) {
+    yielded_ += pods;
+    if (yielded_ <= kMostPendingPods) return;
+    throw InputError(fmt::format("{} {}/{}: its replicas take the input past the limit of {} pending pods",
+                                 name_of(workload.kind), workload.pod.ns, workload.pod.name, kMostPendingPods));
+  }
+
+  const Cluster& cluster_;
+  DerivedObjects& derived_;
+  absl::flat_hash_map<OwnerKey, const Workload*> workloads_;
+  absl::flat_hash_map<const Workload*, std::vector<const Workload*>> replica_sets_;
+  absl::flat_hash_map<const Workload*, std::vector<const Pod*>> active_pods_;
+  absl::flat_hash_map<Name, Ordinals> taken_;
+  std::optional<bool> ordinals_matter_;
+  std::size_t yielded_ = 0;
+};
+
+}  // namespace
+
+std::vector<MissingReplicas> missing_replicas(const Cluster& cluster, DerivedObjects& derived) {
+  if (cluster.workloads.empty()) return {};
+  return Controllers(cluster, derived).run();
+}
+
+}  // namespace stowage

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/labels.h"
+#include "model/node_affinity.h"
+#include "model/requests.h"
+#include "model/taints.h"
+
+namespace stowage {
+
+inline constexpr std::string_view kDefaultScheduler = "default-scheduler";
+
+struct HostPort {
+  static constexpr std::string_view kAnyAddress = "0.0.0.0";
+
+  int number = 0;
+  std::string protocol = "TCP";
+  std::string address{kAnyAddress};
+
+  bool clashes_with(const HostPort& other) const {
+    return number == other.number && protocol == other.protocol &&
+           (address == other.address || address == kAnyAddress || other.address == kAnyAddress);
+  }
+
+  auto operator<=>(const HostPort&) const = default;
+};
+
+struct SpreadConstraint {
+  std::string topology_key;
+  int max_skew = 1;
+  bool hard = true;  ///< `DoNotSchedule`.
+  std::optional<LabelSelector> selector;
+  std::vector<std::string> match_label_keys;
+  int min_domains = 1;
+  bool honors_node_affinity = true;
+  bool honors_taints = false;
+
+  auto operator<=>(const SpreadConstraint&) const = default;
+};
+
+struct PodAffinityTerm {
+  enum class Kind { kRequired, kRequiredAnti, kPreferred, kPreferredAnti };
+
+  Kind kind = Kind::kRequired;
+  int weight = 0;  ///< Of the preferred kinds.
+  std::string topology_key;
+  std::optional<LabelSelector> selector;
+  std::vector<std::string> namespaces;  ///< With no `namespace_selector` either, that of the term's pod.
+  std::optional<LabelSelector> namespace_selector;
+  std::vector<std::string> match_label_keys;
+  std::vector<std::string> mismatch_label_keys;
+
+  bool is_preferred() const { return kind == Kind::kPreferred || kind == Kind::kPreferredAnti; }
+  int signed_weight() const { return kind == Kind::kPreferredAnti ? -weight : weight; }
+
+  auto operator<=>(const PodAffinityTerm&) const = default;
+};
+
+/// The part of a pod's spec that scheduling reads.
+struct PodSpec {
+  Requests requests{.held = {.pods = 1}};
+  std::vector<std::string> images;  ///< One for each container and init container, with a tag.
+  std::vector<HostPort> ports;
+  std::vector<Toleration> tolerations;
+  NodeAffinity node_affinity;
+  std::vector<SpreadConstraint> spread;
+  std::vector<PodAffinityTerm> affinity;
+
+  std::string scheduler_name{kDefaultScheduler};
+  std::optional<std::int32_t> priority;
+  std::string priority_class;
+  std::optional<bool> may_preempt;
+  bool gated = false;
+  bool host_network = false;
+
+  bool uses_volumes = false;  ///< Of the sorts that kube-scheduler's volume plugins look at.
+  bool uses_resource_claims = false;
+
+  bool operator==(const PodSpec&) const = default;
+};
+
+/// The owner with `controller: true`. The kind is empty if there is none.
+struct Owner {
+  std::string api_version;
+  std::string kind;
+  std::string name;
+
+  bool operator==(const Owner&) const = default;
+};
+
+struct Pod {
+  std::string name;
+  std::string ns = "default";
+  Labels labels;
+  std::shared_ptr<const PodSpec> spec;  ///< Never null.
+  Owner owner;
+  std::string node_name;  ///< Empty while the pod is pending.
+  std::string nominated_node;
+  std::optional<std::int64_t> created;  ///< Seconds since 1970.
+  std::uint64_t position = 0;           ///< In the input, among pods and workloads.
+  bool finished = false;
+  bool terminating = false;
+};
+
+}  // namespace stowage

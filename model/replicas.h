@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/node.h"
+#include "model/pod.h"
+
+namespace stowage {
+
+/// One pod of the input, or several that a controller would create from one template.
+struct Replicas {
+  const Pod* pod = nullptr;
+  std::uint32_t count = 1;
+  /// If set, they are called NAME-FIRST, NAME-(FIRST+1) and so on.
+  std::optional<std::uint32_t> first_ordinal;
+  /// For a DaemonSet, each one's node. They are called NAME-NODE, and `pod` has no required node terms of its own.
+  std::vector<NodeIndex> pinned_to;
+
+  std::string name(std::uint32_t replica, const std::vector<Node>& nodes) const;
+
+  /// "NAMESPACE/NAME".
+  std::string qualified_name(std::uint32_t replica, const std::vector<Node>& nodes) const;
+
+  /// "shop/web-0", or "shop/web-0 to web-9".
+  std::string describe(const std::vector<Node>& nodes) const;
+
+  /// One of them written out in full.
+  Pod spell_out(std::uint32_t replica, const std::vector<Node>& nodes) const;
+};
+
+}  // namespace stowage

@@ -1,0 +1,73 @@
+// What a pod requests, from what its containers declare.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include <absl/container/inlined_vector.h>
+
+#include "model/resources.h"
+
+namespace stowage {
+
+/// A few quantities by resource name. It does not own the names.
+class Quantities {
+ public:
+  using Entry = std::pair<std::string_view, Thousandths>;
+
+  Quantities() = default;
+  Quantities(std::initializer_list<Entry> entries) : entries_(entries) {}
+
+  /// Adds the name with 0 if it is absent.
+  Thousandths& operator[](std::string_view name);
+  bool contains(std::string_view name) const;
+
+  void add(const Quantities& other);
+  void raise_to(const Quantities& floor);
+  /// Takes from `defaults` the names that are absent.
+  void fill_gaps(const Quantities& defaults);
+
+  auto begin() const { return entries_.begin(); }
+  auto end() const { return entries_.end(); }
+  bool empty() const { return entries_.empty(); }
+
+ private:
+  absl::InlinedVector<Entry, 3> entries_;
+};
+
+struct Requirements {
+  Quantities requests;
+  Quantities limits;
+};
+
+struct ContainerResources {
+  enum class Role { kMain, kInit, kSidecar };
+
+  Role role = Role::kMain;
+  Requirements declared;
+  std::optional<Quantities> actual;  ///< From the container's status, if that reports resources.
+};
+
+struct PodResources {
+  std::vector<ContainerResources> containers;  ///< Init containers and sidecars in the order that they start.
+  Requirements pod_level;
+  Quantities overhead;
+  bool resize_is_infeasible = false;
+};
+
+/// A pod is filtered and scored with other amounts than it leaves on its node. The `scored` forms count 100m cpu and
+/// 200Mi for a container that requests none.
+struct Requests {
+  Resources ask;          ///< For the Fit filter and BalancedAllocation.
+  Resources ask_scored;   ///< For the Fit score.
+  Resources held;         ///< What it takes from its node, one pod included.
+  Resources held_scored;  ///< What later pods' Fit scores see of its cpu and memory.
+
+  bool operator==(const Requests&) const = default;
+};
+
+/// Applies the API server's defaults (limits stand in for requests), then the scheduler's sums.
+Requests total_requests(PodResources pod);
+
+}  // namespace stowage

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace stowage {
+
+enum class TaintEffect { kNoSchedule, kPreferNoSchedule, kNoExecute };
+
+struct Taint {
+  std::string key;
+  std::string value;
+  TaintEffect effect = TaintEffect::kNoSchedule;
+
+  auto operator<=>(const Taint&) const = default;
+};
+
+struct Toleration {
+  std::string key;                    ///< Empty for any key.
+  std::optional<std::string> value;   ///< Absent for any value (`operator: Exists`).
+  std::optional<TaintEffect> effect;  ///< Absent for any effect.
+
+  bool tolerates(const Taint& taint) const;
+
+  auto operator<=>(const Toleration&) const = default;
+};
+
+/// Whether every `NoSchedule` and `NoExecute` taint is tolerated.
+bool tolerates_hard_taints(std::span<const Toleration> tolerations, std::span<const Taint> taints);
+
+int count_untolerated_soft_taints(std::span<const Toleration> tolerations, std::span<const Taint> taints);
+
+/// Whether a pod may go to a node with `spec.unschedulable`.
+bool tolerates_cordon(std::span<const Toleration> tolerations);
+
+}  // namespace stowage
