@@ -1,0 +1,19 @@
+// The one place that includes Kokkos, which is slow to compile.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace stowage::kernels {
+
+/// The cores that this process may use.
+int available_threads();
+
+/// Calls `work(item, worker)` for each item below `count`, on workers numbered below `threads` that take the items in
+/// order. Rethrows the first exception.
+void parallel_for(const char* label, int threads, std::size_t count, const std::function<void(std::size_t, int)>& work);
+
+void push_kokkos_region(const char* label);
+void pop_kokkos_region();
+
+}  // namespace stowage::kernels

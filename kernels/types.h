@@ -1,0 +1,44 @@
+// The vocabulary that the host and the kernels share.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// A function that is compiled for the host and for the device. Inlining it is what lets CPU loops vectorise.
+#ifdef __CUDACC__
+#define STOWAGE_PORTABLE __host__ __device__ __forceinline__
+#else
+#define STOWAGE_PORTABLE inline __attribute__((always_inline))
+#endif
+
+namespace stowage::kernels {
+
+/// A node's row in the columns. Rows are in tie-break order: the lower one wins.
+using NodeId = std::uint32_t;
+inline constexpr NodeId kNoNode = UINT32_MAX;
+
+/// Part of one of the flat arrays in `Columns`.
+struct Range {
+  std::uint32_t first = 0;
+  std::uint32_t size = 0;
+
+  STOWAGE_PORTABLE std::uint32_t end() const { return first + size; }
+};
+
+/// 0 where a pod does not fit, else 1 + its node-local score. Always a whole number below 2^40, kept as a double
+/// because that is what the scores are computed in.
+using Merit = double;
+
+/// A merit above an inverted row, or 0 for no merit. The larger key is the better node, and no two nodes share one, so
+/// no result depends on the order in which threads finish.
+using Key = std::uint64_t;
+inline constexpr int kRowBits = 24;
+inline constexpr Key kRowMask = (Key{1} << kRowBits) - 1;
+
+STOWAGE_PORTABLE Key make_key(Merit merit, std::uint32_t row) {
+  return merit > 0 ? static_cast<Key>(static_cast<std::int64_t>(merit)) << kRowBits | (kRowMask - row) : 0;
+}
+STOWAGE_PORTABLE std::uint32_t row_of(Key key) { return static_cast<std::uint32_t>(kRowMask - (key & kRowMask)); }
+STOWAGE_PORTABLE std::int64_t merit_of(Key key) { return static_cast<std::int64_t>(key >> kRowBits); }
+
+}  // namespace stowage::kernels
