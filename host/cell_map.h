@@ -1,0 +1,59 @@
+// A cell is a set of nodes that pass a class's static filters and on which its normalised scores and its spread and
+// affinity filters all agree. So the best node of a cell is the one with the best local score, whatever else happens.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "host/pod_class.h"
+#include "kernels/backend.h"
+
+namespace stowage::host {
+
+inline constexpr std::uint32_t kNoCell = UINT32_MAX;
+
+struct CellMap {
+  struct Traits {
+    NodeId sample = 0;
+    std::uint32_t soft_taints = 0;
+    std::uint32_t preference = 0;
+    std::uint32_t unbaked = 0;  ///< The cell that this one was part of before any counts were baked in.
+  };
+
+  /// A table of a fine key whose counts, as they were after so many arrivals, also split the cells.
+  struct Baked {
+    const CountTable* table = nullptr;
+    std::size_t arrivals = 0;
+    std::vector<std::int32_t> count_by_cell;
+  };
+
+  kernels::Cells cells;
+  std::vector<std::uint32_t> cell_of;  ///< By node.
+  std::vector<Traits> traits;
+  std::vector<Baked> baked;
+  std::array<std::uint32_t, kernels::kStaticFaultCombinations> nodes_by_faults{};
+
+  /// Null if the table is not baked in.
+  const Baked* find_baked(const CountTable* table) const;
+
+  /// The arrivals of `table` that the cells already account for.
+  std::size_t arrivals_known(const CountTable* table) const;
+
+  /// For each domain of `key`: its nodes' cell if they have but one, `kNoCell` if none, else `kSeveralCells`.
+  const std::vector<std::uint32_t>& cell_by_domain(const LabelColumn& key) const;
+  static constexpr std::uint32_t kSeveralCells = kNoCell - 1;
+
+  std::size_t bytes() const { return 4 * (cell_of.size() + 2 * cells.nodes.size()) + sizeof(Traits) * traits.size(); }
+
+  static std::shared_ptr<CellMap> build(const StaticSignature& statics,
+                                        std::span<const kernels::StaticVerdict> verdicts, const KeyColumns& coarse_keys,
+                                        const KeyColumns& sensed_keys);
+
+  /// This map, split further by the current counts of `tables`.
+  std::shared_ptr<CellMap> bake(std::span<CountTable* const> tables) const;
+
+ private:
+  mutable absl::flat_hash_map<const LabelColumn*, std::unique_ptr<std::vector<std::uint32_t>>> cell_by_domain_;
+};
+
+}  // namespace stowage::host

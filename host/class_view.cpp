@@ -1,0 +1,224 @@
+#include "host/class_view.h"
+
+#include "host/ranking.h"
+#include "kernels/block_rules.h"
+
+namespace stowage::host {
+
+using kernels::Key;
+using kernels::Merit;
+
+void ClassView::open(const PodClass& pod_class, const CellMap& map, const kernels::Shortlists& shortlists,
+                     std::uint32_t scan) {
+  class_ = &pod_class;
+  map_ = &map;
+  group_count_ = 0;
+  inhabited_.clear();
+  tracked_groups_.clear();
+  tracked_.clear();
+  merits_.clear();
+  censuses_.clear();
+  arrivals_read_.clear();
+  for (const Term& term : pod_class.terms.fine) arrivals_read_.push_back(map.arrivals_known(term.table));
+
+  Key lowest_floor = UINT64_MAX;
+  for (std::uint32_t cell = 0; cell < map.cells.count(); ++cell) {
+    Standing standing = pod_class.terms.blank();
+    for (const Term& term : pod_class.terms.fine) {
+      const CellMap::Baked* baked = map.find_baked(term.table);
+      term.apply(baked != nullptr ? baked->count_by_cell[cell] : 0, standing);
+    }
+    Group& group = add_group(map.traits[cell], std::move(standing));
+    const std::uint32_t list = shortlists.first_list[scan] + cell;
+    const std::span<const Key> keys = shortlists.keys_of(list);
+    group.pool.assign(keys);
+    if (keys.size() < shortlists.fitting[list]) group.floor = std::ranges::min(keys);
+    lowest_floor = std::min(lowest_floor, group.floor);
+    count_in(cell, shortlists.fitting[list]);
+  }
+  lowest_floor_ = static_cast<Merit>(kernels::merit_of(lowest_floor));
+}
+
+ClassView::Choice ClassView::choose() {
+  catch_up();
+  std::size_t count = 0;
+  std::int64_t feasible = 0;
+  if (contenders_.size() < inhabited_.size()) contenders_.resize(inhabited_.size());
+  for (const std::uint32_t id : inhabited_) {
+    Group& group = groups_[id];
+    Contender& contender = contenders_[count];
+    stand(group, contender.standing);
+    if (class_->refusal(group.traits.sample, contender.standing)) continue;
+    // With its shortlist spent, the floor bounds what the group still has. That matters only if the bound wins.
+    contender.key = std::max(group.floor, group.pool.best([&](Key key) { return is_current(key, id); }));
+    contender.nodes = group.fitting;
+    contender.sample = group.traits.sample;
+    contender.soft_taints = group.traits.soft_taints;
+    contender.preference = group.traits.preference;
+    contender.group = id;
+    feasible += group.fitting;
+    ++count;
+  }
+  if (feasible == 0) return {Choice::Kind::kNoFeasibleNode};
+  if (feasible > 1 && class_->scoring_error) return {Choice::Kind::kScoringError};
+
+  const Contender& winner =
+      pick_winner(*class_, std::span(contenders_).first(count),
+                  [&](const LabelColumn& key, auto scored) { return count_domains(key, scored); });
+  if (!is_current(winner.key, winner.group)) return {Choice::Kind::kShortlistTooShort};
+  return {Choice::Kind::kNode, kernels::row_of(winner.key)};
+}
+
+void ClassView::tally_refusals(RefusalTally& tally) {
+  catch_up();
+  Standing standing;
+  for (const std::uint32_t id : inhabited_) {
+    const Group& group = groups_[id];
+    stand(group, standing);
+    if (const auto refusal = class_->refusal(group.traits.sample, standing)) tally.add(*refusal, group.fitting);
+  }
+}
+
+ClassView::Group& ClassView::add_group(const CellMap::Traits& traits, Standing standing) {
+  if (group_count_ == groups_.size()) groups_.emplace_back();
+  Group& group = groups_[group_count_++];
+  group.standing = std::move(standing);
+  group.traits = traits;
+  group.pool.assign({});
+  group.fitting = 0;
+  group.floor = 0;
+  group.is_listed = false;
+  return group;
+}
+
+void ClassView::count_in(std::uint32_t group, std::int64_t nodes) {
+  groups_[group].fitting += nodes;
+  if (nodes > 0 && !std::exchange(groups_[group].is_listed, true)) inhabited_.push_back(group);
+}
+
+void ClassView::catch_up() {
+  class_->catch_up_counts();
+  read_ledger();  // First, so that a node's old group counts it as it fits now when the node moves out.
+  read_arrivals();
+  std::erase_if(inhabited_, [&](std::uint32_t id) { return !(groups_[id].is_listed = groups_[id].fitting > 0); });
+}
+
+void ClassView::read_ledger() {
+  const kernels::DemandTables tables = columns_.demand_tables();
+  std::array<Merit, kernels::kBlockNodes> fitted_before;
+  for (std::size_t first = merits_.size(); first < ledger_.size(); first = merits_.size()) {
+    const auto nodes = ledger_.nodes().subspan(first, std::min(kernels::kBlockNodes, ledger_.size() - first));
+    merits_.resize(first + nodes.size());
+    kernels::score_block(tables, *class_->demand, ledger_.after(first), nodes, &merits_[first]);
+    kernels::fit_block(tables, *class_->demand, ledger_.before(first), nodes.size(), fitted_before.data());
+    const Merit least_of_note = tracked_.empty() ? lowest_floor_ : 0;
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      const Merit merit = merits_[first + i];
+      const bool fitted = fitted_before[i] > 0;
+      if (merit >= least_of_note || (merit > 0) != fitted) apply_change(first + i, fitted);
+    }
+  }
+}
+
+void ClassView::apply_change(std::size_t position, bool fitted_before) {
+  const NodeId node = ledger_.nodes()[position];
+  std::uint32_t group = map_->cell_of[node];
+  if (group == kNoCell) return;
+  const Key key = kernels::make_key(merits_[position], node);
+  if (const auto tracked = tracked_.find(node); tracked != tracked_.end()) {
+    tracked->second.key = key;
+    group = tracked->second.group;
+  }
+  if ((key != 0) != fitted_before) {
+    count_in(group, fitted_before ? -1 : 1);
+    for (const auto& census : censuses_) census->revisit(node);
+  }
+  if (key != 0 && key >= groups_[group].floor) groups_[group].pool.push(key);
+}
+
+void ClassView::read_arrivals() {
+  changed_domains_.clear();
+  for (std::size_t i = 0; i < arrivals_read_.size(); ++i) {
+    const CountTable& table = *class_->terms.fine[i].table;
+    for (std::size_t& read = arrivals_read_[i]; read < table.arrivals().size(); ++read) {
+      const ValueId domain = table.key()[table.arrivals()[read]];
+      if (domain != kNoValue) changed_domains_.emplace_back(&table.key(), domain);
+    }
+  }
+  if (changed_domains_.size() > 1) {
+    std::ranges::sort(changed_domains_);
+    changed_domains_.erase(std::unique(changed_domains_.begin(), changed_domains_.end()), changed_domains_.end());
+  }
+  for (const auto& [key, domain] : changed_domains_) {
+    for (const NodeId node : key->nodes_in(domain)) track(node);
+  }
+}
+
+void ClassView::track(NodeId node) {
+  const std::uint32_t cell = map_->cell_of[node];
+  if (cell == kNoCell) return;
+  const auto [entry, is_new] = tracked_.try_emplace(node, Tracked{0, cell});
+  Tracked& tracked = entry->second;
+  if (is_new) {
+    Merit merit = 0;
+    if (const std::uint32_t position = ledger_.latest(node); position != Ledger::kUntouched) {
+      merit = merits_[position];
+    } else {
+      kernels::score_block(columns_.demand_tables(), *class_->demand, columns_.resources.block(node), {&node, 1},
+                           &merit);
+    }
+    tracked.key = kernels::make_key(merit, node);
+  }
+
+  const std::uint32_t left = std::exchange(tracked.group, group_for(cell, node));
+  if (left == tracked.group || tracked.key == 0) return;
+  count_in(left, -1);
+  count_in(tracked.group, 1);
+  groups_[tracked.group].pool.push(tracked.key);
+  for (const auto& census : censuses_) census->revisit(node);
+}
+
+std::uint32_t ClassView::group_for(std::uint32_t cell, NodeId node) {
+  const CellMap::Traits& traits = map_->traits[cell];
+  std::pair identity(traits.unbaked, class_->terms.blank());
+  Terms::apply(class_->terms.fine, node, identity.second);
+  const auto [entry, is_new] = tracked_groups_.try_emplace(identity, group_count_);
+  if (is_new) add_group(traits, std::move(identity.second));
+  return entry->second;
+}
+
+void ClassView::stand(const Group& group, Standing& standing) const {
+  standing = group.standing;
+  Terms::apply(class_->terms.coarse, group.traits.sample, standing);
+}
+
+bool ClassView::is_current(Key key, std::uint32_t group) const {
+  const NodeId node = kernels::row_of(key);
+  if (const auto tracked = tracked_.find(node); tracked != tracked_.end()) {
+    return tracked->second.group == group && tracked->second.key == key;
+  }
+  const std::uint32_t position = ledger_.latest(node);
+  return position == Ledger::kUntouched || kernels::make_key(merits_[position], node) == key;
+}
+
+std::int64_t ClassView::count_domains(const LabelColumn& key, std::span<Contender* const> contenders) {
+  const auto group_of = [&](NodeId node) {
+    const auto tracked = tracked_.find(node);
+    return tracked != tracked_.end() ? tracked->second.group : map_->cell_of[node];
+  };
+  const kernels::ResourceBlock resources = columns_.resources.block();
+  const kernels::Range needs = class_->demand->needs;
+  const auto fits = [&](NodeId node) {
+    return kernels::fits(&columns_.rows[needs.first], needs.size, resources, node);
+  };
+  const DomainCensus::Nodes nodes{group_of, fits};
+
+  auto census = std::ranges::find(censuses_, &key, [](const auto& each) { return &each->key(); });
+  if (census == censuses_.end()) {
+    census = censuses_.insert(census, std::make_unique<DomainCensus>(key, *map_, nodes));
+    for (const auto& [node, tracked] : tracked_) (*census)->revisit(node);
+  }
+  return (*census)->count(contenders, nodes);
+}
+
+}  // namespace stowage::host

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <memory>
+
+#include "host/cell_map.h"
+#include "host/domain_census.h"
+#include "host/key_pool.h"
+#include "host/ledger.h"
+
+namespace stowage::host {
+
+/// The cluster as one class sees it during one window: exactly, but without looking at most of its nodes.
+///
+/// The nodes on which the class fits are divided into *groups* whose members differ in their local scores alone. At
+/// first the groups are the cells, each known by a count and a shortlist. A node whose fine counts differ from its
+/// cell's is *tracked*: it moves to the group of the nodes that stand as it does. Two invariants make the choice exact:
+///
+///  - a group's `fitting` is its number of nodes on which the class fits;
+///  - its pool holds the current key of every such node whose key is at least its `floor`.
+class ClassView {
+ public:
+  struct Choice {
+    enum class Kind { kNode, kNoFeasibleNode, kScoringError, kShortlistTooShort };
+
+    Kind kind = Kind::kNode;
+    NodeId node = kNoNode;
+  };
+
+  ClassView(const kernels::Columns& columns, const Ledger& ledger) : columns_(columns), ledger_(ledger) {}
+
+  /// Starts over, keeping its memory. The shortlists are from before the ledger's first change.
+  void open(const PodClass& pod_class, const CellMap& map, const kernels::Shortlists& shortlists, std::uint32_t scan);
+
+  /// Where kube-scheduler would put the next pod of the class.
+  Choice choose();
+
+  /// Whether the class had the resources for any node when it last chose.
+  bool fits_anywhere() const { return !inhabited_.empty(); }
+
+  /// Counts the nodes that have the resources and are refused by a later filter.
+  void tally_refusals(RefusalTally& tally);
+
+ private:
+  struct Group {
+    Standing standing;  ///< From the fine terms only.
+    CellMap::Traits traits;
+    KeyPool pool;
+    std::int64_t fitting = 0;
+    kernels::Key floor = 0;
+    bool is_listed = false;  ///< In `inhabited_`.
+  };
+
+  struct Tracked {
+    kernels::Key key = 0;
+    std::uint32_t group = 0;
+  };
+
+  Group& add_group(const CellMap::Traits& traits, Standing standing);
+  void count_in(std::uint32_t group, std::int64_t nodes);
+
+  void catch_up();
+  void read_ledger();
+  void apply_change(std::size_t position, bool fitted_before);
+  void read_arrivals();
+  void track(NodeId node);
+  std::uint32_t group_for(std::uint32_t cell, NodeId node);
+
+  void stand(const Group& group, Standing& standing) const;
+  bool is_current(kernels::Key key, std::uint32_t group) const;
+  std::int64_t count_domains(const LabelColumn& key, std::span<Contender* const> contenders);
+
+  const kernels::Columns& columns_;
+  const Ledger& ledger_;
+  const PodClass* class_ = nullptr;
+  const CellMap* map_ = nullptr;
+
+  std::vector<Group> groups_;  ///< The first `group_count_` are in use, and the first of those are the cells.
+  std::uint32_t group_count_ = 0;
+  std::vector<std::uint32_t> inhabited_;  ///< Every group with a fitting node, and some that have just lost their last.
+  kernels::Merit lowest_floor_ = 0;
+  absl::flat_hash_map<std::pair<std::uint32_t, Standing>, std::uint32_t> tracked_groups_;
+  absl::flat_hash_map<NodeId, Tracked> tracked_;
+
+  std::vector<kernels::Merit> merits_;      ///< By ledger position, as far as it has been read.
+  std::vector<std::size_t> arrivals_read_;  ///< By fine term.
+  std::vector<std::pair<const LabelColumn*, ValueId>> changed_domains_;
+  std::vector<std::unique_ptr<DomainCensus>> censuses_;
+  std::vector<Contender> contenders_;
+};
+
+}  // namespace stowage::host

@@ -1,0 +1,46 @@
+#include "host/count_table.h"
+
+namespace stowage::host {
+
+void require_key(KeyColumns& keys, const LabelColumn& key) {
+  if (key.covers_every_node()) return;
+  const auto place = std::ranges::lower_bound(keys, &key);
+  if (place == keys.end() || *place != &key) keys.insert(place, &key);
+}
+
+std::size_t Domains::count() const {
+  if (!count_) {
+    count_ = 0;
+    for (ValueId domain = 0; domain < key_.domain_count(); ++domain) {
+      if (std::ranges::any_of(key_.nodes_in(domain), [&](NodeId node) { return includes(node); })) ++*count_;
+    }
+  }
+  return *count_;
+}
+
+void CountTable::count(NodeId node) {
+  if (!domains_.includes(node)) return;
+  if (dense_.empty() && key().domain_count() <= 16 * (sparse_.size() + 1)) {
+    dense_.resize(key().domain_count());
+    for (const auto& [domain, pods] : std::exchange(sparse_, {})) dense_[domain] = pods;
+  }
+  const ValueId domain = key()[node];
+  const auto before = static_cast<std::size_t>(dense_.empty() ? sparse_[domain]++ : dense_[domain]++);
+  if (before == domains_above_.size()) domains_above_.push_back(0);
+  ++domains_above_[before];
+}
+
+std::int32_t CountTable::least() {
+  while (least_ < domains_above_.size() && domains_above_[least_] == domains_.count()) ++least_;
+  return static_cast<std::int32_t>(least_);
+}
+
+CountTable& CountTables::of(const PodSet& pods, const LabelColumn& key, const NodeScope& scope) {
+  const Domains*& domains = domains_[{&key, scope}];
+  if (domains == nullptr) domains = &domain_storage_.emplace_back(columns_, key, scope);
+  CountTable*& table = tables_[{&pods, domains}];
+  if (table == nullptr) table = &table_storage_.emplace_back(pods, *domains);
+  return *table;
+}
+
+}  // namespace stowage::host

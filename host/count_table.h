@@ -1,0 +1,113 @@
+// How many pods of a set are in each topology domain. Ports, spreading and pod affinity are all questions about these.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <optional>
+
+#include "host/label_column.h"
+#include "host/pod_sets.h"
+#include "kernels/columns.h"
+
+namespace stowage::host {
+
+using KeyColumns = absl::InlinedVector<const LabelColumn*, 2>;
+
+inline bool has_all(const KeyColumns& keys, NodeId node) {
+  return std::ranges::all_of(keys, [&](const LabelColumn* key) { return key->covers(node); });
+}
+
+/// Adds a key that a node must have, unless every node has it.
+void require_key(KeyColumns& keys, const LabelColumn& key);
+
+/// The nodes whose pods a table counts.
+struct NodeScope {
+  const kernels::StaticRules* rules = nullptr;
+  std::uint32_t excluding_faults = 0;
+  KeyColumns required_keys;
+
+  bool includes(const kernels::Columns& columns, NodeId node) const {
+    return (excluding_faults == 0 || (columns.static_columns().judge(*rules, node).faults & excluding_faults) == 0) &&
+           has_all(required_keys, node);
+  }
+
+  bool operator==(const NodeScope&) const = default;
+
+  template <class H>
+  friend H AbslHashValue(H hash, const NodeScope& scope) {
+    return H::combine(std::move(hash), scope.rules, scope.excluding_faults, scope.required_keys);
+  }
+};
+
+/// The domains of one key that have a node in one scope.
+class Domains {
+ public:
+  Domains(const kernels::Columns& columns, const LabelColumn& key, NodeScope scope)
+      : columns_(columns), key_(key), scope_(std::move(scope)) {}
+
+  const LabelColumn& key() const { return key_; }
+  bool includes(NodeId node) const { return key_.covers(node) && scope_.includes(columns_, node); }
+  std::size_t count() const;
+
+ private:
+  const kernels::Columns& columns_;
+  const LabelColumn& key_;
+  NodeScope scope_;
+  mutable std::optional<std::size_t> count_;
+};
+
+class CountTable {
+ public:
+  CountTable(const PodSet& pods, const Domains& domains) : pods_(pods), domains_(domains) {}
+
+  const std::vector<NodeId>& arrivals() const { return pods_.arrivals; }
+  const Domains& domains() const { return domains_; }
+  const LabelColumn& key() const { return domains_.key(); }
+
+  /// Counts the pods that have arrived since the last call. The accessors below are current only after it.
+  void catch_up() {
+    while (counted_ < pods_.arrivals.size()) count(pods_.arrivals[counted_++]);
+  }
+
+  /// In the node's domain; 0 if it has none.
+  std::int32_t around(NodeId node) const {
+    const ValueId domain = key()[node];
+    if (domain < dense_.size()) return dense_[domain];
+    if (sparse_.empty()) return 0;
+    const auto found = sparse_.find(domain);
+    return found == sparse_.end() ? 0 : found->second;
+  }
+
+  bool is_empty() const { return domains_above_.empty(); }
+
+  /// The least count over all domains, or 0 if there are none.
+  std::int32_t least();
+
+ private:
+  void count(NodeId node);
+
+  const PodSet& pods_;
+  const Domains& domains_;
+  std::size_t counted_ = 0;
+  std::vector<std::int32_t> dense_;
+  absl::flat_hash_map<ValueId, std::int32_t> sparse_;
+  absl::InlinedVector<std::uint32_t, 6> domains_above_;  ///< At `n`: how many domains hold more than `n` pods.
+  std::uint32_t least_ = 0;
+};
+
+/// Classes that ask the same question share a table.
+class CountTables {
+ public:
+  explicit CountTables(const kernels::Columns& columns) : columns_(columns) {}
+
+  CountTable& of(const PodSet& pods, const LabelColumn& key, const NodeScope& scope = {});
+
+ private:
+  const kernels::Columns& columns_;
+  std::deque<Domains> domain_storage_;
+  std::deque<CountTable> table_storage_;
+  absl::flat_hash_map<std::pair<const LabelColumn*, NodeScope>, const Domains*> domains_;
+  absl::flat_hash_map<std::pair<const PodSet*, const Domains*>, CountTable*> tables_;
+};
+
+}  // namespace stowage::host

@@ -1,0 +1,77 @@
+#include "host/domain_census.h"
+
+namespace stowage::host {
+
+DomainCensus::DomainCensus(const LabelColumn& key, const CellMap& map, Nodes nodes)
+    : key_(key), group_by_domain_(key.domain_count(), kNoCell), is_stale_(key.domain_count()) {
+  const std::vector<std::uint32_t>& cell_by_domain = map.cell_by_domain(key);
+  const auto is_witness = [&](NodeId node) { return map.cell_of[node] != kNoCell && nodes.fits(node); };
+  for (ValueId domain = 0; domain < key.domain_count(); ++domain) {
+    const std::uint32_t cell = cell_by_domain[domain];
+    if (cell == CellMap::kSeveralCells) {
+      recount(domain, nodes);
+    } else if (cell != kNoCell && std::ranges::any_of(key.nodes_in(domain), is_witness)) {
+      enter(domain, cell);
+    }
+  }
+}
+
+void DomainCensus::revisit(NodeId node) {
+  const ValueId domain = key_[node];
+  if (domain == kNoValue || is_stale_[domain]) return;
+  is_stale_[domain] = true;
+  stale_.push_back(domain);
+}
+
+std::int64_t DomainCensus::count(std::span<Contender* const> contenders, Nodes nodes) {
+  for (const ValueId domain : stale_) {
+    is_stale_[domain] = false;
+    recount(domain, nodes);
+  }
+  stale_.clear();
+
+  std::int64_t domains = 0;
+  contends_.clear();
+  for (const Contender* contender : contenders) {
+    if (contender->group < domains_by_sole_group_.size()) domains += domains_by_sole_group_[contender->group];
+    if (contends_.size() <= contender->group) contends_.resize(contender->group + 1);
+    contends_[contender->group] = true;
+  }
+  const auto contends = [&](std::uint32_t group) { return group < contends_.size() && contends_[group]; };
+  for (const auto& [groups, mixed_domains] : domains_by_mix_) {
+    if (std::ranges::any_of(groups, contends)) domains += mixed_domains;
+  }
+  return domains;
+}
+
+void DomainCensus::enter(ValueId domain, std::uint32_t group) {
+  if (domains_by_sole_group_.size() <= group) domains_by_sole_group_.resize(group + 1);
+  ++domains_by_sole_group_[group];
+  group_by_domain_[domain] = group;
+}
+
+void DomainCensus::recount(ValueId domain, Nodes nodes) {
+  const std::uint32_t previous = std::exchange(group_by_domain_[domain], kNoCell);
+  if (previous == CellMap::kSeveralCells) {
+    const auto mix = mix_by_domain_.extract(domain).mapped();
+    if (--mix->second == 0) domains_by_mix_.erase(mix);
+  } else if (previous != kNoCell) {
+    --domains_by_sole_group_[previous];
+  }
+
+  Groups groups;
+  for (const NodeId node : key_.nodes_in(domain)) {
+    const std::uint32_t group = nodes.group_of(node);
+    if (group != kNoCell && std::ranges::find(groups, group) == groups.end() && nodes.fits(node))
+      groups.push_back(group);
+  }
+  if (groups.size() == 1) enter(domain, groups.front());
+  if (groups.size() <= 1) return;
+  std::ranges::sort(groups);
+  const auto mix = domains_by_mix_.try_emplace(std::move(groups)).first;
+  ++mix->second;
+  mix_by_domain_.emplace(domain, mix);
+  group_by_domain_[domain] = CellMap::kSeveralCells;
+}
+
+}  // namespace stowage::host

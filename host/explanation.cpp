@@ -1,0 +1,106 @@
+#include "host/explanation.h"
+
+#include "host/node_check.h"
+
+namespace stowage::host {
+namespace {
+
+std::span<const kernels::Row> needs_of(const PackedCluster& cluster, const PodClass& pod_class) {
+  return std::span(cluster.columns().rows).subspan(pod_class.demand->needs.first, pod_class.demand->needs.size);
+}
+
+void tally_shortages(const PackedCluster& cluster, const PodClass& pod_class, const kernels::Shortages& shortages,
+                     RefusalTally& tally) {
+  const auto needs = needs_of(cluster, pod_class);
+  for (std::size_t i = 0; i < needs.size(); ++i) {
+    if (shortages[i] > 0) tally.add(describe_shortage(cluster.resource_name(needs[i].column)), shortages[i]);
+  }
+}
+
+/// Runs every filter on the nodes from `first` to `last`. The rest count as not named.
+std::string explain_node_by_node(const PackedCluster& cluster, const PodClass& pod_class, NodeId first, NodeId last) {
+  const auto needs = needs_of(cluster, pod_class);
+  const kernels::ResourceBlock resources = cluster.columns().resources.block();
+  std::array<std::int64_t, kRefusalCount> refusals{};
+  kernels::Shortages shortages(needs.size());
+  pod_class.catch_up_counts();
+  for (NodeId node = first; node < last; ++node) {
+    const NodeVerdict verdict = check_node(cluster.columns(), pod_class, node);
+    if (verdict.kind == NodeVerdict::Kind::kReachedBrokenFilter) {
+      return broken_plugin_message(*pod_class.pipeline->broken_filter, Stage::kFilter);
+    }
+    if (verdict.kind == NodeVerdict::Kind::kRefused) ++refusals.at(static_cast<std::size_t>(verdict.refusal));
+    if (verdict.kind != NodeVerdict::Kind::kShortOfResources) continue;
+    for (std::size_t i = 0; i < needs.size(); ++i) shortages[i] += kernels::is_short(needs[i], resources, node) ? 1 : 0;
+  }
+
+  RefusalTally tally;
+  tally.add(Refusal::kNotNamed, static_cast<std::int64_t>(cluster.nodes().size() - (last - first)));
+  for (std::size_t i = 0; i < kRefusalCount; ++i) tally.add(static_cast<Refusal>(i), refusals.at(i));
+  tally_shortages(cluster, pod_class, shortages, tally);
+  return tally.message(cluster.nodes().size());
+}
+
+void tally_static_refusals(const PodClass& pod_class, const CellMap& map, RefusalTally& tally) {
+  for (std::uint32_t faults = 1; faults < kernels::kStaticFaultCombinations; ++faults) {
+    if (map.nodes_by_faults.at(faults) == 0) continue;
+    auto refusal = (faults & kernels::kNotNamed) != 0 ? std::optional(Refusal::kNotNamed) : std::nullopt;
+    for (const Plugin filter : pod_class.pipeline->filters) {
+      if (!refusal) refusal = static_refusal(filter, faults);
+    }
+    if (refusal) tally.add(*refusal, map.nodes_by_faults.at(faults));
+  }
+}
+
+/// Whether the cell map, the shortage kernel and the view each see just the nodes that the one before lets through.
+bool filters_run_in_tiers(const PodClass& pod_class) {
+  return pod_class.pipeline->filters_in_usual_order && !pod_class.pipeline->broken_filter && !pod_class.has_ports;
+}
+
+}  // namespace
+
+std::string explain_pinned(const PackedCluster& cluster, const PodClass& pod_class, NodeId node) {
+  const auto& named = pod_class.statics->named_nodes;
+  if (named && named->empty()) return name_conflict_message(cluster.nodes().size());
+  return node == kNoNode ? explain_node_by_node(cluster, pod_class, 0, 0)
+                         : explain_node_by_node(cluster, pod_class, node, node + 1);
+}
+
+std::vector<std::string> explain_classes(const PackedCluster& cluster, std::span<const std::uint32_t> class_ids,
+                                         Window& window, kernels::Backend& backend) {
+  std::vector<std::string> messages(class_ids.size());
+  const auto class_at = [&](std::size_t i) -> const PodClass& { return cluster.pod_class(class_ids[i]); };
+  std::vector<std::size_t> tiered;
+  for (std::size_t i = 0; i < class_ids.size(); ++i) {
+    if (filters_run_in_tiers(class_at(i))) {
+      tiered.push_back(i);
+    } else {
+      messages[i] = explain_node_by_node(cluster, class_at(i), 0, static_cast<NodeId>(cluster.nodes().size()));
+    }
+  }
+  std::ranges::sort(tiered, {}, [&](std::size_t i) { return class_at(i).statics; });
+
+  for (std::span<const std::size_t> rest = tiered; !rest.empty();) {
+    window.begin();
+    std::vector<kernels::Scan> scans;
+    while (scans.size() < rest.size() && window.admit(class_ids[rest[scans.size()]], 1) > 0) {
+      const std::size_t i = rest[scans.size()];
+      scans.push_back({&window.map_of(class_ids[i]).cells, *class_at(i).demand});
+    }
+    window.scan();
+    const std::vector<kernels::Shortages> shortages = backend.count_shortages(scans);
+    for (const kernels::Shortages& own_shortages : shortages) {
+      const std::size_t i = rest.front();
+      rest = rest.subspan(1);
+      RefusalTally tally;
+      tally_static_refusals(class_at(i), window.map_of(class_ids[i]), tally);
+      tally_shortages(cluster, class_at(i), own_shortages, tally);
+      window.view(class_ids[i]).tally_refusals(tally);
+      window.retire(class_ids[i], 1);
+      messages[i] = tally.message(cluster.nodes().size());
+    }
+  }
+  return messages;
+}
+
+}  // namespace stowage::host

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+#include "kernels/types.h"
+
+namespace stowage::host {
+
+/// A stable counting sort. `node_at(i)` goes into group `groups[i]`, or into none if that is not below `group_count`.
+template <class NodeAt>
+void group_by(const std::vector<std::uint32_t>& groups, std::size_t group_count, NodeAt node_at,
+              std::vector<kernels::NodeId>& members, std::vector<std::uint32_t>& starts) {
+  starts.assign(group_count + 2, 0);
+  for (const std::uint32_t group : groups) {
+    if (group < group_count) ++starts[group + 2];
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  members.resize(starts.back());
+  starts.pop_back();
+  for (std::uint32_t i = 0; i < groups.size(); ++i) {
+    if (groups[i] < group_count) members[starts[groups[i] + 1]++] = node_at(i);
+  }
+}
+
+}  // namespace stowage::host

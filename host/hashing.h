@@ -1,0 +1,97 @@
+// Lets Abseil's maps take the model's values as keys. A hash may leave fields out; equality decides.
+#pragma once
+
+#include <utility>
+
+#include <absl/hash/hash.h>
+
+#include "model/pod.h"
+
+namespace stowage {
+
+/// A pointer, perhaps null, that is hashed and compared as what it points to.
+template <class T>
+struct ByValue {
+  const T* pointer = nullptr;
+
+  const T* operator->() const { return pointer; }
+
+  bool operator==(const ByValue& other) const {
+    return pointer == other.pointer || (pointer != nullptr && other.pointer != nullptr && *pointer == *other.pointer);
+  }
+
+  template <class H>
+  friend H AbslHashValue(H hash, const ByValue& value) {
+    return value.pointer == nullptr ? std::move(hash) : H::combine(std::move(hash), *value.pointer);
+  }
+};
+
+template <class T>
+ByValue<T> by_value(const std::optional<T>& value) {
+  return {value ? &*value : nullptr};
+}
+
+template <class H>
+H AbslHashValue(H hash, const Labels& labels) {
+  for (const Labels::Label& label : labels) hash = H::combine(std::move(hash), label);
+  return hash;
+}
+
+template <class H>
+H AbslHashValue(H hash, const Requirement& requirement) {
+  return H::combine(std::move(hash), requirement.key, requirement.op, requirement.values);
+}
+
+template <class H>
+H AbslHashValue(H hash, const LabelSelector& selector) {
+  return H::combine(std::move(hash), selector.requirements);
+}
+
+template <class H>
+H AbslHashValue(H hash, const Taint& taint) {
+  return H::combine(std::move(hash), taint.key, taint.value, taint.effect);
+}
+
+template <class H>
+H AbslHashValue(H hash, const Toleration& toleration) {
+  return H::combine(std::move(hash), toleration.key, toleration.value, toleration.effect);
+}
+
+template <class H>
+H AbslHashValue(H hash, const NodeSelectorTerm& term) {
+  return H::combine(std::move(hash), term.labels, term.name);
+}
+
+template <class H>
+H AbslHashValue(H hash, const PreferredNodeTerm& preferred) {
+  return H::combine(std::move(hash), preferred.weight, preferred.term);
+}
+
+template <class H>
+H AbslHashValue(H hash, const NodeAffinity& affinity) {
+  return H::combine(std::move(hash), affinity.selector, affinity.required, affinity.preferred);
+}
+
+template <class H>
+H AbslHashValue(H hash, const HostPort& port) {
+  return H::combine(std::move(hash), port.number, port.address);
+}
+
+template <class H>
+H AbslHashValue(H hash, const SpreadConstraint& constraint) {
+  return H::combine(std::move(hash), constraint.max_skew, by_value(constraint.selector));
+}
+
+template <class H>
+H AbslHashValue(H hash, const PodAffinityTerm& term) {
+  return H::combine(std::move(hash), term.weight, by_value(term.selector), term.namespaces);
+}
+
+template <class H>
+H AbslHashValue(H hash, const PodSpec& spec) {
+  const Resources& ask = spec.requests.ask;
+  return H::combine(std::move(hash), ask.cpu, ask.memory, ask.ephemeral_storage, ask.scalars, spec.images, spec.ports,
+                    spec.tolerations, spec.node_affinity, spec.spread, spec.affinity, spec.priority);
+}
+
+}  // namespace stowage

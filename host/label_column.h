@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "host/tuning.h"
+#include "kernels/rules/node_affinity.h"
+
+namespace stowage::host {
+
+using kernels::kNoNode;
+using kernels::kNoValue;
+using kernels::NodeId;
+using kernels::ValueId;
+
+/// One label key over all nodes, with its values interned. The nodes that share a value are a topology domain.
+class LabelColumn {
+ public:
+  /// `texts` are the distinct values, which must outlive the column.
+  LabelColumn(std::vector<ValueId> by_node, std::vector<std::string_view> texts, const Tuning& tuning);
+
+  ValueId operator[](NodeId node) const { return by_node_[node]; }
+  bool covers(NodeId node) const { return by_node_[node] != kNoValue; }
+  bool covers_every_node() const { return members_.size() == by_node_.size(); }
+
+  const std::vector<ValueId>& by_node() const { return by_node_; }
+  const std::vector<std::string_view>& texts() const { return texts_; }
+  std::size_t domain_count() const { return texts_.size(); }
+  std::size_t largest_domain() const { return largest_domain_; }
+
+  /// `kNoValue` if no node has this value.
+  ValueId find(std::string_view text) const;
+
+  std::span<const NodeId> nodes_in(ValueId domain) const {
+    return std::span(members_).subspan(starts_[domain], starts_[domain + 1] - starts_[domain]);
+  }
+
+  /// A coarse key, such as a zone, splits nodes into cells, and every pod looks at each cell. A fine one, such as a
+  /// rack or a host, does not, and every bind moves each node of its domain. This picks the cheaper of the two.
+  bool is_coarse() const { return coarse_; }
+
+ private:
+  std::vector<ValueId> by_node_;
+  std::vector<std::string_view> texts_;
+  std::vector<NodeId> members_;
+  std::vector<std::uint32_t> starts_;
+  std::size_t largest_domain_ = 0;
+  bool coarse_ = false;
+  mutable absl::flat_hash_map<std::string_view, ValueId> ids_;
+};
+
+}  // namespace stowage::host

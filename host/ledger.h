@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "host/packed_cluster.h"
+
+namespace stowage::host {
+
+/// The changes to nodes since the device last saw them: for each, the node's resources before and after, as small
+/// dense columns that a class can re-score at vector speed.
+class Ledger {
+ public:
+  static constexpr std::uint32_t kUntouched = UINT32_MAX;
+
+  explicit Ledger(PackedCluster& cluster);
+
+  /// Starts afresh, with room for so many changes.
+  void open(std::size_t most_changes);
+
+  /// Makes a pod of the class resident, and records the change.
+  void bind(const PodClass& pod_class, NodeId node);
+
+  std::size_t size() const { return nodes_.size(); }
+  std::span<const NodeId> nodes() const { return nodes_; }
+  std::span<const NodeId> distinct_nodes() const { return distinct_nodes_; }
+
+  /// The position of the node's last change.
+  std::uint32_t latest(NodeId node) const { return latest_[node]; }
+
+  kernels::ResourceBlock after(std::size_t first) const { return after_.block(first); }
+  /// Has only the free amounts.
+  kernels::ResourceBlock before(std::size_t first) const {
+    return {.free = free_before_.data() + first, .stride = after_.stride};
+  }
+
+ private:
+  PackedCluster& cluster_;
+  std::vector<NodeId> nodes_;
+  std::vector<NodeId> distinct_nodes_;
+  std::vector<std::uint32_t> latest_;
+  std::vector<std::int64_t> free_before_;
+  kernels::ResourceColumns after_;
+};
+
+}  // namespace stowage::host

@@ -1,0 +1,176 @@
+#include "host/packed_cluster.h"
+
+#include <tuple>
+
+#include "host/rules/image_locality.h"
+#include "host/rules/node_ports.h"
+
+namespace stowage::host {
+
+/// Builds a PackedCluster in two rounds, because which sets a pod falls into is known only once every rule has asked
+/// for its own. The first round compiles each distinct *shape*, a pod without its labels.
+class Classifier {
+ public:
+  Classifier(PackedCluster& packed, const Backlog& backlog)
+      : packed_(packed),
+        backlog_(backlog),
+        images_(backlog, packed.nodes_, packed.columns_),
+        ports_(packed.nodes_, packed.sets_, packed.tables_),
+        affinities_(packed.nodes_, packed.sets_, packed.tables_) {}
+
+  void run() {
+    compile_shapes();
+    packed_.resources_.pack(packed_.nodes_);
+    Memberships unused;
+    for (const Resident& resident : backlog_.residents()) {
+      affinities_.add_carrier_sets(*resident.pod, unused);
+      unused.clear();
+    }
+    split_by_labels();
+    seat_residents();
+  }
+
+ private:
+  void compile_shapes() {
+    using Shape = std::tuple<ByValue<PodSpec>, std::string_view, ByValue<LabelSelector>, bool>;
+    absl::flat_hash_map<Shape, std::uint32_t> shapes;
+    packed_.class_of_entry_.reserve(backlog_.queue().size());
+    for (const QueueEntry& entry : backlog_.queue()) {
+      const Shape shape{{entry.pod->spec.get()}, entry.pod->ns, {entry.default_selector}, entry.pinned_to.empty()};
+      const auto [known, is_new] = shapes.try_emplace(shape, shapes.size());
+      if (is_new) compile_shape(entry, packed_.classes_.emplace_back());
+      packed_.class_of_entry_.push_back(known->second);
+    }
+  }
+
+  void compile_shape(const QueueEntry& entry, PodClass& shape) {
+    const PodSpec& spec = *entry.pod->spec;
+    const Profile& profile = *entry.profile;
+    const Pipeline*& pipeline = pipelines_[&profile];
+    if (pipeline == nullptr) pipeline = &packed_.pipelines_.emplace_back(profile);
+    shape.pipeline = pipeline;
+    shape.scoring_error = scoring_error(spec, profile);
+
+    shape.statics = &packed_.statics_.compile(spec, profile);
+    shape.pinned = !entry.pinned_to.empty() || (shape.statics->named_nodes && shape.statics->named_nodes->size() <= 1);
+
+    DemandDraft draft;
+    packed_.resources_.compile(spec.requests, profile, draft);
+    images_.compile(spec, profile, draft);
+    shape.demand = &store(draft, *pipeline);
+
+    shape.has_ports = !spec.ports.empty() && profile.runs(Plugin::kNodePorts, Stage::kFilter);
+    if (shape.has_ports) ports_.compile(spec, shape.terms);
+    shape.spread.compile(entry, {packed_.nodes_, packed_.sets_, packed_.tables_, *shape.statics, shape.pinned},
+                         shape.terms);
+    shape.affinity = affinities_.compile(*entry.pod, profile, shape.terms);
+    affinities_.add_carrier_sets(*entry.pod, shape.memberships);
+  }
+
+  const kernels::Demand& store(const DemandDraft& draft, const Pipeline& pipeline) {
+    std::vector<kernels::Row>& rows = packed_.columns_.rows;
+    const std::size_t first_row = rows.size();
+    kernels::Demand demand = draft.demand;
+    DemandKey key{&pipeline, {static_cast<std::int64_t>(demand.most_image_bytes)}};
+    const auto append = [&](const Rows& some) {
+      const kernels::Range range{static_cast<std::uint32_t>(rows.size()), static_cast<std::uint32_t>(some.size())};
+      rows.insert(rows.end(), some.begin(), some.end());
+      key.second.push_back(range.size);
+      for (const kernels::Row& row : some) key.second.insert(key.second.end(), {row.column, row.amount});
+      return range;
+    };
+    demand.needs = append(draft.needs);
+    demand.fit = append(draft.fit);
+    demand.balance = append(draft.balance);
+    demand.images = append(draft.images);
+
+    const auto [known, is_new] = demands_.try_emplace(std::move(key), &packed_.demands_.emplace_back(demand));
+    if (!is_new) {
+      packed_.demands_.pop_back();
+      rows.resize(first_row);
+    }
+    return *known->second;
+  }
+
+  /// A shape's first set of memberships takes the shape's place, and any others get copies.
+  void split_by_labels() {
+    struct Variant {
+      const QueueEntry* entry = nullptr;
+      Memberships selected_by;
+    };
+    std::vector<Variant> variants(packed_.classes_.size());
+    absl::flat_hash_map<std::pair<std::uint32_t, Memberships>, std::uint32_t> further_variants;
+    for (std::size_t i = 0; i < backlog_.queue().size(); ++i) {
+      std::uint32_t& id = packed_.class_of_entry_[i];
+      Variant variant{&backlog_.queue()[i], {}};
+      packed_.sets_.add_memberships(*variant.entry->pod, variant.selected_by);
+      if (variants[id].entry == nullptr) {
+        variants[id] = std::move(variant);
+      } else if (variant.selected_by != variants[id].selected_by) {
+        const auto [known, is_new] = further_variants.try_emplace({id, variant.selected_by}, variants.size());
+        if (is_new) {
+          packed_.classes_.push_back(packed_.classes_[id]);
+          variants.push_back(std::move(variant));
+        }
+        id = known->second;
+      }
+    }
+    for (std::size_t id = 0; id < variants.size(); ++id) {
+      complete(packed_.classes_[id], *variants[id].entry, variants[id].selected_by);
+    }
+  }
+
+  void complete(PodClass& pod_class, const QueueEntry& entry, const Memberships& selected_by) {
+    const PodSpec& spec = *entry.pod->spec;
+    pod_class.spread.bind_to(entry.pod->labels);
+    pod_class.affinity.bind_to(selected_by);
+    affinities_.add_symmetric_terms(spec, *entry.profile, selected_by, pod_class.terms);
+    pod_class.memberships.insert(pod_class.memberships.end(), selected_by.begin(), selected_by.end());
+    ports_.add_memberships(spec, pod_class.memberships);
+    pod_class.footprint = packed_.resources_.footprint(spec.requests);
+  }
+
+  void seat_residents() {
+    const auto scope = packed_.nodes_.time_packing();
+    for (const auto& [pod, node] : backlog_.residents()) {
+      Memberships memberships;
+      affinities_.add_carrier_sets(*pod, memberships);
+      packed_.sets_.add_memberships(*pod, memberships);
+      ports_.add_memberships(*pod->spec, memberships);
+      packed_.bind(packed_.resources_.footprint(pod->spec->requests), memberships, packed_.nodes_.id_of(node));
+    }
+  }
+
+  using DemandKey = std::pair<const Pipeline*, absl::InlinedVector<std::int64_t, 22>>;
+
+  PackedCluster& packed_;
+  const Backlog& backlog_;
+  ImageCompiler images_;
+  PortCompiler ports_;
+  AffinityCompiler affinities_;
+  absl::flat_hash_map<const Profile*, const Pipeline*> pipelines_;
+  absl::flat_hash_map<DemandKey, const kernels::Demand*> demands_;
+};
+
+PackedCluster::PackedCluster(const Backlog& backlog, std::optional<std::uint64_t> seed, const Tuning& tuning,
+                             kernels::PhaseClock& clock)
+    : columns_{.nodes = backlog.nodes().size()},
+      nodes_(backlog.nodes(), seed, tuning, clock),
+      sets_(backlog.cluster()),
+      tables_(columns_),
+      statics_(nodes_, columns_),
+      resources_(backlog, columns_) {
+  const kernels::PhaseClock::Scope scope(clock, kernels::Phase::kClassing, "stowage::classify");
+  Classifier(*this, backlog).run();
+}
+
+void PackedCluster::bind(const Footprint& footprint, const Memberships& memberships, NodeId node) {
+  kernels::ResourceColumns& resources = columns_.resources;
+  for (std::size_t column = 0; column < footprint.size(); ++column) {
+    std::int64_t& free = resources.free[column * resources.stride + node];
+    if (__builtin_sub_overflow(free, footprint[column], &free)) free = INT64_MIN;
+  }
+  for (PodSet* set : memberships) set->arrivals.push_back(node);
+}
+
+}  // namespace stowage::host

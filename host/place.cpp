@@ -1,0 +1,108 @@
+#include "host/place.h"
+
+#include <chrono>
+
+#include "host/caveats.h"
+#include "host/engine.h"
+#include "host/packed_cluster.h"
+#include "host/reference/scheduler.h"
+#include "kernels/cuda/cuda_backend.h"
+#include "kernels/kokkos/cpu_backend.h"
+#include "kernels/kokkos/runtime.h"
+
+namespace stowage::host {
+namespace {
+
+/// About what a core scans while CUDA starts.
+constexpr double kPairsWorthAGpuPerThread = 5e8;
+
+bool has_gpu() {
+  try {
+    kernels::cuda_device_name();
+    return true;
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
+class Placer {
+ public:
+  Placer(const PlaceOptions& options, Warnings& warnings)
+      : options_(options),
+        warnings_(warnings),
+        threads_(options.threads > 0 ? options.threads : kernels::available_threads()) {}
+
+  Placement run(const Cluster& cluster, const std::vector<Profile>& profiles) && {
+    if (options_.backend == BackendKind::kCuda) kernels::cuda_device_name();
+    result_.backend = options_.backend;
+    const auto start = std::chrono::steady_clock::now();
+    {
+      const kernels::PhaseClock::Scope scope(clock_, kernels::Phase::kClassing, "stowage::queue");
+      result_.backlog = std::make_unique<Backlog>(cluster, profiles, warnings_);
+    }
+    if (options_.backend == BackendKind::kReference) {
+      const kernels::PhaseClock::Scope scope(clock_, kernels::Phase::kMerge, "stowage::reference");
+      result_.plan = reference::schedule(*result_.backlog, options_.seed, progress_callback());
+    } else {
+      run_in_bulk();
+    }
+    result_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    result_.phase_seconds = clock_.seconds();
+
+    if (options_.backend == BackendKind::kReference) {  // It has no classes, but reports the same summary.
+      result_.classes = PackedCluster(*result_.backlog, options_.seed, options_.tuning, clock_).class_count();
+    }
+    add_caveats(*result_.backlog, result_.plan, warnings_);
+    return std::move(result_);
+  }
+
+ private:
+  void run_in_bulk() {
+    const EngineOptions engine_options{
+        .make_backend = [&](const kernels::Columns& columns, double pairs) { return make_backend(columns, pairs); },
+        .seed = options_.seed,
+        .tuning = options_.tuning,
+        .report_progress = progress_callback()};
+    EngineResult outcome;
+    try {
+      outcome = run_engine(*result_.backlog, engine_options, clock_);
+    } catch (const DeviceError& error) {
+      if (options_.backend != BackendKind::kAuto || result_.backend != BackendKind::kCuda) throw;
+      warnings_.add(std::string(error.what()) + "; the plan was made on the CPU instead");
+      result_.backend = BackendKind::kCpu;
+      outcome = run_engine(*result_.backlog, engine_options, clock_);
+    }
+    result_.plan = std::move(outcome.plan);
+    result_.classes = outcome.classes;
+    result_.pairs_scanned = outcome.pairs_scanned;
+  }
+
+  std::unique_ptr<kernels::Backend> make_backend(const kernels::Columns& columns, double pairs) {
+    if (result_.backend == BackendKind::kAuto) {
+      const bool is_large = pairs >= options_.tuning.gpu_pairs.value_or(kPairsWorthAGpuPerThread * threads_);
+      result_.backend = is_large && has_gpu() ? BackendKind::kCuda : BackendKind::kCpu;
+    }
+    if (result_.backend == BackendKind::kCuda) return kernels::make_cuda_backend(columns, clock_);
+    return kernels::make_cpu_backend(columns, threads_, clock_);
+  }
+
+  std::function<void(PodIndex)> progress_callback() const {
+    if (!options_.report_progress) return {};
+    return [this](PodIndex tried) { options_.report_progress(tried, result_.backlog->pod_count()); };
+  }
+
+  const PlaceOptions& options_;
+  Warnings& warnings_;
+  int threads_;
+  kernels::PhaseClock clock_;
+  Placement result_;
+};
+
+}  // namespace
+
+Placement place(const Cluster& cluster, const std::vector<Profile>& profiles, const PlaceOptions& options,
+                Warnings& warnings) {
+  return Placer(options, warnings).run(cluster, profiles);
+}
+
+}  // namespace stowage::host

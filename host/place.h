@@ -1,0 +1,45 @@
+// The entry point: a cluster and its scheduler's profiles in, a plan out.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "host/tuning.h"
+#include "kernels/phase_clock.h"
+#include "model/plan.h"
+
+namespace stowage::host {
+
+enum class BackendKind { kAuto, kCuda, kCpu, kReference };
+inline constexpr std::array<std::string_view, 4> kBackendNames = {"auto", "cuda", "cpu", "reference"};
+
+inline std::string_view name_of(BackendKind kind) { return kBackendNames.at(static_cast<std::size_t>(kind)); }
+
+struct PlaceOptions {
+  /// `kAuto` takes the GPU if there is one and the work is large, and starts over on the CPU if the GPU fails.
+  BackendKind backend = BackendKind::kAuto;
+  int threads = 0;  ///< For the `cpu` backend. 0 is one for each core.
+  std::optional<std::uint64_t> seed;
+  Tuning tuning;
+  /// Called now and then, on the calling thread, with the number of pods tried and of all pods. May be empty.
+  std::function<void(PodIndex, PodIndex)> report_progress;
+};
+
+struct Placement {
+  std::unique_ptr<const Backlog> backlog;
+  Plan plan;
+  BackendKind backend = BackendKind::kCpu;  ///< The one that made the plan.
+  std::size_t classes = 0;
+  double pairs_scanned = 0;  ///< Of a class and a node.
+  double seconds = 0;        ///< From the cluster to the last decision.
+  kernels::PhaseSeconds phase_seconds{};
+};
+
+/// The result points into `cluster` and `profiles`. Throws InputError past a limit, and DeviceError if `kCuda` was
+/// asked for and the GPU is missing or fails.
+Placement place(const Cluster& cluster, const std::vector<Profile>& profiles, const PlaceOptions& options,
+                Warnings& warnings);
+
+}  // namespace stowage::host

@@ -1,0 +1,36 @@
+#include "host/pod_class.h"
+
+namespace stowage::host {
+namespace {
+
+/// Where a filter's reasons are counted, in the usual order of the three, or nothing if it refuses no node.
+std::optional<int> tier_of(Plugin filter) {
+  switch (filter) {
+    case Plugin::kNodeUnschedulable:
+    case Plugin::kTaintToleration:
+    case Plugin::kNodeAffinity: return 0;
+    case Plugin::kNodeResourcesFit: return 1;
+    case Plugin::kPodTopologySpread:
+    case Plugin::kInterPodAffinity: return 2;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const Profile& profile)
+    : broken_filter(profile.first_broken(Stage::kFilter)),
+      taint_weight(profile.weight(Plugin::kTaintToleration)),
+      node_affinity_weight(profile.weight(Plugin::kNodeAffinity)),
+      spread_weight(profile.weight(Plugin::kPodTopologySpread)),
+      pod_affinity_weight(profile.weight(Plugin::kInterPodAffinity)) {
+  int reached = 0;
+  for (const Plugin filter : profile.plugins(Stage::kFilter)) {
+    if (filter == broken_filter) break;
+    const std::optional<int> tier = tier_of(filter);
+    if (tier || filter == Plugin::kNodePorts) filters.push_back(filter);
+    if (tier) filters_in_usual_order &= std::exchange(reached, *tier) <= *tier;
+  }
+}
+
+}  // namespace stowage::host

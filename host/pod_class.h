@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "host/rules/inter_pod_affinity.h"
+#include "host/rules/resource_rules.h"
+#include "host/rules/static_rules.h"
+#include "host/rules/topology_spread.h"
+
+namespace stowage::host {
+
+/// A profile, in the form that the merge reads for every pod.
+struct Pipeline {
+  explicit Pipeline(const Profile& profile);
+
+  /// Those that can refuse a node, in order, up to a broken one.
+  std::vector<Plugin> filters;
+  std::optional<Plugin> broken_filter;
+  /// Whether the static filters come first, then resources, then spreading and affinity.
+  bool filters_in_usual_order = true;
+
+  std::int64_t taint_weight;
+  std::int64_t node_affinity_weight;
+  std::int64_t spread_weight;
+  std::int64_t pod_affinity_weight;
+};
+
+/// Pods that are alike in all that scheduling reads. Their labels count only through the sets that they fall into.
+struct PodClass {
+  const Pipeline* pipeline = nullptr;
+  const StaticSignature* statics = nullptr;
+  const kernels::Demand* demand = nullptr;  ///< Equal demands have one address.
+  Terms terms;
+  TopologySpread spread;
+  InterPodAffinity affinity;
+  std::optional<std::string> scoring_error;
+
+  /// Each pod has at most one node to try, so it needs no scan.
+  bool pinned = false;
+  bool has_ports = false;
+
+  // What a bind changes.
+  Footprint footprint;
+  Memberships memberships;
+
+  /// What one of the filters that look at other pods says.
+  std::optional<Refusal> refusal_by(Plugin filter, NodeId node, const Standing& standing) const {
+    if (filter == Plugin::kNodePorts && standing.has(Standing::kPortTaken)) return Refusal::kPorts;
+    if (filter == Plugin::kPodTopologySpread) return spread.refusal(node, standing);
+    if (filter == Plugin::kInterPodAffinity) return affinity.refusal(node, standing);
+    return std::nullopt;
+  }
+
+  /// What the first of those to object says.
+  std::optional<Refusal> refusal(NodeId node, const Standing& standing) const {
+    for (const Plugin filter : pipeline->filters) {
+      if (const auto refusal = refusal_by(filter, node, standing)) return refusal;
+    }
+    return std::nullopt;
+  }
+
+  void catch_up_counts() const {
+    terms.for_each([](const Term& term) { term.table->catch_up(); });
+  }
+};
+
+}  // namespace stowage::host

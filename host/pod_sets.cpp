@@ -1,0 +1,45 @@
+#include "host/pod_sets.h"
+
+#include <algorithm>
+
+namespace stowage::host {
+
+PodSet& PodSets::selected_by(const Selection& selection) {
+  auto& [stored, set] = selected_.emplace_back(selection, PodSet{});
+  const auto [entry, is_new] = known_.try_emplace({&stored}, &set);
+  if (!is_new) {
+    selected_.pop_back();
+    return *entry->second;
+  }
+
+  const auto id = static_cast<std::uint32_t>(selected_.size() - 1);
+  const Selection::Clause& clause = selection.clauses.front();
+  if (clause.namespace_selector.pointer != nullptr) {
+    index_.add(id, std::nullopt, *clause.selector.pointer);
+  } else {
+    for (const std::string_view ns : clause.namespaces) index_.add(id, ns, *clause.selector.pointer);
+  }
+  return set;
+}
+
+void PodSets::add_memberships(const Pod& pod, Memberships& memberships) {
+  index_.find_candidates(pod.ns, pod.labels, candidates_);
+  for (const std::uint32_t id : candidates_) {
+    auto& [selection, set] = selected_[id];
+    if (pod.terminating && selection.skips_terminating) continue;
+    if (std::ranges::all_of(selection.clauses, [&](const auto& clause) { return selects(clause, pod); })) {
+      memberships.push_back(&set);
+    }
+  }
+}
+
+bool PodSets::selects(const Selection::Clause& clause, const Pod& pod) {
+  if (!clause.selector->matches(pod.labels)) return false;
+  if (std::ranges::find(clause.namespaces, pod.ns) != clause.namespaces.end()) return true;
+  if (clause.namespace_selector.pointer == nullptr) return false;
+  const auto [labels, is_new] = namespace_labels_.try_emplace(pod.ns);
+  if (is_new) labels->second = cluster_.namespace_labels(pod.ns);
+  return clause.namespace_selector->matches(labels->second);
+}
+
+}  // namespace stowage::host

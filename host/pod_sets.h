@@ -1,0 +1,80 @@
+#pragma once
+
+#include <deque>
+#include <string_view>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+
+#include "host/hashing.h"
+#include "kernels/types.h"
+#include "model/cluster.h"
+#include "model/selector_index.h"
+
+namespace stowage::host {
+
+/// Resident pods that some rule counts, as the node of each in order of arrival. Whoever derives something from a set
+/// remembers how far it has read, so a bind costs one append and no more for the sets that nobody is looking at.
+struct PodSet {
+  std::vector<kernels::NodeId> arrivals;
+};
+
+using Memberships = absl::InlinedVector<PodSet*, 4>;
+
+/// The pods that all of its clauses select.
+struct Selection {
+  struct Clause {
+    ByValue<LabelSelector> selector;  ///< Not null.
+    absl::InlinedVector<std::string_view, 1> namespaces;
+    ByValue<LabelSelector> namespace_selector;
+
+    bool operator==(const Clause&) const = default;
+
+    template <class H>
+    friend H AbslHashValue(H hash, const Clause& clause) {
+      return H::combine(std::move(hash), clause.selector, clause.namespaces, clause.namespace_selector);
+    }
+  };
+
+  absl::InlinedVector<Clause, 1> clauses;
+  bool skips_terminating = false;
+
+  bool operator==(const Selection&) const = default;
+
+  template <class H>
+  friend H AbslHashValue(H hash, const Selection& selection) {
+    return H::combine(std::move(hash), selection.clauses, selection.skips_terminating);
+  }
+};
+
+/// Owns every set, and knows which of those that are defined by labels a pod belongs to.
+class PodSets {
+ public:
+  explicit PodSets(const Cluster& cluster) : cluster_(cluster) {}
+
+  PodSet& nobody() { return nobody_; }
+
+  /// A set whose members the caller decides.
+  PodSet& make() { return storage_.emplace_back(); }
+
+  /// Equal selections give the same set. What the selection points to must outlive this object.
+  PodSet& selected_by(const Selection& selection);
+
+  /// Appends the sets, of those asked for so far, that select `pod`.
+  void add_memberships(const Pod& pod, Memberships& memberships);
+
+ private:
+  bool selects(const Selection::Clause& clause, const Pod& pod);
+
+  const Cluster& cluster_;
+  PodSet nobody_;
+  std::deque<PodSet> storage_;
+  std::deque<std::pair<Selection, PodSet>> selected_;
+  absl::flat_hash_map<ByValue<Selection>, PodSet*> known_;
+  absl::flat_hash_map<std::string_view, Labels> namespace_labels_;
+  SelectorIndex index_;
+  std::vector<std::uint32_t> candidates_;
+};
+
+}  // namespace stowage::host

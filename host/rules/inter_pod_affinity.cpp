@@ -1,0 +1,129 @@
+#include "host/rules/inter_pod_affinity.h"
+
+namespace stowage::host {
+namespace {
+
+using Kind = PodAffinityTerm::Kind;
+using Effect = Term::Effect;
+
+/// As the term of a pod that is on a node. It must have a selector.
+Selection::Clause resident_clause(const PodAffinityTerm& term, const Pod& pod) {
+  Selection::Clause clause{.selector = {&*term.selector},
+                           .namespaces = {term.namespaces.begin(), term.namespaces.end()}};
+  if (term.namespace_selector) {
+    clause.namespace_selector = {&*term.namespace_selector};
+  } else if (term.namespaces.empty()) {
+    clause.namespaces.push_back(pod.ns);
+  }
+  return clause;
+}
+
+/// For the pod being placed, kube-scheduler also tries the namespace selector on no labels at all.
+Selection::Clause pending_clause(const PodAffinityTerm& term, const Pod& pod) {
+  static const LabelSelector kEveryNamespace;
+  Selection::Clause clause = resident_clause(term, pod);
+  if (term.namespace_selector && term.namespace_selector->matches({})) clause.namespace_selector = {&kEveryNamespace};
+  return clause;
+}
+
+bool scores(const PodSpec& spec, const Profile& profile) {
+  return profile.weight(Plugin::kInterPodAffinity) > 0 &&
+         (!profile.ignores_existing_preferences || std::ranges::any_of(spec.affinity, &PodAffinityTerm::is_preferred));
+}
+
+}  // namespace
+
+void InterPodAffinity::bind_to(const Memberships& memberships) {
+  is_own_partner_ = std::ranges::find(memberships, partners_) != memberships.end();
+}
+
+std::optional<Refusal> InterPodAffinity::refusal(NodeId node, const Standing& standing) const {
+  for (const CountTable* table : partner_tables_) {
+    if (!table->key().covers(node)) return Refusal::kPodAffinity;
+  }
+  if (standing.has(Standing::kLacksPartner) &&
+      !(is_own_partner_ && std::ranges::all_of(partner_tables_, &CountTable::is_empty))) {
+    return Refusal::kPodAffinity;
+  }
+  if (standing.has(Standing::kRepels)) return Refusal::kPodAntiAffinity;
+  if (standing.has(Standing::kRepelled)) return Refusal::kExistingAntiAffinity;
+  return std::nullopt;
+}
+
+void InterPodAffinity::add_scores(std::span<Contender> contenders, std::int64_t weight) {
+  std::int64_t lowest = INT64_MAX;
+  std::int64_t highest = INT64_MIN;
+  for (const Contender& contender : contenders) {
+    lowest = std::min(lowest, contender.standing.attraction);
+    highest = std::max(highest, contender.standing.attraction);
+  }
+  if (highest == lowest) return;
+  for (Contender& contender : contenders) {
+    const double share =
+        static_cast<double>(contender.standing.attraction - lowest) / static_cast<double>(highest - lowest);
+    contender.total += weight * static_cast<std::int64_t>(100 * share);
+  }
+}
+
+InterPodAffinity AffinityCompiler::compile(const Pod& pod, const Profile& profile, Terms& terms) {
+  InterPodAffinity rule;
+  if (pod.spec->affinity.empty()) return rule;
+  const bool filters = profile.runs(Plugin::kInterPodAffinity, Stage::kFilter);
+
+  Selection partners;
+  bool partners_can_exist = true;
+  for (const PodAffinityTerm& term : pod.spec->affinity) {
+    if (term.is_preferred() ? !scores(*pod.spec, profile) : !filters) continue;
+    if (term.kind == Kind::kRequired) {
+      partners_can_exist &= term.selector.has_value();
+      if (term.selector) partners.clauses.push_back(pending_clause(term, pod));
+    } else if (term.selector) {
+      CountTable& table =
+          tables_.of(sets_.selected_by({{pending_clause(term, pod)}}), nodes_.column(term.topology_key));
+      terms.add(term.is_preferred() ? Term{&table, Effect::kAttraction, term.signed_weight()}
+                                    : Term{&table, Effect::kFlagIfAny, Standing::kRepels});
+    }
+  }
+
+  for (const PodAffinityTerm& term : pod.spec->affinity) {
+    if (term.kind != Kind::kRequired || !filters) continue;
+    if (rule.partners_ == nullptr) rule.partners_ = partners_can_exist ? &sets_.selected_by(partners) : &sets_.nobody();
+    CountTable& table = tables_.of(*rule.partners_, nodes_.column(term.topology_key));
+    rule.partner_tables_.push_back(&table);
+    terms.add({&table, Effect::kFlagIfNone, Standing::kLacksPartner});
+    require_key(terms.sensed_keys, table.key());
+  }
+  return rule;
+}
+
+void AffinityCompiler::add_carrier_sets(const Pod& pod, Memberships& memberships) {
+  for (const PodAffinityTerm& term : pod.spec->affinity) {
+    if (!term.selector) continue;
+    const LabelColumn* key = &nodes_.column(term.topology_key);
+    auto& known = carriers_by_target_[&sets_.selected_by({{resident_clause(term, pod)}})];
+    auto same = std::ranges::find_if(known, [&](const Carriers& each) {
+      return each.kind == term.kind && each.signed_weight == term.signed_weight() && each.key == key;
+    });
+    if (same == known.end()) same = known.insert(same, {term.kind, term.signed_weight(), key, &sets_.make()});
+    memberships.push_back(same->set);
+  }
+}
+
+void AffinityCompiler::add_symmetric_terms(const PodSpec& spec, const Profile& profile, const Memberships& memberships,
+                                           Terms& terms) {
+  for (const PodSet* target : memberships) {
+    const auto found = carriers_by_target_.find(target);
+    if (found == carriers_by_target_.end()) continue;
+    for (const Carriers& carriers : found->second) {
+      const int weight = carriers.kind == Kind::kRequired ? profile.hard_pod_affinity_weight : carriers.signed_weight;
+      if (carriers.kind == Kind::kRequiredAnti) {
+        if (!profile.runs(Plugin::kInterPodAffinity, Stage::kFilter)) continue;
+        terms.add({&tables_.of(*carriers.set, *carriers.key), Effect::kFlagIfAny, Standing::kRepelled});
+      } else if (weight != 0 && scores(spec, profile)) {
+        terms.add({&tables_.of(*carriers.set, *carriers.key), Effect::kAttraction, weight});
+      }
+    }
+  }
+}
+
+}  // namespace stowage::host

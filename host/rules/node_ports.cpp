@@ -1,0 +1,24 @@
+#include "host/rules/node_ports.h"
+
+namespace stowage::host {
+
+void PortCompiler::compile(const PodSpec& spec, Terms& terms) {
+  for (const HostPort& port : spec.ports) {
+    auto& wanted = wanted_by_number_[port.number];
+    auto same = std::ranges::find(wanted, port, &std::pair<HostPort, PodSet*>::first);
+    if (same == wanted.end()) same = wanted.emplace(same, port, &sets_.make());
+    terms.add({&tables_.of(*same->second, nodes_.names()), Term::Effect::kFlagIfAny, Standing::kPortTaken});
+  }
+}
+
+void PortCompiler::add_memberships(const PodSpec& spec, Memberships& memberships) const {
+  for (const HostPort& held : spec.ports) {
+    const auto wanted = wanted_by_number_.find(held.number);
+    if (wanted == wanted_by_number_.end()) continue;
+    for (const auto& [port, holders] : wanted->second) {
+      if (held.clashes_with(port)) memberships.push_back(holders);
+    }
+  }
+}
+
+}  // namespace stowage::host

@@ -1,0 +1,92 @@
+// What the rules that look at other pods have in common: each is a function of a few counts around a node.
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include "host/count_table.h"
+#include "kernels/types.h"
+
+namespace stowage::host {
+
+/// How a node stands with one class, given the pods around it.
+struct Standing {
+  enum Flag : std::uint32_t { kPortTaken = 1, kLacksPartner = 2, kRepels = 4, kRepelled = 8 };
+
+  std::uint32_t flags = 0;
+  std::int64_t attraction = 0;
+  absl::InlinedVector<std::int32_t, 4> peers;  ///< By spread constraint.
+
+  bool has(Flag flag) const { return (flags & flag) != 0; }
+
+  bool operator==(const Standing&) const = default;
+
+  template <class H>
+  friend H AbslHashValue(H hash, const Standing& standing) {
+    return H::combine(std::move(hash), standing.flags, standing.attraction, standing.peers);
+  }
+};
+
+/// One count, and what it does to a standing.
+struct Term {
+  enum class Effect { kFlagIfAny, kFlagIfNone, kAttraction, kPeers };
+
+  CountTable* table = nullptr;
+  Effect effect = Effect::kFlagIfAny;
+  std::int32_t operand = 0;  ///< The flag, the weight or the constraint.
+
+  void apply(std::int32_t count, Standing& standing) const {
+    switch (effect) {
+      case Effect::kFlagIfAny: standing.flags |= count > 0 ? operand : 0; break;
+      case Effect::kFlagIfNone: standing.flags |= count == 0 ? operand : 0; break;
+      case Effect::kAttraction: standing.attraction += std::int64_t{count} * operand; break;
+      case Effect::kPeers: standing.peers[operand] = count; break;
+    }
+  }
+};
+
+/// Everything that one class's standing is made from.
+struct Terms {
+  absl::InlinedVector<Term, 2> coarse;
+  absl::InlinedVector<Term, 3> fine;
+  KeyColumns sensed_keys;  ///< Keys whose absence from a node matters.
+  std::uint32_t constraints = 0;
+
+  void add(Term term) {
+    if (term.table->key().is_coarse()) {
+      coarse.push_back(term);
+    } else {
+      fine.push_back(term);
+    }
+  }
+
+  Standing blank() const {
+    Standing standing;
+    standing.peers.resize(constraints);
+    return standing;
+  }
+
+  static void apply(std::span<const Term> terms, NodeId node, Standing& standing) {
+    for (const Term& term : terms) term.apply(term.table->around(node), standing);
+  }
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const Term& term : coarse) visit(term);
+    for (const Term& term : fine) visit(term);
+  }
+};
+
+/// Feasible nodes that every normalised score treats alike, and the best of them.
+struct Contender {
+  Standing standing;
+  kernels::Key key = 0;
+  std::int64_t nodes = 0;
+  NodeId sample = 0;  ///< Any node that has the same coarse domains and sensed keys.
+  std::uint32_t group = 0;
+  std::uint32_t soft_taints = 0;
+  std::uint32_t preference = 0;
+  double raw = 0;  ///< Scratch for the score that is being computed.
+  std::int64_t total = 0;
+};
+
+}  // namespace stowage::host

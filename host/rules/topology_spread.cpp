@@ -1,0 +1,135 @@
+#include "host/rules/topology_spread.h"
+
+#include <cmath>
+
+#include "model/go_log.h"
+
+namespace stowage::host {
+namespace {
+
+const PodSet& peers_of(const Pod& pod, const LabelSelector* selector, PodSets& sets) {
+  if (selector == nullptr || selector->empty()) return sets.nobody();
+  return sets.selected_by({.clauses = {{.selector = {selector}, .namespaces = {pod.ns}}}, .skips_terminating = true});
+}
+
+NodeScope scope_of(const SpreadConstraint& constraint, const kernels::StaticRules& rules, const KeyColumns& keys) {
+  NodeScope scope{.required_keys = keys};
+  if (constraint.honors_node_affinity && rules.selector.size + rules.required.size > 0) {
+    scope.excluding_faults |= kernels::kFailsNodeAffinity;
+  }
+  if (constraint.honors_taints) scope.excluding_faults |= kernels::kTainted;
+  if (scope.excluding_faults != 0) scope.rules = &rules;
+  return scope;
+}
+
+}  // namespace
+
+void TopologySpread::compile(const QueueEntry& entry, const Context& context, Terms& terms) {
+  const bool filters = entry.profile->runs(Plugin::kPodTopologySpread, Stage::kFilter);
+  const bool scores = entry.profile->weight(Plugin::kPodTopologySpread) > 0 && !context.pinned;
+  const bool lenient = entry.spreads_by_system_defaults();
+
+  KeyColumns hard_keys;
+  for (const SpreadConstraint& each : entry.spread()) {
+    if (each.hard ? !filters : !scores) continue;
+    const LabelColumn& key = context.nodes.column(each.topology_key);
+    require_key(terms.sensed_keys, key);
+    if (!lenient) require_key(each.hard ? hard_keys : keys_to_be_scored_, key);
+  }
+
+  for (const SpreadConstraint& each : entry.spread()) {
+    if (each.hard ? !filters : !scores) continue;
+    Constraint constraint{
+        .key = &context.nodes.column(each.topology_key),
+        .selector = entry.selector_of(each),
+        .slot = static_cast<std::int32_t>(terms.constraints++),
+        .max_skew = each.max_skew,
+        .min_domains = each.min_domains,
+        .by_node = each.hard ? context.pinned && each.honors_node_affinity : each.topology_key == kHostnameLabel};
+    const LabelColumn& domains = constraint.by_node ? context.nodes.names()
+                                 : lenient          ? context.nodes.column_without_gaps(each.topology_key)
+                                                    : *constraint.key;
+    const NodeScope scope = !each.hard && constraint.by_node
+                                ? NodeScope{}
+                                : scope_of(each, context.statics.rules, each.hard ? hard_keys : keys_to_be_scored_);
+    constraint.table = &context.tables.of(peers_of(*entry.pod, constraint.selector, context.sets), domains, scope);
+    terms.add({constraint.table, Term::Effect::kPeers, constraint.slot});
+    if (each.hard) {
+      hard_.push_back(constraint);
+    } else {
+      soft_.push_back(constraint);
+    }
+  }
+}
+
+void TopologySpread::bind_to(const Labels& labels) {
+  for (Constraint& constraint : hard_) constraint.counts_self = constraint.matches(labels);
+}
+
+std::int32_t TopologySpread::Constraint::floor(std::int32_t own_count) const {
+  if (by_node) return min_domains > 1 ? 0 : own_count;
+  return min_domains > 1 && std::cmp_less(table->domains().count(), min_domains) ? 0 : table->least();
+}
+
+std::optional<Refusal> TopologySpread::refusal(NodeId node, const Standing& standing) const {
+  for (const Constraint& constraint : hard_) {
+    if (!constraint.key->covers(node)) return Refusal::kSpreadKeyMissing;
+    const std::int32_t count = standing.peers[constraint.slot];
+    if (count + (constraint.counts_self ? 1 : 0) - constraint.floor(count) > constraint.max_skew) {
+      return Refusal::kSpreadSkew;
+    }
+  }
+  return std::nullopt;
+}
+
+std::int64_t TopologySpread::size_of(const Constraint& constraint, std::span<Contender* const> scored,
+                                     CountDomains count_domains) {
+  std::int64_t size = 0;
+  const LabelColumn& domains = constraint.table->key();
+  if (constraint.by_node) {
+    for (const Contender* contender : scored) size += contender->nodes;
+  } else if (domains.is_coarse()) {
+    absl::InlinedVector<bool, 64> seen(domains.domain_count());
+    for (const Contender* contender : scored) size += std::exchange(seen[domains[contender->sample]], true) ? 0 : 1;
+  } else {
+    size = count_domains(domains, scored);
+  }
+  return size;
+}
+
+void TopologySpread::add_scores(std::span<Contender> contenders, std::int64_t weight,
+                                CountDomains count_domains) const {
+  if (soft_.empty()) return;
+  absl::InlinedVector<Contender*, 32> scored;
+  for (Contender& contender : contenders) {
+    contender.raw = 0;
+    if (has_all(keys_to_be_scored_, contender.sample)) scored.push_back(&contender);
+  }
+
+  for (const Constraint& constraint : soft_) {
+    const auto peers = [&](const Contender* contender) { return contender->standing.peers[constraint.slot]; };
+    // The size is the costly part, and is only ever multiplied by a number of peers.
+    const bool any_peers = std::ranges::any_of(scored, [&](const Contender* each) { return peers(each) > 0; });
+    const double per_peer = any_peers ? go_log(static_cast<double>(size_of(constraint, scored, count_domains) + 2)) : 0;
+    const bool everywhere = constraint.key->covers_every_node();
+    for (Contender* contender : scored) {
+      if (!everywhere && !constraint.key->covers(contender->sample)) continue;
+      contender->raw += peers(contender) * per_peer + (constraint.max_skew - 1);
+    }
+  }
+
+  std::int64_t lowest = INT64_MAX;
+  std::int64_t highest = 0;
+  for (Contender* contender : scored) {
+    const std::int64_t rounded = std::llround(contender->raw);
+    contender->raw = static_cast<double>(rounded);
+    lowest = std::min(lowest, rounded);
+    highest = std::max(highest, rounded);
+  }
+  for (Contender* contender : scored) {
+    const auto raw = static_cast<std::int64_t>(contender->raw);
+    contender->total += weight * (highest == 0 ? 100 : 100 * (highest + lowest - raw) / highest);
+  }
+}
+
+}  // namespace stowage::host

@@ -1,0 +1,62 @@
+// PodTopologySpread.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include <absl/functional/function_ref.h>
+
+#include "host/node_table.h"
+#include "host/rules/standing.h"
+#include "host/rules/static_rules.h"
+#include "model/backlog.h"
+
+namespace stowage::host {
+
+class TopologySpread {
+ public:
+  /// The number of domains of a fine key in which the given contenders have a node.
+  using CountDomains = absl::FunctionRef<std::int64_t(const LabelColumn&, std::span<Contender* const>)>;
+
+  struct Context {
+    NodeTable& nodes;
+    PodSets& sets;
+    CountTables& tables;
+    const StaticSignature& statics;
+    bool pinned = false;
+  };
+
+  /// Adds its counts to `terms`.
+  void compile(const QueueEntry& entry, const Context& context, Terms& terms);
+
+  /// Notes which constraints count the pods themselves.
+  void bind_to(const Labels& labels);
+
+  std::optional<Refusal> refusal(NodeId node, const Standing& standing) const;
+
+  void add_scores(std::span<Contender> contenders, std::int64_t weight, CountDomains count_domains) const;
+
+ private:
+  struct Constraint {
+    CountTable* table = nullptr;
+    const LabelColumn* key = nullptr;
+    const LabelSelector* selector = nullptr;
+    std::int32_t slot = 0;  ///< In `Standing::peers`.
+    std::int32_t max_skew = 1;
+    std::int32_t min_domains = 1;
+    bool counts_self = false;
+    bool by_node = false;  ///< A soft one by hostname, or a hard one whose only domain is the pod's own node.
+
+    bool matches(const Labels& labels) const { return selector != nullptr && selector->matches(labels); }
+    std::int32_t floor(std::int32_t own_count) const;
+  };
+
+  static std::int64_t size_of(const Constraint& constraint, std::span<Contender* const> scored,
+                              CountDomains count_domains);
+
+  absl::InlinedVector<Constraint, 1> hard_;
+  absl::InlinedVector<Constraint, 2> soft_;
+  KeyColumns keys_to_be_scored_;
+};
+
+}  // namespace stowage::host
