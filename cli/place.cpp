@@ -1,0 +1,66 @@
+#include <chrono>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "host/verify.h"
+#include "io/cluster_reader.h"
+#include "io/config_reader.h"
+#include "io/plan_writers.h"
+
+namespace stowage::cli {
+namespace {
+
+host::Placement place_with_progress(const Cluster& cluster, const std::vector<Profile>& profiles,
+                                    host::PlaceOptions options, Warnings& warnings) {
+  ProgressBar bar;
+  options.report_progress = [&](PodIndex tried, PodIndex total) { bar.update(tried, total); };
+  return host::place(cluster, profiles, options, warnings);
+}
+
+void warn_of_unborn_pods(const Backlog& backlog, Warnings& warnings) {
+  for (const QueueEntry& entry : backlog.queue()) {
+    if (!entry.is_from_workload) continue;
+    warnings.add("these pods stand for workloads' missing replicas, so a cluster has nothing to bind under their names",
+                 entry.describe(backlog.nodes()));
+  }
+}
+
+bool passes_verification(const host::Placement& placement) {
+  const std::vector<std::string> violations = host::verify(*placement.backlog, placement.plan);
+  for (const std::string& violation : violations) print_message("error", "the plan breaks a rule: " + violation);
+  if (violations.empty()) {
+    print_message("verified",
+                  io::counted(placement.plan.placed_count(), "placement") + " checked against every hard rule");
+  }
+  return violations.empty();
+}
+
+}  // namespace
+
+ExitStatus PlaceCommand::run() const {
+  const auto start = std::chrono::steady_clock::now();
+  Warnings warnings;
+  const std::vector<Profile> profiles =
+      config.empty() ? std::vector<Profile>(1) : io::read_config(io::load(config), warnings);
+  io::ClusterReader reader(warnings);
+  for (const std::string& path : inputs) reader.read_path(path);
+  const Cluster cluster = std::move(reader).finish();
+  const std::chrono::duration<double> read_time = std::chrono::steady_clock::now() - start;
+
+  const host::Placement placement = place_with_progress(cluster, profiles, options, warnings);
+  if (cluster.nodes.empty()) warnings.add("the input has no nodes; `kubectl get nodes -o yaml` writes a cluster's");
+  if (format == "bindings") warn_of_unborn_pods(*placement.backlog, warnings);
+  print_warnings(warnings);
+  if (verify && !passes_verification(placement)) return kFailure;
+
+  const auto write = format == "json"       ? io::write_json
+                     : format == "csv"      ? io::write_csv
+                     : format == "bindings" ? io::write_bindings
+                                            : io::write_table;
+  io::Output out(stdout);
+  write({placement, warnings, read_time.count()}, out);
+  out.flush();
+  return placement.plan.placed_count() == placement.plan.size() ? kSuccess : kSomePodsUnplaced;
+}
+
+}  // namespace stowage::cli

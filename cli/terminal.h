@@ -1,0 +1,31 @@
+// What the program says on standard error.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string_view>
+
+#include "model/errors.h"
+
+namespace stowage::cli {
+
+void print_message(std::string_view label, std::string_view text);
+void print_warnings(const Warnings& warnings);
+
+/// Appears only on a terminal, and only once a run has taken a while. Erases itself.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ~ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+
+  void update(std::uint64_t done, std::uint64_t total);
+
+ private:
+  bool is_terminal_;
+  bool is_shown_ = false;
+  std::chrono::steady_clock::time_point next_draw_;
+};
+
+}  // namespace stowage::cli

@@ -1,0 +1,153 @@
+#include "io/decode_objects.h"
+
+#include <algorithm>
+
+#include <absl/time/time.h>
+
+#include "io/decode_pod_spec.h"
+#include "io/decode_rules.h"
+
+namespace stowage::io {
+namespace {
+
+using Kind = Workload::Kind;
+
+std::string_view decode_namespace(Field metadata) {
+  const Field ns = metadata["namespace"];
+  return ns.text().empty() ? "default" : decode_name(ns);
+}
+
+std::optional<std::int64_t> decode_time(Field field) {
+  if (field.text().empty()) return std::nullopt;
+  absl::Time time;
+  if (!absl::ParseTime(absl::RFC3339_full, std::string(field.text()), &time, nullptr) &&
+      !absl::ParseTime("%Y-%m-%d %H:%M:%E*S%Ez", std::string(field.text()), &time, nullptr)) {  // As PyYAML writes it.
+    field.fail(in_quotes(field.text()) + " is not a time, such as 2025-06-01T12:00:00Z");
+  }
+  return absl::ToUnixSeconds(time);
+}
+
+/// All of a pod that does not come from a template.
+Pod decode_identity(Field metadata, std::uint64_t position) {
+  Pod pod{.ns = std::string(decode_namespace(metadata)),
+          .created = decode_time(metadata["creationTimestamp"]),
+          .position = position,
+          .terminating = decode_time(metadata["deletionTimestamp"]).has_value()};
+  if (const Field name = metadata["name"]; name || !metadata["generateName"]) {
+    pod.name = decode_name(name);
+  } else {
+    pod.name = std::string(decode_name(metadata["generateName"])) + std::to_string(position);
+  }
+  for (const Field owner : metadata["ownerReferences"].items()) {
+    if (!owner["controller"].boolean_or(false)) continue;
+    pod.owner = {std::string(owner["apiVersion"].text()), std::string(owner["kind"].required_text()),
+                 std::string(owner["name"].required_text())};
+    break;
+  }
+  return pod;
+}
+
+void require_containers(Field spec) {
+  if (spec["containers"].items().empty()) spec["containers"].fail("must have at least one container");
+}
+
+std::uint32_t decode_count(Field field, std::uint32_t fallback) {
+  return field ? static_cast<std::uint32_t>(field.int32(0)) : fallback;
+}
+
+/// How many pods the Job controller wants to have active.
+std::uint32_t wanted_by_job(Field spec, Field status) {
+  if (spec["suspend"].boolean_or(false)) return 0;
+  for (const Field condition : status["conditions"].items()) {
+    const std::string_view type = condition["type"].text();
+    const bool ends_it =
+        type == "Complete" || type == "Failed" || type == "FailureTarget" || type == "SuccessCriteriaMet";
+    if (ends_it && condition["status"].text() == "True") return 0;
+  }
+  const std::uint32_t parallelism = decode_count(spec["parallelism"], 1);
+  const std::uint32_t succeeded = decode_count(status["succeeded"], 0);
+  if (!spec["completions"]) return succeeded > 0 ? 0 : parallelism;
+  const std::uint32_t completions = decode_count(spec["completions"], 0);
+  return std::min(parallelism, completions - std::min(completions, succeeded));
+}
+
+}  // namespace
+
+Node decode_node(Field object) {
+  const Field metadata = object["metadata"];
+  const Field spec = object["spec"];
+  const Field status = object["status"];
+  Node node{.name = std::string(decode_name(metadata["name"])),
+            .labels = decode_labels(metadata["labels"]),
+            .unschedulable = spec["unschedulable"].boolean_or(false)};
+
+  Field::Children amounts = status["allocatable"].members();
+  if (amounts.empty()) amounts = status["capacity"].members();
+  for (const Field amount : amounts) node.allocatable.set(amount.key(), decode_quantity(amount));
+
+  for (const Field taint : spec["taints"].items()) {
+    node.taints.push_back({std::string(taint["key"].required_text()), std::string(taint["value"].text()),
+                           decode_taint_effect(taint["effect"])});
+  }
+
+  for (const Field image : status["images"].items()) {
+    const std::int64_t bytes = image["sizeBytes"] ? image["sizeBytes"].integer(0, INT64_MAX) : 0;
+    for (const Field name : image["names"].items()) {
+      if (std::ranges::count(node.images, name.text(), &NodeImage::name) > 0) continue;
+      node.images.push_back({std::string(name.text()), bytes});
+    }
+  }
+  return node;
+}
+
+Pod decode_pod(Field object, std::uint64_t position) {
+  const Field metadata = object["metadata"];
+  const Field spec = object["spec"];
+  const Field status = object["status"];
+  Pod pod = decode_identity(metadata, position);
+  pod.labels = decode_labels(metadata["labels"]);
+  pod.spec = std::make_shared<PodSpec>(decode_pod_spec(spec, status));
+  pod.node_name = spec["nodeName"].text();
+  pod.nominated_node = status["nominatedNodeName"].text();
+  pod.finished = status["phase"].text() == "Succeeded" || status["phase"].text() == "Failed";
+  if (!pod.finished) require_containers(spec);
+  return pod;
+}
+
+Workload decode_workload(Field object, Kind kind, std::uint64_t position) {
+  const Field spec = object["spec"];
+  const Field pattern = spec["template"];
+  Workload workload{.kind = kind, .pod = decode_identity(object["metadata"], position)};
+  workload.replicas = kind == Kind::kJob ? wanted_by_job(spec, object["status"]) : decode_count(spec["replicas"], 1);
+  if (std::exchange(workload.pod.terminating, false)) workload.replicas = 0;
+  if (workload.replicas > 0) require_containers(pattern["spec"]);
+
+  PodSpec pod_spec = decode_pod_spec(pattern["spec"], pattern["status"]);
+  pod_spec.uses_volumes |= !spec["volumeClaimTemplates"].items().empty();
+  workload.pod.spec = std::make_shared<PodSpec>(std::move(pod_spec));
+  workload.pod.labels = decode_labels(pattern["metadata"]["labels"]);
+  workload.pod.node_name = pattern["spec"]["nodeName"].text();
+
+  const Field selector = spec["selector"];
+  if (selector.members().empty()) {
+    workload.selector = LabelSelector::requiring(workload.pod.labels);
+  } else {
+    workload.selector = kind == Kind::kReplicationController ? LabelSelector::requiring(decode_labels(selector))
+                                                             : *decode_label_selector(selector);
+  }
+  workload.first_ordinal = decode_count(spec["ordinals"]["start"], 0);
+  workload.indexed = spec["completionMode"].text() == "Indexed";
+  return workload;
+}
+
+Service decode_service(Field object) {
+  return {std::string(decode_namespace(object["metadata"])), decode_labels(object["spec"]["selector"])};
+}
+
+PriorityClass decode_priority_class(Field object) {
+  return {.value = object["value"] ? object["value"].int32(INT32_MIN) : 0,
+          .global_default = object["globalDefault"].boolean_or(false),
+          .may_preempt = decode_may_preempt(object["preemptionPolicy"])};
+}
+
+}  // namespace stowage::io

@@ -1,0 +1,18 @@
+// Decodes whole Kubernetes objects. All throw FieldError.
+#pragma once
+
+#include "io/document.h"
+#include "model/cluster.h"
+
+namespace stowage::io {
+
+Node decode_node(Field object);
+
+/// `position` is the object's place in the input.
+Pod decode_pod(Field object, std::uint64_t position);
+Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t position);
+
+Service decode_service(Field object);
+PriorityClass decode_priority_class(Field object);
+
+}  // namespace stowage::io

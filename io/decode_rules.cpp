@@ -1,0 +1,152 @@
+#include "io/decode_rules.h"
+
+#include <algorithm>
+
+namespace stowage::io {
+namespace {
+
+constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
+constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
+
+Requirement decode_requirement(Field field, std::size_t op) {
+  Requirement requirement{std::string(field["key"].required_text()), static_cast<Operator>(op),
+                          field["values"].texts()};
+  const std::size_t count = requirement.values.size();
+  switch (requirement.op) {
+    case Operator::kIn:
+    case Operator::kNotIn:
+      if (count == 0) field["values"].fail("must have a value for In and NotIn");
+      break;
+    case Operator::kExists:
+    case Operator::kDoesNotExist:
+      if (count != 0) field["values"].fail("must be empty for Exists and DoesNotExist");
+      break;
+    case Operator::kGt:
+    case Operator::kLt:
+      if (count != 1) field["values"].fail("must have exactly one value for Gt and Lt");
+  }
+  return requirement;
+}
+
+NodeSelectorTerm decode_node_term(Field field) {
+  field.allow_only({"matchExpressions", "matchFields"});
+  NodeSelectorTerm term;
+  for (const Field each : field["matchExpressions"].items()) {
+    const std::size_t op = each["operator"].choice({"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"});
+    term.labels.push_back(decode_requirement(each, op));
+  }
+  for (const Field each : field["matchFields"].items()) {
+    each["key"].choice({"metadata.name"});
+    term.name.push_back(decode_requirement(each, each["operator"].choice({"In", "NotIn"})));
+    if (term.name.back().values.size() != 1) each["values"].fail("must have exactly one value in matchFields");
+  }
+  return term;
+}
+
+PodAffinityTerm decode_pod_term(Field field, PodAffinityTerm::Kind kind, int weight) {
+  return {.kind = kind,
+          .weight = weight,
+          .topology_key = std::string(field["topologyKey"].required_text()),
+          .selector = decode_label_selector(field["labelSelector"]),
+          .namespaces = field["namespaces"].texts(),
+          .namespace_selector = decode_label_selector(field["namespaceSelector"]),
+          .match_label_keys = field["matchLabelKeys"].texts(),
+          .mismatch_label_keys = field["mismatchLabelKeys"].texts()};
+}
+
+}  // namespace
+
+std::string_view decode_name(Field name) {
+  const std::string_view text = name.required_text();
+  if (std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f || c == '/'; })) {
+    name.fail(in_quotes(text) + " has a slash or a control character");
+  }
+  return text;
+}
+
+Labels decode_labels(Field labels) {
+  Labels decoded;
+  decoded.reserve(labels.members().size());
+  for (const Field label : labels.members()) decoded.set(label.key(), label.text());
+  return decoded;
+}
+
+std::optional<LabelSelector> decode_label_selector(Field selector) {
+  if (!selector) return std::nullopt;
+  selector.allow_only({"matchLabels", "matchExpressions"});  // Anything else would leave it matching everything.
+  LabelSelector decoded = LabelSelector::requiring(decode_labels(selector["matchLabels"]));
+  for (const Field each : selector["matchExpressions"].items()) {
+    const std::size_t op = each["operator"].choice({"In", "NotIn", "Exists", "DoesNotExist"});
+    decoded.requirements.push_back(decode_requirement(each, op));
+  }
+  return decoded;
+}
+
+Thousandths decode_quantity(Field quantity) {
+  if (!quantity) return 0;
+  std::string_view text = quantity.text();
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  const auto amount = parse_quantity(text);
+  if (!amount) quantity.fail(in_quotes(quantity.text()) + " is not a quantity, such as 500m, 2, 1.5Gi or 1G");
+  if (*amount < 0) quantity.fail(in_quotes(text) + " is negative");
+  return *amount;
+}
+
+TaintEffect decode_taint_effect(Field effect) {
+  return static_cast<TaintEffect>(effect.choice({"NoSchedule", "PreferNoSchedule", "NoExecute"}));
+}
+
+bool decode_may_preempt(Field preemption_policy) {
+  return preemption_policy.choice_or_first({"PreemptLowerPriority", "Never"}) == 0;
+}
+
+NodeAffinity decode_node_affinity(Field affinity) {
+  NodeAffinity decoded;
+  if (const Field required = affinity[kRequired]) {
+    for (const Field term : required["nodeSelectorTerms"].items()) decoded.required.push_back(decode_node_term(term));
+    if (decoded.required.empty()) required["nodeSelectorTerms"].fail("must have at least one term");
+  }
+  for (const Field each : affinity[kPreferred].items()) {
+    decoded.preferred.push_back({each["weight"].int32(1, 100), decode_node_term(each["preference"])});
+  }
+  return decoded;
+}
+
+std::vector<SpreadConstraint> decode_spread_constraints(Field constraints) {
+  std::vector<SpreadConstraint> decoded;
+  for (const Field each : constraints.items()) {
+    SpreadConstraint constraint{
+        .topology_key = std::string(each["topologyKey"].required_text()),
+        .max_skew = each["maxSkew"].int32(1),
+        .hard = each["whenUnsatisfiable"].choice_or_first({"DoNotSchedule", "ScheduleAnyway"}) == 0,
+        .selector = decode_label_selector(each["labelSelector"]),
+        .match_label_keys = each["matchLabelKeys"].texts(),
+        .min_domains = each["minDomains"] ? each["minDomains"].int32(1) : 1,
+        .honors_node_affinity = each["nodeAffinityPolicy"].choice_or_first({"Honor", "Ignore"}) == 0,
+        .honors_taints = each["nodeTaintsPolicy"].choice_or_first({"Ignore", "Honor"}) == 1};
+    for (const SpreadConstraint& earlier : decoded) {
+      if (earlier.topology_key == constraint.topology_key && earlier.hard == constraint.hard) {
+        each["topologyKey"].fail("repeats an earlier constraint's topologyKey and whenUnsatisfiable");
+      }
+    }
+    decoded.push_back(std::move(constraint));
+  }
+  return decoded;
+}
+
+std::vector<PodAffinityTerm> decode_pod_affinity(Field affinity) {
+  using Kind = PodAffinityTerm::Kind;
+  std::vector<PodAffinityTerm> terms;
+  const auto decode = [&](Field field, Kind required, Kind preferred) {
+    for (const Field each : field[kRequired].items()) terms.push_back(decode_pod_term(each, required, 0));
+    for (const Field each : field[kPreferred].items()) {
+      terms.push_back(decode_pod_term(each["podAffinityTerm"], preferred, each["weight"].int32(1, 100)));
+    }
+  };
+  decode(affinity["podAffinity"], Kind::kRequired, Kind::kPreferred);
+  decode(affinity["podAntiAffinity"], Kind::kRequiredAnti, Kind::kPreferredAnti);
+  return terms;
+}
+
+}  // namespace stowage::io

@@ -1,0 +1,132 @@
+#include "io/json_parser.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include "model/errors.h"
+
+namespace stowage::io {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+using Kind = Element::Kind;
+
+class JsonParser {
+ public:
+  JsonParser(Source& source, const ObjectVisitor& visit)
+      : source_(source), visit_(visit), last_read_(source.text.data()) {}
+
+  void parse() {
+    const std::string& text = source_.text;
+    try {
+      ondemand::document_stream stream = parser_.iterate_many(text.data(), text.size(), text.size() + 1);
+      bool any = false;
+      for (auto each : stream) {
+        if (!any && each.error() == simdjson::EMPTY) break;
+        any = true;
+        parse_document(each.value().get_value());
+      }
+      if (!any || stream.truncated_bytes() > 0) {
+        throw InputError(fmt::format("{}: invalid JSON: a bracket or a quote is never closed; is the file cut short?",
+                                     source_.name));
+      }
+    } catch (const simdjson::simdjson_error& error) {
+      fail(fmt::format("invalid JSON: {}", error.what()));
+    }
+  }
+
+ private:
+  void parse_document(ondemand::value value) {
+    if (value.type() == ondemand::json_type::array) return parse_items(value.get_array(), {});
+    ondemand::object object = value.get_object();
+    ListType list;
+    if (object["kind"].get(list.kind) == simdjson::SUCCESS && list.kind.ends_with("List")) {
+      list.kind.remove_suffix(4);
+      if (object["apiVersion"].get(list.api_version) != simdjson::SUCCESS) list.api_version = {};
+      object.reset();
+      for (ondemand::field field : object) {
+        if (field.key() == "items" && !field.value().is_null()) parse_items(field.value().get_array(), list);
+      }
+      return;
+    }
+    object.reset();
+    document_.assign(1, {});
+    read_members(object, 0, 0);
+    visit_(Field(document_), {});
+  }
+
+  void parse_items(ondemand::array items, ListType list) {
+    for (ondemand::value item : items) {
+      document_.assign(1, {});
+      read_value(item, 0, 0);
+      visit_(Field(document_), list);
+    }
+  }
+
+  void read_value(ondemand::value& value, std::uint32_t index, int depth) {
+    std::string_view token = value.raw_json_token();
+    last_read_ = token.data();
+    if (depth > kMostNesting) fail(fmt::format("is nested more than {} deep", kMostNesting));
+    switch (value.type()) {
+      case ondemand::json_type::object: {
+        ondemand::object object = value.get_object();
+        return read_members(object, index, depth);
+      }
+      case ondemand::json_type::array: return read_items(value.get_array(), index, depth);
+      case ondemand::json_type::string: token = value.get_string(); break;
+      default:
+        token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
+        if (token == "null") return;
+    }
+    document_[index].kind = Kind::kScalar;
+    document_[index].text = token;
+  }
+
+  void read_members(ondemand::object& object, std::uint32_t parent, int depth) {
+    document_[parent].kind = Kind::kMapping;
+    std::uint32_t last = Element::kNone;
+    for (ondemand::field field : object) {
+      last = append_child(parent, last);
+      document_[last].key = field.unescaped_key();
+      read_value(field.value(), last, depth + 1);
+    }
+  }
+
+  void read_items(ondemand::array array, std::uint32_t parent, int depth) {
+    document_[parent].kind = Kind::kSequence;
+    std::uint32_t last = Element::kNone;
+    for (ondemand::value item : array) {
+      last = append_child(parent, last);
+      read_value(item, last, depth + 1);
+    }
+  }
+
+  std::uint32_t append_child(std::uint32_t parent, std::uint32_t last) {
+    const auto child = static_cast<std::uint32_t>(document_.size());
+    document_.emplace_back();
+    (last == Element::kNone ? document_[parent].first_child : document_[last].next) = child;
+    return child;
+  }
+
+  [[noreturn]] void fail(std::string_view problem) const {
+    const auto line = 1 + std::count(std::as_const(source_.text).data(), last_read_, '\n');
+    throw InputError(fmt::format("{}: at or after line {}: {}", source_.name, line, problem));
+  }
+
+  Source& source_;
+  const ObjectVisitor& visit_;
+  ondemand::parser parser_;
+  Document document_;
+  const char* last_read_;
+};
+
+}  // namespace
+
+void parse_json(Source& source, const ObjectVisitor& visit) {
+  source.text.reserve(source.text.size() + simdjson::SIMDJSON_PADDING);
+  JsonParser(source, visit).parse();
+}
+
+}  // namespace stowage::io

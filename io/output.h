@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdio>
+#include <string_view>
+
+#include <fmt/format.h>
+
+namespace stowage::io {
+
+/// Buffered text for a stream. Throws std::system_error if the stream does not take it.
+class Output {
+ public:
+  explicit Output(std::FILE* stream) : stream_(stream) {}
+
+  template <class... Arguments>
+  void print(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    fmt::vformat_to(fmt::appender(buffer_), format, fmt::make_format_args(arguments...));
+    if (buffer_.size() > kFlushBytes) flush();
+  }
+
+  /// Text that has not been flushed is lost.
+  void flush();
+
+ private:
+  static constexpr std::size_t kFlushBytes = 1 << 16;
+
+  std::FILE* stream_;
+  fmt::memory_buffer buffer_;
+};
+
+/// A JSON string, with its quotes.
+std::string json_string(std::string_view text);
+
+/// "1,234,567".
+std::string with_commas(std::uint64_t number);
+
+/// "1 pod", "2 pods".
+std::string counted(std::uint64_t number, std::string_view noun, std::string_view plural_suffix = "s");
+
+}  // namespace stowage::io

@@ -1,0 +1,156 @@
+#include "io/plan_writers.h"
+
+#include <algorithm>
+
+#include <absl/container/flat_hash_map.h>
+
+namespace stowage::io {
+namespace {
+
+struct Decision {
+  const QueueEntry& entry;
+  std::uint32_t replica;
+  const std::vector<Node>& nodes;
+  const std::string* node;    ///< Null if unplaced.
+  const std::string* reason;  ///< Null if placed.
+
+  std::string name() const { return entry.name(replica, nodes); }
+  std::string qualified_name() const { return entry.qualified_name(replica, nodes); }
+};
+
+template <class Visit>
+void for_each_decision(const host::Placement& placement, Visit visit) {
+  const Plan& plan = placement.plan;
+  const std::vector<Node>& nodes = placement.backlog->nodes();
+  for (const QueueEntry& entry : placement.backlog->queue()) {
+    for (std::uint32_t replica = 0; replica < entry.count; ++replica) {
+      const PodIndex pod = entry.first + replica;
+      const bool placed = plan.is_placed(pod);
+      visit(Decision{entry, replica, nodes, placed ? &nodes[plan.node(pod)].name : nullptr,
+                     placed ? nullptr : &plan.reason(pod)});
+    }
+  }
+}
+
+void write_unplaced(const host::Placement& placement, Output& out) {
+  struct Stretch {
+    Decision first;
+    std::uint32_t count = 1;
+  };
+  struct Group {
+    std::string_view reason;
+    std::size_t pods = 0;
+    std::vector<Stretch> stretches;
+  };
+  std::vector<Group> groups;
+  absl::flat_hash_map<std::string_view, std::size_t> group_by_reason;
+  for_each_decision(placement, [&](const Decision& decision) {
+    if (decision.reason == nullptr) return;
+    const auto [index, is_new] = group_by_reason.try_emplace(*decision.reason, groups.size());
+    Group& group = is_new ? groups.emplace_back(Group{*decision.reason}) : groups[index->second];
+    Stretch* last = is_new ? nullptr : &group.stretches.back();
+    if (last != nullptr && &last->first.entry == &decision.entry && decision.entry.first_ordinal &&
+        last->first.replica + last->count == decision.replica) {
+      ++last->count;
+    } else {
+      group.stretches.push_back({decision});
+    }
+    ++group.pods;
+  });
+
+  std::ranges::stable_sort(groups, std::greater(), &Group::pods);
+  for (const Group& group : groups) {
+    out.print("Not placed, {}: {}\n", counted(group.pods, "pod"), group.reason);
+    for (const auto& [first, count] : group.stretches) {
+      out.print("  {}{}\n", first.qualified_name(),
+                count > 1 ? " to " + first.entry.name(first.replica + count - 1, first.nodes) : "");
+    }
+    out.print("\n");
+  }
+}
+
+std::string csv_cell(std::string_view text) {
+  // A spreadsheet would run a cell that starts like a formula.
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return cell.find_first_of("\",\r\n") == std::string::npos ? cell : '"' + cell + '"';
+}
+
+}  // namespace
+
+void write_table(const PlanReport& report, Output& out) {
+  const host::Placement& placement = report.placement;
+  const Plan& plan = placement.plan;
+  if (plan.placed_count() > 0) {
+    std::size_t width = 3;
+    for_each_decision(placement, [&](const Decision& decision) {
+      if (decision.node != nullptr) width = std::max(width, decision.qualified_name().size());
+    });
+    out.print("{:{}}   NODE\n", "POD", width);
+    for_each_decision(placement, [&](const Decision& decision) {
+      if (decision.node != nullptr) out.print("{:{}}   {}\n", decision.qualified_name(), width, *decision.node);
+    });
+    out.print("\n");
+  }
+  write_unplaced(placement, out);
+
+  std::vector<bool> is_used(placement.backlog->nodes().size());
+  for (PodIndex pod = 0; pod < plan.size(); ++pod) {
+    if (plan.is_placed(pod)) is_used[plan.node(pod)] = true;
+  }
+  out.print("Placed {} of {} on {} of {} in {:.3f} s ({}, {} backend).\n", with_commas(plan.placed_count()),
+            counted(plan.size(), "pending pod"), with_commas(std::count(is_used.begin(), is_used.end(), true)),
+            counted(is_used.size(), "node"), placement.seconds, counted(placement.classes, "class", "es"),
+            name_of(placement.backend));
+}
+
+void write_json(const PlanReport& report, Output& out) {
+  const host::Placement& placement = report.placement;
+  out.print(R"({{"decisions": [)");
+  std::string_view separator;
+  for_each_decision(placement, [&](const Decision& decision) {
+    const bool placed = decision.node != nullptr;
+    out.print("{}\n  {{\"pod\": {}, \"{}\": {}}}", std::exchange(separator, ","),
+              json_string(decision.qualified_name()), placed ? "node" : "reason",
+              json_string(placed ? *decision.node : *decision.reason));
+  });
+
+  out.print("],\n \"warnings\": [");
+  separator = "";
+  for (const auto& [message, subjects] : report.warnings.list()) {
+    std::vector<std::string> strings;
+    std::ranges::transform(subjects, std::back_inserter(strings), json_string);
+    out.print("{}\n  {{\"message\": {}, \"subjects\": [{}]}}", std::exchange(separator, ","), json_string(message),
+              fmt::join(strings, ", "));
+  }
+
+  out.print("],\n \"summary\": {{\"backend\": \"{}\", \"nodes\": {}, \"pods\": {}, \"placed\": {}, \"classes\": {},\n",
+            name_of(placement.backend), placement.backlog->nodes().size(), placement.plan.size(),
+            placement.plan.placed_count(), placement.classes);
+  out.print("             \"seconds\": {{\"read\": {:.6f}, \"schedule\": {:.6f}}}}}}}\n", report.read_seconds,
+            placement.seconds);
+}
+
+void write_csv(const PlanReport& report, Output& out) {
+  out.print("pod,node,reason\n");
+  for_each_decision(report.placement, [&](const Decision& decision) {
+    out.print("{},{},{}\n", csv_cell(decision.qualified_name()),
+              decision.node != nullptr ? csv_cell(*decision.node) : "",
+              decision.reason != nullptr ? csv_cell(*decision.reason) : "");
+  });
+}
+
+void write_bindings(const PlanReport& report, Output& out) {
+  out.print(R"({{"apiVersion": "v1", "kind": "List", "items": [)");
+  std::string_view separator;
+  for_each_decision(report.placement, [&](const Decision& decision) {
+    if (decision.node == nullptr) return;
+    out.print("{}\n  ", std::exchange(separator, ","));
+    out.print(R"({{"apiVersion": "v1", "kind": "Binding", "metadata": {{"name": {}, "namespace": {}}}, )",
+              json_string(decision.name()), json_string(decision.entry.pod->ns));
+    out.print(R"("target": {{"apiVersion": "v1", "kind": "Node", "name": {}}}}})", json_string(*decision.node));
+  });
+  out.print("]}}\n");
+}
+
+}  // namespace stowage::io
