@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/workloads.h"
 #include "host/place.h"
 
 namespace stowage::cli {
@@ -16,6 +17,26 @@ struct PlaceCommand {
   std::string format = "table";
   host::PlaceOptions options;
   bool verify = false;
+
+  ExitStatus run() const;
+};
+
+struct GenerateCommand {
+  std::string workload;
+  bench::WorkloadSize size;
+
+  ExitStatus run() const;
+};
+
+struct BenchCommand {
+  std::vector<std::string> inputs;
+  std::string config;
+  std::string format = "table";
+  bench::WorkloadSize size;
+  bool is_sized = false;  ///< Whether the user chose the nodes or the pods.
+  std::vector<host::BackendKind> backends;
+  int threads = 0;
+  int repeats = 5;
 
   ExitStatus run() const;
 };

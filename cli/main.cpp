@@ -3,6 +3,7 @@
 #include <new>
 
 #include <CLI/CLI.hpp>
+#include <fmt/format.h>
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
@@ -11,6 +12,7 @@ namespace stowage::cli {
 namespace {
 
 constexpr int kMostThreads = 1024;
+constexpr int kMostRepeats = 10000;
 
 const std::vector<std::string> kBackends(host::kBackendNames.begin(), host::kBackendNames.end());
 
@@ -18,23 +20,30 @@ host::BackendKind backend_named(const std::string& name) {
   return static_cast<host::BackendKind>(std::ranges::find(kBackends, name) - kBackends.begin());
 }
 
-/// CLI11's own conversion would take -1, and read 010 as 8.
-template <class Seed>
-void add_seed(CLI::App& app, Seed& seed, const std::string& description) {
-  const auto store = [&seed](const std::string& text) {
+/// CLI11's own conversion would take -1 for a large number, and read 010 as 8.
+template <class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& flag, Target& target, std::uint64_t least, std::uint64_t most,
+                        const std::string& description) {
+  const auto store = [=, &target](const std::string& text) {
     std::uint64_t value = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc() || *end != '\0')
-      throw CLI::ValidationError("--seed", text + " is not a whole number from 0 up");
-    seed = value;
+    if (error != std::errc() || *end != '\0' || value < least || value > most) {
+      throw CLI::ValidationError(flag, fmt::format("{} is not a whole number from {} to {}", text, least, most));
+    }
+    target = value;
   };
-  app.add_option_function<std::string>("--seed", store, description)->type_name("N");
+  return app.add_option_function<std::string>(flag, store, description)->type_name("N");
 }
 
 void add_threads(CLI::App& app, int& threads) {
-  app.add_option("--threads", threads, "Threads for the cpu backend (default: one for each core)")
-      ->check(CLI::Range(1, kMostThreads).description(""))
-      ->type_name("N");
+  add_number(app, "--threads", threads, 1, kMostThreads, "Threads for the cpu backend (default: one for each core)");
+}
+
+void add_size(CLI::App& app, bench::WorkloadSize& size) {
+  add_number(app, "--nodes", size.nodes, 1, kMostNodes, "Nodes of a workload (default: 5000)");
+  add_number(app, "--pods", size.pods, 1, kMostPendingPods, "Its pending pods (default: one or two for each node)");
+  add_number(app, "--seed", size.seed, 0, UINT64_MAX, "Its random seed (default: 1)");
+  app.add_flag("--explicit", size.explicit_pods, "ReplicaSets and Pods instead of Deployments and Jobs");
 }
 
 void add_format(CLI::App& app, std::string& format, const std::vector<std::string>& formats) {
@@ -58,7 +67,8 @@ CLI::App* add_place(CLI::App& root, PlaceCommand& command) {
       ->check(CLI::IsMember(kBackends))
       ->type_name("");
   add_threads(app, command.options.threads);
-  add_seed(app, command.options.seed, "Break ties in a repeatable random order instead of by node name");
+  add_number(app, "--seed", command.options.seed, 0, UINT64_MAX,
+             "Break ties in a repeatable random order instead of by node name");
   app.add_flag("--verify", command.verify, "Check the plan against every hard rule, independently of the engine");
   app.footer(R"(Examples:
   stowage place nodes.yaml manifests/
@@ -68,18 +78,65 @@ Exit status: 0 if every pod is placed, 1 if some are not, 2 for bad input, 3 for
   return &app;
 }
 
+std::string workload_list() { return fmt::format("Workloads:\n  {}", fmt::join(bench::workload_names(), " ")); }
+
+CLI::App* add_generate(CLI::App& root, GenerateCommand& command) {
+  CLI::App& app = *root.add_subcommand("generate", "Write a benchmark workload as Kubernetes objects");
+  app.add_option("workload", command.workload, "One of those below")
+      ->required()
+      ->check(CLI::IsMember(bench::workload_names()).description(""))
+      ->type_name("NAME");
+  add_size(app, command.size);
+  app.footer(workload_list() + "\n\nExample:\n  stowage generate fleet --nodes 1000 --pods 5000 > fleet.json");
+  return &app;
+}
+
+CLI::App* add_bench(CLI::App& root, BenchCommand& command) {
+  CLI::App& app = *root.add_subcommand("bench", "Measure placement throughput");
+  app.add_option("input", command.inputs, "Workloads, or files or folders that each hold a cluster (default: a suite)")
+      ->type_name("NAME|FILE");
+  add_size(app, command.size);
+  add_config(app, command.config);
+  add_format(app, command.format, {"table", "json"});
+  app.add_option_function<std::vector<std::string>>(
+         "--backend",
+         [&](const auto& names) { std::ranges::transform(names, std::back_inserter(command.backends), backend_named); },
+         "One or several, with commas (default: cpu, and cuda if there is a GPU)")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(kBackends))
+      ->type_name("");
+  add_threads(app, command.threads);
+  add_number(app, "--repeat", command.repeats, 1, kMostRepeats,
+             "Runs of each, of which the median counts (default: 5)");
+  app.final_callback([&] { command.is_sized = app.count("--nodes") + app.count("--pods") > 0; });
+  app.footer(workload_list() + R"(
+
+Examples:
+  stowage bench
+  stowage bench fleet one-class --nodes 1000000 --pods 1000000 --repeat 3
+  stowage bench my-cluster.json --backend cpu,reference -o json)");
+  return &app;
+}
+
 int run(int argc, char** argv) {
   CLI::App app("stowage makes kube-scheduler's placement decisions, in bulk.", "stowage");
   app.set_version_flag("--version", "stowage " STOWAGE_VERSION);
   app.require_subcommand(0, 1);
   PlaceCommand place;
   const CLI::App* place_app = add_place(app, place);
+  GenerateCommand generate;
+  const CLI::App* generate_app = add_generate(app, generate);
+  BenchCommand bench;
+  const CLI::App* bench_app = add_bench(app, bench);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kSuccess : kBadInput;
   }
   if (place_app->parsed()) return place.run();
+  if (generate_app->parsed()) return generate.run();
+  if (bench_app->parsed()) return bench.run();
   std::fputs(app.help().c_str(), stderr);
   return kBadInput;
 }

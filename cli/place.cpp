@@ -40,11 +40,8 @@ bool passes_verification(const host::Placement& placement) {
 ExitStatus PlaceCommand::run() const {
   const auto start = std::chrono::steady_clock::now();
   Warnings warnings;
-  const std::vector<Profile> profiles =
-      config.empty() ? std::vector<Profile>(1) : io::read_config(io::load(config), warnings);
-  io::ClusterReader reader(warnings);
-  for (const std::string& path : inputs) reader.read_path(path);
-  const Cluster cluster = std::move(reader).finish();
+  const std::vector<Profile> profiles = io::read_profiles(config, warnings);
+  const Cluster cluster = io::read_cluster(inputs, warnings);
   const std::chrono::duration<double> read_time = std::chrono::steady_clock::now() - start;
 
   const host::Placement placement = place_with_progress(cluster, profiles, options, warnings);

@@ -16,15 +16,6 @@ namespace {
 /// About what a core scans while CUDA starts.
 constexpr double kPairsWorthAGpuPerThread = 5e8;
 
-bool has_gpu() {
-  try {
-    kernels::cuda_device_name();
-    return true;
-  } catch (const DeviceError&) {
-    return false;
-  }
-}
-
 class Placer {
  public:
   Placer(const PlaceOptions& options, Warnings& warnings)
@@ -80,7 +71,7 @@ class Placer {
   std::unique_ptr<kernels::Backend> make_backend(const kernels::Columns& columns, double pairs) {
     if (result_.backend == BackendKind::kAuto) {
       const bool is_large = pairs >= options_.tuning.gpu_pairs.value_or(kPairsWorthAGpuPerThread * threads_);
-      result_.backend = is_large && has_gpu() ? BackendKind::kCuda : BackendKind::kCpu;
+      result_.backend = is_large && kernels::find_cuda_device() ? BackendKind::kCuda : BackendKind::kCpu;
     }
     if (result_.backend == BackendKind::kCuda) return kernels::make_cuda_backend(columns, clock_);
     return kernels::make_cpu_backend(columns, threads_, clock_);

@@ -235,4 +235,10 @@ Cluster ClusterReader::finish() && {
   return std::move(cluster_);
 }
 
+Cluster read_cluster(const std::vector<std::string>& paths, Warnings& warnings) {
+  ClusterReader reader(warnings);
+  for (const std::string& path : paths) reader.read_path(path);
+  return std::move(reader).finish();
+}
+
 }  // namespace stowage::io

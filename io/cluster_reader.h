@@ -49,4 +49,7 @@ class ClusterReader {
   std::uint64_t position_ = 0;
 };
 
+/// Reads each path as `ClusterReader::read_path` does.
+Cluster read_cluster(const std::vector<std::string>& paths, Warnings& warnings);
+
 }  // namespace stowage::io

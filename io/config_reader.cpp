@@ -35,7 +35,7 @@ Profile decode_profile(Field field, bool is_alone, Warnings& warnings) {
 }
 
 std::vector<Profile> decode_config(Field config, Warnings& warnings) {
-  config["kind"].choice({kKind});
+  config["kind"].choice_or_first({kKind});
   config["apiVersion"].choice_or_first({"kubescheduler.config.k8s.io/v1"});
   config.allow_only({"apiVersion", "kind", "metadata", "profiles", "extenders", "percentageOfNodesToScore",
                      "parallelism", "leaderElection", "clientConnection", "enableProfiling",
@@ -74,6 +74,10 @@ std::vector<Profile> read_config(Source source, Warnings& warnings) {
   });
   if (profiles.empty()) throw InputError(fmt::format("{}: holds no {}", source.name, kKind));
   return profiles;
+}
+
+std::vector<Profile> read_profiles(const std::string& path, Warnings& warnings) {
+  return path.empty() ? std::vector<Profile>(1) : read_config(load(path), warnings);
 }
 
 }  // namespace stowage::io

@@ -12,4 +12,7 @@ namespace stowage::io {
 /// that it does not know. Throws InputError.
 std::vector<Profile> read_config(Source source, Warnings& warnings);
 
+/// The same from a file, or the default profile if `path` is empty.
+std::vector<Profile> read_profiles(const std::string& path, Warnings& warnings);
+
 }  // namespace stowage::io

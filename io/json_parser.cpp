@@ -79,6 +79,10 @@ class JsonParser {
       default:
         token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
         if (token == "null") return;
+        if (token != "true" && token != "false" &&
+            token.find_first_not_of("0123456789+-.eE") != std::string_view::npos) {
+          fail("invalid JSON: " + in_quotes(token) + " is not a value");
+        }
     }
     document_[index].kind = Kind::kScalar;
     document_[index].text = token;

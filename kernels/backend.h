@@ -54,7 +54,7 @@ struct Shortlists {
   }
 };
 
-/// How many of a scan's nodes are short of each of its needs, and then how many are short of any.
+/// How many of a scan's nodes are short of each of its needs.
 using Shortages = std::vector<std::uint32_t>;
 
 /// Every call blocks, and throws DeviceError if the device fails. One thread at a time may call.

@@ -170,7 +170,7 @@ class CudaBackend final : public Backend {
   std::vector<Shortages> count_shortages(std::span<const Scan> scans) override {
     const PhaseClock::Scope scope(clock_, Phase::kTransfer, "stowage::count_shortages");
     std::vector<std::uint32_t> first_count{0};
-    for (const Scan& scan : scans) first_count.push_back(first_count.back() + scan.demand.needs.size + 1);
+    for (const Scan& scan : scans) first_count.push_back(first_count.back() + scan.demand.needs.size);
     std::vector<std::uint32_t> counts(first_count.back());
     reporting_faults([&] {
       upload_demands(scans);

@@ -30,6 +30,7 @@ inline std::string device_name() {
   check(cudaGetDevice(&device), "no usable CUDA device");
   check(cudaGetDeviceProperties(&properties, device), "no usable CUDA device");
   if (properties.major < 8) throw DeviceError(std::string(properties.name) + " is older than compute capability 8.0");
+  check(cudaFree(nullptr), "starting CUDA");
   return properties.name;
 }
 

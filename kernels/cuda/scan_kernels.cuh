@@ -175,20 +175,13 @@ __global__ void tally_shortages(ShortageJob job) {
   const std::uint32_t slot = blockIdx.x * kScoreThreads + threadIdx.x;
   const NodeId node = slot < batch.slot_count ? batch.slots[slot] : kNoNode;
   std::uint32_t* count = job.counts;
-  const auto tally = [&](bool condition) {
-    const auto nodes = static_cast<std::uint32_t>(__syncthreads_count(condition));
-    if (threadIdx.x == 0 && nodes > 0) atomicAdd(count, nodes);
-    ++count;
-  };
   for (std::uint32_t i = 0; i < batch.demand_count; ++i) {
     const Range needs = batch.demands[i].needs;
-    bool short_of_any = false;
-    for (std::uint32_t need = needs.first; need < needs.end(); ++need) {
+    for (std::uint32_t need = needs.first; need < needs.end(); ++need, ++count) {
       const bool lacks = node != kNoNode && is_short(batch.cluster.tables.rows[need], batch.cluster.resources, node);
-      short_of_any |= lacks;
-      tally(lacks);
+      const auto nodes = static_cast<std::uint32_t>(__syncthreads_count(lacks));
+      if (threadIdx.x == 0 && nodes > 0) atomicAdd(count, nodes);
     }
-    tally(short_of_any);
   }
 }
 

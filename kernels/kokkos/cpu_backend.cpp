@@ -50,14 +50,13 @@ class alignas(64) Worker {
   }
 
   void count_shortages(std::span<const Scan> scans, Shortages* out) {
-    for (std::size_t i = 0; i < scans.size(); ++i) out[i].assign(scans[i].demand.needs.size + 1, 0);
+    for (std::size_t i = 0; i < scans.size(); ++i) out[i].assign(scans[i].demand.needs.size, 0);
     for_each_block(scans[0].cells->nodes, scans, Use::kNeeded, [&](std::span<const NodeId> nodes) {
       for (std::size_t i = 0; i < scans.size(); ++i) {
         const Demand& demand = scans[i].demand;
         for (std::uint32_t need = 0; need < demand.needs.size; ++need) {
           out[i][need] += count_short(tables_.rows[demand.needs.first + need], block_.block(), nodes.size());
         }
-        out[i].back() += nodes.size() - fit_block(tables_, demand, block_.block(), nodes.size(), merits_.data());
       }
     });
   }

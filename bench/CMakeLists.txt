@@ -1,0 +1,9 @@
+stowage_library(stowage_bench STATIC machine.cpp measurement.cpp report.cpp seeded_random.cpp workloads.cpp)
+target_link_libraries(stowage_bench PUBLIC stowage_io)
+
+if(STOWAGE_MICROBENCHMARKS)
+  find_package(benchmark REQUIRED)
+  add_executable(stowage_microbenchmarks microbenchmarks.cpp)
+  target_link_libraries(stowage_microbenchmarks PRIVATE stowage_bench stowage_cuda benchmark::benchmark simdjson::simdjson)
+  stowage_warnings(stowage_microbenchmarks)
+endif()

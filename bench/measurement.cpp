@@ -1,0 +1,43 @@
+#include "bench/measurement.h"
+
+#include <algorithm>
+
+#include "bench/machine.h"
+
+namespace stowage::bench {
+
+double Measurement::pairs_per_second() const {
+  const double kernel_seconds = phase_seconds.at(static_cast<std::size_t>(kernels::Phase::kKernels));
+  return kernel_seconds > 0 ? pairs_scanned / kernel_seconds : 0;
+}
+
+Measurement measure(std::string workload, const Cluster& cluster, const std::vector<Profile>& profiles,
+                    const host::PlaceOptions& options, int repeats, Warnings& warnings) {
+  Measurement result{.workload = std::move(workload), .nodes = cluster.nodes.size()};
+  std::vector<std::pair<double, kernels::PhaseSeconds>> runs;
+  for (int run = 0; run < repeats; ++run) {
+    // This also makes every run fault its memory in afresh, as a new process would.
+    const std::uint64_t bytes_before = reset_peak_memory();
+    Warnings repeated;
+    const host::Placement placement = host::place(cluster, profiles, options, run == 0 ? warnings : repeated);
+    const std::uint64_t peak = std::max(peak_memory(), bytes_before);
+    result.peak_bytes = std::max(result.peak_bytes, peak);
+    result.engine_bytes = std::max(result.engine_bytes, peak - bytes_before);
+    runs.emplace_back(placement.seconds, placement.phase_seconds);
+
+    const std::uint64_t plan_digest = digest(*placement.backlog, placement.plan);
+    if (run > 0 && plan_digest != result.digest) throw DeviceError(result.workload + ": two runs gave different plans");
+    result.digest = plan_digest;
+    result.backend = placement.backend;
+    result.pods = placement.plan.size();
+    result.placed = placement.plan.placed_count();
+    result.classes = placement.classes;
+    result.pairs_scanned = placement.pairs_scanned;
+  }
+  std::ranges::sort(runs);
+  for (const auto& [seconds, phases] : runs) result.all_seconds.push_back(seconds);
+  std::tie(result.seconds, result.phase_seconds) = runs[runs.size() / 2];
+  return result;
+}
+
+}  // namespace stowage::bench

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "host/place.h"
+
+namespace stowage::bench {
+
+/// Several runs of one backend on one cluster. The times and phases are those of the median run.
+struct Measurement {
+  std::string workload;
+  host::BackendKind backend{};
+  std::size_t nodes = 0;
+  PodIndex pods = 0;
+  PodIndex placed = 0;
+  std::size_t classes = 0;
+  std::uint64_t digest = 0;
+
+  std::vector<double> all_seconds;  ///< Ascending.
+  double seconds = 0;
+  kernels::PhaseSeconds phase_seconds{};
+  double pairs_scanned = 0;
+
+  std::uint64_t peak_bytes = 0;    ///< Of the process, with the input.
+  std::uint64_t engine_bytes = 0;  ///< What placing added to it.
+
+  double pods_per_second(double run_seconds) const { return pods / run_seconds; }
+
+  /// The range of the runs' times over their median.
+  double spread() const { return (all_seconds.back() - all_seconds.front()) / seconds; }
+
+  /// While the kernels ran.
+  double pairs_per_second() const;
+};
+
+/// Throws DeviceError if two runs give different plans.
+Measurement measure(std::string workload, const Cluster& cluster, const std::vector<Profile>& profiles,
+                    const host::PlaceOptions& options, int repeats, Warnings& warnings);
+
+}  // namespace stowage::bench

@@ -1,0 +1,272 @@
+#include "bench/workloads.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "bench/seeded_random.h"
+#include "io/cluster_reader.h"
+
+namespace stowage::bench {
+namespace {
+
+using Emit = std::function<void(std::string_view)>;
+
+constexpr std::string_view kRackLabel = "topology.kubernetes.io/rack";
+constexpr std::uint32_t kZones = 3;
+constexpr std::uint32_t kPools = 10;
+constexpr std::uint32_t kRackNodes = 32;
+
+struct NodeSketch {
+  std::string name;
+  std::uint32_t millicores = 0;
+  std::uint32_t kibibytes = 0;
+  std::uint32_t zone = 0;
+  std::string more_labels;  ///< JSON members, each after a comma.
+  bool tainted = false;
+};
+
+struct App {
+  std::string name;
+  std::uint32_t replicas = 0;
+  std::int64_t millicores = 100;
+  std::int64_t mebibytes = 500;
+  std::string rules;  ///< Members of the pod spec, each after a comma.
+  bool spreads_by_default = true;
+};
+
+struct Sketch {
+  std::vector<NodeSketch> nodes;
+  std::vector<App> apps;
+  bool shuffled = false;
+};
+
+std::string own_pods(std::string_view app) { return fmt::format(R"({{"matchLabels":{{"app":"{}"}}}})", app); }
+
+std::string pod_term(std::string_view app, std::string_view key) {
+  return fmt::format(R"({{"labelSelector":{},"topologyKey":"{}"}})", own_pods(app), key);
+}
+
+std::string affinity(std::string_view kind, std::string_view strength, std::string_view terms) {
+  return fmt::format(R"(,"affinity":{{"{}":{{"{}DuringSchedulingIgnoredDuringExecution":{}}}}})", kind, strength,
+                     terms);
+}
+
+std::string one_to_a_host(std::string_view app) {
+  return affinity("podAntiAffinity", "required", '[' + pod_term(app, kHostnameLabel) + ']');
+}
+
+std::string constraint(std::string_view app, std::string_view key, int max_skew, bool hard) {
+  return fmt::format(R"({{"maxSkew":{},"topologyKey":"{}","whenUnsatisfiable":"{}","labelSelector":{}}})", max_skew,
+                     key, hard ? "DoNotSchedule" : "ScheduleAnyway", own_pods(app));
+}
+
+std::string spread(const std::string& constraints) { return R"(,"topologySpreadConstraints":[)" + constraints + ']'; }
+
+struct FleetShape {
+  double mean_replicas = 10;
+  bool over_racks = false;
+};
+
+std::vector<NodeSketch> fleet_nodes(std::uint32_t count, bool in_racks, SeededRandom& random) {
+  std::vector<NodeSketch> nodes(count);
+  std::array<std::uint32_t, kZones> in_zone{};
+  for (std::uint32_t i = 0; i < count; ++i) {
+    NodeSketch& node = nodes[i];
+    node.name = fmt::format("node-{:08x}-{}", random.bits(), i);
+    const std::uint32_t scale = 1U << random.below(4);
+    const std::uint32_t pool = random.below(kPools);
+    node.millicores = 16000 * scale - 110 - random.below(9600 * scale);
+    node.kibibytes = ((64 * scale - 1) << 20) - 4 * random.below(9 * scale << 20);
+    node.zone = random.below(kZones);
+    node.tainted = pool == kPools - 1;
+    node.more_labels = fmt::format(R"(,"pool":"p{}")", pool);
+    if (!in_racks) continue;
+    node.more_labels += fmt::format(R"(,"{}":"z{}-r{}")", kRackLabel, node.zone, in_zone.at(node.zone)++ / kRackNodes);
+  }
+  return nodes;
+}
+
+Sketch fleet(const WorkloadSize& size, FleetShape shape, SeededRandom& random) {
+  Sketch sketch{fleet_nodes(size.nodes, shape.over_racks, random)};
+  for (std::uint32_t left = size.pods.value_or(2 * size.nodes); left > 0; left -= sketch.apps.back().replicas) {
+    App app{.name = fmt::format("app-{}", sketch.apps.size()), .replicas = 1};
+    while (app.replicas < left && random.fraction() > 1 / shape.mean_replicas) ++app.replicas;
+    app.millicores = 50 + random.below(4000);
+    app.mebibytes = 64 + random.below(16000);
+    if (random.fraction() < 0.3) {
+      app.rules +=
+          fmt::format(R"(,"nodeSelector":{{"pool":"p{}"}},"tolerations":[{{"key":"dedicated","operator":"Exists"}}])",
+                      random.below(kPools));
+    }
+    if (random.fraction() < 0.2) app.rules += one_to_a_host(app.name);
+    if (random.fraction() < 0.2) {
+      app.rules += spread(constraint(app.name, shape.over_racks ? kRackLabel : kZoneLabel, 1, true));
+    } else if (shape.over_racks) {
+      app.rules +=
+          spread(constraint(app.name, kHostnameLabel, 3, false) + ',' + constraint(app.name, kRackLabel, 5, false));
+    }
+    sketch.apps.push_back(std::move(app));
+  }
+  return sketch;
+}
+
+/// Scales every request so that the pods ask for 130% of the cluster's cpu and of its memory.
+Sketch overbooked(Sketch sketch) {
+  double millicores = 0;
+  double mebibytes = 0;
+  for (const NodeSketch& node : sketch.nodes) {
+    millicores += node.millicores;
+    mebibytes += node.kibibytes / 1024.0;
+  }
+  const auto scale = [&](std::int64_t App::*request, double capacity) {
+    double demand = 0;
+    for (const App& app : sketch.apps) demand += static_cast<double>(app.*request) * app.replicas;
+    for (App& app : sketch.apps)
+      app.*request = std::llround(static_cast<double>(app.*request) * 1.3 * capacity / demand);
+  };
+  scale(&App::millicores, millicores);
+  scale(&App::mebibytes, mebibytes);
+  return sketch;
+}
+
+Sketch shuffled(Sketch sketch) {
+  sketch.shuffled = true;
+  return sketch;
+}
+
+Sketch uniform(const WorkloadSize& size, App app) {
+  Sketch sketch;
+  for (std::uint32_t i = 0; i < size.nodes; ++i) {
+    sketch.nodes.push_back(
+        {.name = fmt::format("node-{}", i), .millicores = 4000, .kibibytes = 32 << 20, .zone = i % kZones});
+  }
+  sketch.apps.push_back(std::move(app));
+  return sketch;
+}
+
+Sketch scheduler_perf(const WorkloadSize& size, std::string rules) {
+  return uniform(size, {.name = "app",
+                        .replicas = size.pods.value_or(size.nodes),
+                        .rules = std::move(rules),
+                        .spreads_by_default = false});
+}
+
+using Size = const WorkloadSize&;
+using Random = SeededRandom&;
+
+const std::vector<std::pair<std::string, Sketch (*)(Size, Random)>> kWorkloads = {
+    {"fleet", [](Size size, Random random) { return fleet(size, {}, random); }},
+    {"singletons", [](Size size, Random random) { return fleet(size, {.mean_replicas = 1}, random); }},
+    {"interleaved", [](Size size, Random random) { return shuffled(fleet(size, {}, random)); }},
+    {"full", [](Size size, Random random) { return overbooked(fleet(size, {}, random)); }},
+    {"racks", [](Size size, Random random) { return fleet(size, {.over_racks = true}, random); }},
+    {"one-class",
+     [](Size size, Random) { return uniform(size, {.name = "app", .replicas = size.pods.value_or(2 * size.nodes)}); }},
+    {"basic", [](Size size, Random) { return scheduler_perf(size, ""); }},
+    {"node-affinity",
+     [](Size size, Random) {
+       const std::string in_two_zones = fmt::format(
+           R"({{"nodeSelectorTerms":[{{"matchExpressions":[{{"key":"{}","operator":"In","values":["z0","z1"]}}]}}]}})",
+           kZoneLabel);
+       return scheduler_perf(size, affinity("nodeAffinity", "required", in_two_zones));
+     }},
+    {"anti-affinity", [](Size size, Random) { return scheduler_perf(size, one_to_a_host("app")); }},
+    {"affinity",
+     [](Size size, Random) {
+       return scheduler_perf(size, affinity("podAffinity", "required", '[' + pod_term("app", kZoneLabel) + ']'));
+     }},
+    {"preferred-affinity",
+     [](Size size, Random) {
+       const std::string terms = R"([{"weight":1,"podAffinityTerm":)" + pod_term("app", kHostnameLabel) + "}]";
+       return scheduler_perf(size, affinity("podAffinity", "preferred", terms));
+     }},
+    {"spread", [](Size size, Random) { return scheduler_perf(size, spread(constraint("app", kZoneLabel, 5, true))); }},
+};
+
+std::string node_json(const NodeSketch& node) {
+  const std::string room =
+      fmt::format(R"({{"cpu":"{}m","pods":"110","memory":"{}Ki"}})", node.millicores, node.kibibytes);
+  return fmt::format(
+      R"({{"apiVersion":"v1","kind":"Node","metadata":{{"name":"{0}","labels":{{"{1}":"{0}","{2}":"z{3}"{4}}}}},)"
+      R"("spec":{{{5}}},"status":{{"allocatable":{6},"capacity":{6}}}}})",
+      node.name, kHostnameLabel, kZoneLabel, node.zone, node.more_labels,
+      node.tainted ? R"("taints":[{"key":"dedicated","value":"p9","effect":"NoSchedule"}])" : "", room);
+}
+
+std::string spec_json(const App& app, std::string_view more = "") {
+  return fmt::format(
+      R"({{"containers":[{{"name":"main","image":"{}:1","resources":{{"requests":{{"cpu":"{}m","memory":"{}Mi"}}}}}}]{}{}}})",
+      app.name, app.millicores, app.mebibytes, app.rules, more);
+}
+
+/// A Job stands for ownerless pods, since neither gets default spreading.
+std::string controller_json(const App& app, std::string_view kind) {
+  const bool is_job = kind == "Job";
+  return fmt::format(R"({{"apiVersion":"{0}/v1","kind":"{1}","metadata":{{"name":"{2}","namespace":"default"}},)"
+                     R"("spec":{{{3},"template":{{"metadata":{{"labels":{{"app":"{2}"}}}},"spec":{4}}}}}}})",
+                     is_job ? "batch" : "apps", kind, app.name,
+                     is_job ? fmt::format(R"("parallelism":{0},"completions":{0})", app.replicas)
+                            : fmt::format(R"("replicas":{},"selector":{})", app.replicas, own_pods(app.name)),
+                     spec_json(app, is_job ? R"(,"restartPolicy":"Never")" : ""));
+}
+
+std::string pod_json(const App& app, std::uint32_t replica) {
+  const std::string owner = fmt::format(
+      R"(,"ownerReferences":[{{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"{0}","uid":"{0}","controller":true}}])",
+      app.name);
+  return fmt::format(
+      R"({{"apiVersion":"v1","kind":"Pod","metadata":{{"name":"{0}-{1}","namespace":"default","labels":{{"app":"{0}"}}{2}}},"spec":{3}}})",
+      app.name, replica, app.spreads_by_default ? owner : "", spec_json(app));
+}
+
+void emit_pods(const Sketch& sketch, SeededRandom& random, const Emit& emit) {
+  std::vector<std::pair<const App*, std::uint32_t>> pods;
+  for (const App& app : sketch.apps) {
+    if (app.spreads_by_default) emit(controller_json(app, "ReplicaSet"));
+    for (std::uint32_t replica = 0; replica < app.replicas; ++replica) pods.emplace_back(&app, replica);
+  }
+  for (auto i = static_cast<std::uint32_t>(pods.size()); sketch.shuffled && i > 1; --i) {
+    std::swap(pods[i - 1], pods[random.below(i)]);
+  }
+  for (const auto& [app, replica] : pods) emit(pod_json(*app, replica));
+}
+
+}  // namespace
+
+const std::vector<std::string>& workload_names() {
+  static const std::vector<std::string> kNames = [] {
+    std::vector<std::string> names;
+    for (const auto& [name, unused] : kWorkloads) names.push_back(name);
+    return names;
+  }();
+  return kNames;
+}
+
+void generate(std::string_view name, const WorkloadSize& size, const Emit& emit) {
+  const auto workload = std::ranges::find_if(kWorkloads, [&](const auto& each) { return each.first == name; });
+  if (workload == kWorkloads.end()) throw InputError(fmt::format("there is no workload called {}", name));
+  SeededRandom random(size.seed);
+  const Sketch sketch = workload->second(size, random);
+  for (const NodeSketch& node : sketch.nodes) emit(node_json(node));
+  if (size.explicit_pods || sketch.shuffled) return emit_pods(sketch, random, emit);
+  for (const App& app : sketch.apps) emit(controller_json(app, app.spreads_by_default ? "Deployment" : "Job"));
+}
+
+Cluster generate_cluster(std::string_view name, const WorkloadSize& size) {
+  constexpr std::size_t kChunkBytes = 1 << 20;
+  Warnings none;
+  io::ClusterReader reader(none);
+  std::string chunk;
+  const auto flush = [&] { reader.read({std::string(name), std::exchange(chunk, {})}); };
+  generate(name, size, [&](std::string_view object) {
+    chunk += object;
+    if (chunk.size() > kChunkBytes) flush();
+  });
+  flush();
+  return std::move(reader).finish();
+}
+
+}  // namespace stowage::bench

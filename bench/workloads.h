@@ -1,0 +1,29 @@
+// Synthetic clusters, as Kubernetes objects. docs/performance.md describes each.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/cluster.h"
+
+namespace stowage::bench {
+
+struct WorkloadSize {
+  std::uint32_t nodes = 5000;
+  std::optional<std::uint32_t> pods;  ///< By default twice the nodes, or as many for the scheduler_perf shapes.
+  std::uint64_t seed = 1;
+  bool explicit_pods = false;  ///< ReplicaSets and Pods, which an API server without controllers can take.
+};
+
+const std::vector<std::string>& workload_names();
+
+/// Gives each object as one line of JSON. Throws InputError unless `name` is one of `workload_names()`.
+void generate(std::string_view name, const WorkloadSize& size, const std::function<void(std::string_view)>& emit);
+
+/// The same objects, read as a file of them would be.
+Cluster generate_cluster(std::string_view name, const WorkloadSize& size);
+
+}  // namespace stowage::bench

@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "bench/report.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "io/cluster_reader.h"
+#include "io/config_reader.h"
+#include "kernels/cuda/cuda_backend.h"
+
+namespace stowage::cli {
+namespace {
+
+struct Subject {
+  std::string name;
+  std::optional<bench::WorkloadSize> size;  ///< Absent for a user's files.
+};
+
+std::vector<Subject> subjects_of(const BenchCommand& command) {
+  const std::vector<std::string>& workloads = bench::workload_names();
+  std::vector<Subject> subjects;
+  for (const std::string& name : command.inputs.empty() ? workloads : command.inputs) {
+    const bool is_workload = std::ranges::count(workloads, name) > 0;
+    std::error_code unreadable;
+    if (!is_workload && name != "-" && !std::filesystem::exists(name, unreadable)) {
+      throw InputError(
+          fmt::format("{} is neither a file nor one of the workloads: {}", name, fmt::join(workloads, ", ")));
+    }
+    subjects.push_back({name, is_workload ? std::optional(command.size) : std::nullopt});
+  }
+  if (command.inputs.empty() && !command.is_sized &&
+      std::ranges::count(command.backends, host::BackendKind::kReference) == 0) {
+    subjects.push_back({"fleet", {{.nodes = 100'000, .pods = 100'000, .seed = command.size.seed}}});
+  }
+  return subjects;
+}
+
+Cluster cluster_of(const Subject& subject, Warnings& warnings) {
+  return subject.size ? bench::generate_cluster(subject.name, *subject.size)
+                      : io::read_cluster({subject.name}, warnings);
+}
+
+}  // namespace
+
+ExitStatus BenchCommand::run() const {
+  Warnings warnings;
+  const std::vector<Profile> profiles = io::read_profiles(config, warnings);
+  const std::vector<Subject> subjects = subjects_of(*this);
+  if (std::ranges::count(backends, host::BackendKind::kCuda) > 0) kernels::cuda_device_name();  // Fails early.
+  const bench::Machine machine = bench::describe_machine(threads);
+  std::vector<host::BackendKind> kinds = backends;
+  if (backends.empty()) kinds.push_back(host::BackendKind::kCpu);
+  if (backends.empty() && !machine.gpu.empty()) kinds.push_back(host::BackendKind::kCuda);
+
+  io::Output out(stdout);
+  std::optional<bench::TableReport> table;
+  std::size_t longest_name = 0;
+  for (const Subject& subject : subjects) longest_name = std::max(longest_name, subject.name.size());
+  if (format == "table") table.emplace(out, machine, repeats, longest_name);
+
+  std::vector<bench::Measurement> measurements;
+  ExitStatus status = kSuccess;
+  for (const Subject& subject : subjects) {
+    const Cluster cluster = cluster_of(subject, warnings);
+    const std::size_t first = measurements.size();
+    for (const host::BackendKind kind : kinds) {
+      Warnings repeated;
+      measurements.push_back(bench::measure(subject.name, cluster, profiles, {.backend = kind, .threads = threads},
+                                            repeats, measurements.size() == first ? warnings : repeated));
+      if (table) table->add(measurements.back());
+      if (measurements.back().digest == measurements[first].digest) continue;
+      print_message("error", fmt::format("{}: {} and {} gave different plans", subject.name, name_of(kinds.front()),
+                                         name_of(kind)));
+      status = kFailure;
+    }
+  }
+  if (!table) bench::write_json(out, machine, measurements);
+  out.flush();
+  print_warnings(warnings);
+  return status;
+}
+
+}  // namespace stowage::cli

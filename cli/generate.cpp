@@ -1,0 +1,17 @@
+#include "cli/commands.h"
+#include "io/output.h"
+
+namespace stowage::cli {
+
+ExitStatus GenerateCommand::run() const {
+  io::Output out(stdout);
+  out.print(R"({{"apiVersion":"v1","kind":"List","items":[)");
+  std::string_view separator;
+  bench::generate(workload, size,
+                  [&](std::string_view object) { out.print("{}\n{}", std::exchange(separator, ","), object); });
+  out.print("\n]}}\n");
+  out.flush();
+  return kSuccess;
+}
+
+}  // namespace stowage::cli
