@@ -46,16 +46,22 @@ struct Scene {
   std::int64_t pairs = 0;
 };
 
+void repeat(benchmark::State& state, const std::function<void()>& call) {
+  kernels::with_threads(kernels::available_threads(), [&] {
+    while (state.KeepRunning()) call();
+  });
+}
+
 void shortlist(benchmark::State& state, BackendKind kind) {
   Scene scene(kind, state.range(0), state.range(1));
   kernels::Shortlists lists;
-  while (state.KeepRunning()) scene.backend->shortlist(scene.scans, lists);
+  repeat(state, [&] { scene.backend->shortlist(scene.scans, lists); });
   state.SetItemsProcessed(state.iterations() * scene.pairs);
 }
 
 void count_shortages(benchmark::State& state, BackendKind kind) {
   Scene scene(kind, state.range(0), 1);
-  while (state.KeepRunning()) benchmark::DoNotOptimize(scene.backend->count_shortages(scene.scans));
+  repeat(state, [&] { benchmark::DoNotOptimize(scene.backend->count_shortages(scene.scans)); });
   state.SetItemsProcessed(state.iterations() * scene.pairs);
 }
 
@@ -63,7 +69,7 @@ void judge(benchmark::State& state, BackendKind kind) {
   Scene scene(kind, state.range(0), 1);
   std::vector<kernels::StaticVerdict> verdicts;
   std::uint32_t next = 0;
-  while (state.KeepRunning()) scene.backend->judge(scene.packed.pod_class(next++ % kClasses).statics->rules, verdicts);
+  repeat(state, [&] { scene.backend->judge(scene.packed.pod_class(next++ % kClasses).statics->rules, verdicts); });
   state.SetItemsProcessed(state.iterations() * state.range(0));
 }
 

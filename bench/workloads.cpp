@@ -265,7 +265,7 @@ Cluster generate_cluster(std::string_view name, const WorkloadSize& size) {
     chunk += object;
     if (chunk.size() > kChunkBytes) flush();
   });
-  flush();
+  if (!chunk.empty()) flush();
   return std::move(reader).finish();
 }
 

@@ -17,11 +17,17 @@ host::Placement place_with_progress(const Cluster& cluster, const std::vector<Pr
   return host::place(cluster, profiles, options, warnings);
 }
 
-void warn_of_unborn_pods(const Backlog& backlog, Warnings& warnings) {
+/// Bindings have no room for either of these.
+void warn_of_what_cannot_be_bound(const host::Placement& placement, Warnings& warnings) {
+  const Backlog& backlog = *placement.backlog;
   for (const QueueEntry& entry : backlog.queue()) {
     if (!entry.is_from_workload) continue;
     warnings.add("these pods stand for workloads' missing replicas, so a cluster has nothing to bind under their names",
                  entry.describe(backlog.nodes()));
+  }
+  for (PodIndex pod = 0; pod < placement.plan.size(); ++pod) {
+    if (!placement.plan.is_placed(pod))
+      warnings.add("these pods were not placed; -o table says why", backlog.qualified_name(pod));
   }
 }
 
@@ -46,7 +52,7 @@ ExitStatus PlaceCommand::run() const {
 
   const host::Placement placement = place_with_progress(cluster, profiles, options, warnings);
   if (cluster.nodes.empty()) warnings.add("the input has no nodes; `kubectl get nodes -o yaml` writes a cluster's");
-  if (format == "bindings") warn_of_unborn_pods(*placement.backlog, warnings);
+  if (format == "bindings") warn_of_what_cannot_be_bound(placement, warnings);
   print_warnings(warnings);
   if (verify && !passes_verification(placement)) return kFailure;
 

@@ -27,7 +27,7 @@ void print_warnings(const Warnings& warnings) {
     const auto named = std::span(subjects).first(std::min(subjects.size(), kMostNamed));
     if (!named.empty()) text += fmt::format(": {}", fmt::join(named, ", "));
     if (named.size() < subjects.size()) {
-      text += fmt::format(" and {} more (-o json lists all)", io::with_commas(subjects.size() - named.size()));
+      text += fmt::format(" and {} more", io::with_commas(subjects.size() - named.size()));
     }
     print_message("warning", text);
   }

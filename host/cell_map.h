@@ -43,7 +43,8 @@ struct CellMap {
   const std::vector<std::uint32_t>& cell_by_domain(const LabelColumn& key) const;
   static constexpr std::uint32_t kSeveralCells = kNoCell - 1;
 
-  std::size_t bytes() const { return 4 * (cell_of.size() + 2 * cells.nodes.size()) + sizeof(Traits) * traits.size(); }
+  /// Roughly, with a backend's copy.
+  std::size_t bytes() const { return 8 * cell_of.size() + 32 * cells.nodes.size() + sizeof(Traits) * traits.size(); }
 
   static std::shared_ptr<CellMap> build(const StaticSignature& statics,
                                         std::span<const kernels::StaticVerdict> verdicts, const KeyColumns& coarse_keys,

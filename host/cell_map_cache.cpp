@@ -3,6 +3,10 @@
 namespace stowage::host {
 namespace {
 
+constexpr std::size_t kFewMarkedNodes = 16;
+/// Baked cells cost more than their making: they are scanned apart from the shared ones.
+constexpr std::size_t kBakesToBreakEven = 16;
+
 template <class List>
 void sort_unique(List& list) {
   std::ranges::sort(list);
@@ -36,7 +40,7 @@ std::shared_ptr<const CellMap> CellMapCache::map_for(const PodClass& pod_class) 
   sort_unique(coarse_keys);
   Tables to_bake;
   for (const Term& term : pod_class.terms.fine) {
-    if (marked_by(*term.table, 0) > most_marked_) to_bake.push_back(term.table);
+    if (is_worth_baking(*term.table)) to_bake.push_back(term.table);
   }
   if (to_bake.empty()) return unbaked(key);
 
@@ -52,6 +56,13 @@ std::shared_ptr<const CellMap> CellMapCache::map_for(const PodClass& pod_class) 
   const auto base = unbaked({statics, coarse_keys, sensed_keys, {}});
   const kernels::PhaseClock::Scope scope(clock_, kernels::Phase::kPacking, "stowage::bake_cells");
   return keep(key, base->bake(heavy));
+}
+
+/// A table that marks many nodes is, and so is one that marks fewer for each of many classes.
+bool CellMapCache::is_worth_baking(const CountTable& table) {
+  const std::size_t marked = marked_by(table, 0);
+  if (marked <= std::min<std::size_t>(most_marked_, kFewMarkedNodes)) return false;
+  return marked > most_marked_ || (marked_so_far_[&table] += marked) > kBakesToBreakEven * most_marked_;
 }
 
 std::shared_ptr<const CellMap> CellMapCache::unbaked(const Key& key) {

@@ -27,6 +27,7 @@ class CellMapCache {
     std::size_t nodes_marked = 0;  ///< By all its users since it was baked.
   };
 
+  bool is_worth_baking(const CountTable& table);
   std::shared_ptr<const CellMap> unbaked(const Key& key);
   std::shared_ptr<const CellMap> keep(const Key& key, std::shared_ptr<const CellMap> map);
 
@@ -37,6 +38,7 @@ class CellMapCache {
   std::size_t held_bytes_ = 0;
   std::uint64_t uses_ = 0;
   absl::flat_hash_map<Key, Entry> entries_;
+  absl::flat_hash_map<const CountTable*, std::size_t> marked_so_far_;
   const StaticSignature* judged_ = nullptr;
   std::vector<kernels::StaticVerdict> verdicts_;
 };

@@ -35,7 +35,7 @@ struct Setback {
 
 double pairs_to_scan(const PackedCluster& cluster) {
   double classes = 0;
-  for (std::uint32_t id = 0; id < cluster.class_count(); ++id) classes += cluster.pod_class(id).pinned ? 0 : 1;
+  for (std::uint32_t id = 0; id < cluster.class_count(); ++id) classes += cluster.pod_class(id).needs_scan() ? 1 : 0;
   return classes * static_cast<double>(cluster.nodes().size());
 }
 
@@ -100,7 +100,7 @@ class Engine {
       if (is_hopeless(run.class_id)) {
         pods = window_.admit_unscanned(1) * run.count;
       } else {
-        pods = class_of(run).pinned ? window_.admit_unscanned(run.count) : window_.admit(run.class_id, run.count);
+        pods = class_of(run).needs_scan() ? window_.admit(run.class_id, run.count) : window_.admit_unscanned(run.count);
       }
       if (pods > 0) admitted.push_back(pods);
       if (pods < run.count) break;
@@ -112,8 +112,8 @@ class Engine {
   /// Decides the first `pods` pods of the run and takes them off it. Returns false if the window must end early.
   bool merge(Run& run, std::uint32_t pods) {
     const PodClass& pod_class = class_of(run);
-    if (pod_class.pinned) {
-      for (std::uint32_t i = 0; i < pods; ++i) try_pinned(run.take(1));
+    if (!pod_class.needs_scan()) {
+      for (std::uint32_t i = 0; i < pods; ++i) try_only_node(run.take(1));
       return true;
     }
     if (is_hopeless(run.class_id)) {
@@ -143,9 +143,9 @@ class Engine {
     return true;
   }
 
-  void try_pinned(const Run& pod) {
+  void try_only_node(const Run& pod) {
     const PodClass& pod_class = class_of(pod);
-    const NodeId node = pin_of(pod);
+    const NodeId node = only_node_of(pod);
     pod_class.catch_up_counts();
     if (node != kNoNode && check_node(cluster_.columns(), pod_class, node).is_feasible()) {
       bind(pod, node);
@@ -154,11 +154,10 @@ class Engine {
     }
   }
 
-  NodeId pin_of(const Run& pod) const {
+  NodeId only_node_of(const Run& pod) const {
     if (!pod.entry->pinned_to.empty())
       return cluster_.nodes().id_of(pod.entry->pinned_to[pod.first - pod.entry->first]);
-    const std::vector<NodeId>& named = *class_of(pod).statics->named_nodes;
-    return named.empty() ? kNoNode : named.front();
+    return *class_of(pod).statics->only_node;
   }
 
   void bind(const Run& pod, NodeId node) {
@@ -194,7 +193,7 @@ class Engine {
   bool is_hopeless(std::uint32_t class_id) const {
     const PodClass& pod_class = cluster_.pod_class(class_id);
     const Setback& setback = setbacks_[class_id];
-    if (pod_class.pinned) return false;
+    if (!pod_class.needs_scan()) return false;
     if (pod_class.pipeline->broken_filter || setback.kind == Setback::Kind::kNoRoom) return true;
     return setback.kind != Setback::Kind::kNone && setback.stamp == stamp_of(pod_class);
   }
@@ -220,7 +219,7 @@ class Engine {
       }
       while (run.count > 0) {
         const Run pod = run.take(1);
-        refuse(pod, plan_.add_reason(explain_pinned(cluster_, pod_class, pin_of(pod))));
+        refuse(pod, plan_.add_reason(explain_pinned(cluster_, pod_class, only_node_of(pod))));
       }
     }
   }

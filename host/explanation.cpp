@@ -52,9 +52,32 @@ void tally_static_refusals(const PodClass& pod_class, const CellMap& map, Refusa
   }
 }
 
+/// Ports are checked before resources, so a node that lacks both gives only the port as its reason. The view counts
+/// those that lack only the port.
+void reassign_to_ports(const PackedCluster& cluster, const PodClass& pod_class, const CellMap& map,
+                       kernels::Shortages& shortages, RefusalTally& tally) {
+  std::vector<NodeId> taken;
+  pod_class.terms.for_each([&](const Term& term) {
+    if (term.effect != Term::Effect::kFlagIfAny || term.operand != Standing::kPortTaken) return;
+    taken.insert(taken.end(), term.table->arrivals().begin(), term.table->arrivals().end());
+  });
+  if (taken.empty()) return;
+  const auto needs = needs_of(cluster, pod_class);
+  const kernels::ResourceBlock resources = cluster.columns().resources.block();
+  std::vector<bool> seen(cluster.nodes().size());
+  std::int64_t reassigned = 0;
+  for (const NodeId node : taken) {
+    if (seen[node] || map.cell_of[node] == kNoCell) continue;
+    seen[node] = true;
+    reassigned += kernels::fits(needs.data(), needs.size(), resources, node) ? 0 : 1;
+    for (std::size_t i = 0; i < needs.size(); ++i) shortages[i] -= kernels::is_short(needs[i], resources, node) ? 1 : 0;
+  }
+  tally.add(Refusal::kPorts, reassigned);
+}
+
 /// Whether the cell map, the shortage kernel and the view each see just the nodes that the one before lets through.
 bool filters_run_in_tiers(const PodClass& pod_class) {
-  return pod_class.pipeline->filters_in_usual_order && !pod_class.pipeline->broken_filter && !pod_class.has_ports;
+  return pod_class.pipeline->filters_in_usual_order && !pod_class.pipeline->broken_filter;
 }
 
 }  // namespace
@@ -88,13 +111,13 @@ std::vector<std::string> explain_classes(const PackedCluster& cluster, std::span
       scans.push_back({&window.map_of(class_ids[i]).cells, *class_at(i).demand});
     }
     window.scan();
-    const std::vector<kernels::Shortages> shortages = backend.count_shortages(scans);
-    for (const kernels::Shortages& own_shortages : shortages) {
+    for (kernels::Shortages& shortages : backend.count_shortages(scans)) {
       const std::size_t i = rest.front();
       rest = rest.subspan(1);
       RefusalTally tally;
       tally_static_refusals(class_at(i), window.map_of(class_ids[i]), tally);
-      tally_shortages(cluster, class_at(i), own_shortages, tally);
+      reassign_to_ports(cluster, class_at(i), window.map_of(class_ids[i]), shortages, tally);
+      tally_shortages(cluster, class_at(i), shortages, tally);
       window.view(class_ids[i]).tally_refusals(tally);
       window.retire(class_ids[i], 1);
       messages[i] = tally.message(cluster.nodes().size());

@@ -59,8 +59,7 @@ class Classifier {
     images_.compile(spec, profile, draft);
     shape.demand = &store(draft, *pipeline);
 
-    shape.has_ports = !spec.ports.empty() && profile.runs(Plugin::kNodePorts, Stage::kFilter);
-    if (shape.has_ports) ports_.compile(spec, shape.terms);
+    if (profile.runs(Plugin::kNodePorts, Stage::kFilter)) ports_.compile(spec, shape.terms);
     shape.spread.compile(entry, {packed_.nodes_, packed_.sets_, packed_.tables_, *shape.statics, shape.pinned},
                          shape.terms);
     shape.affinity = affinities_.compile(*entry.pod, profile, shape.terms);
@@ -170,7 +169,7 @@ void PackedCluster::bind(const Footprint& footprint, const Memberships& membersh
     std::int64_t& free = resources.free[column * resources.stride + node];
     if (__builtin_sub_overflow(free, footprint[column], &free)) free = INT64_MIN;
   }
-  for (PodSet* set : memberships) set->arrivals.push_back(node);
+  for (PodSet* set : memberships) set->add(node);
 }
 
 }  // namespace stowage::host

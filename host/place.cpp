@@ -35,7 +35,7 @@ class Placer {
       const kernels::PhaseClock::Scope scope(clock_, kernels::Phase::kMerge, "stowage::reference");
       result_.plan = reference::schedule(*result_.backlog, options_.seed, progress_callback());
     } else {
-      run_in_bulk();
+      kernels::with_threads(options_.backend == BackendKind::kCuda ? 1 : threads_, [&] { run_in_bulk(); });
     }
     result_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     result_.phase_seconds = clock_.seconds();

@@ -3,15 +3,16 @@
 namespace stowage::host {
 namespace {
 
-/// Where a filter's reasons are counted, in the usual order of the three, or nothing if it refuses no node.
+/// A filter's place in the usual order, or nothing if it refuses no node.
 std::optional<int> tier_of(Plugin filter) {
   switch (filter) {
     case Plugin::kNodeUnschedulable:
     case Plugin::kTaintToleration:
     case Plugin::kNodeAffinity: return 0;
-    case Plugin::kNodeResourcesFit: return 1;
+    case Plugin::kNodePorts: return 1;
+    case Plugin::kNodeResourcesFit: return 2;
     case Plugin::kPodTopologySpread:
-    case Plugin::kInterPodAffinity: return 2;
+    case Plugin::kInterPodAffinity: return 3;
     default: return std::nullopt;
   }
 }
@@ -28,8 +29,9 @@ Pipeline::Pipeline(const Profile& profile)
   for (const Plugin filter : profile.plugins(Stage::kFilter)) {
     if (filter == broken_filter) break;
     const std::optional<int> tier = tier_of(filter);
-    if (tier || filter == Plugin::kNodePorts) filters.push_back(filter);
-    if (tier) filters_in_usual_order &= std::exchange(reached, *tier) <= *tier;
+    if (!tier) continue;
+    filters.push_back(filter);
+    filters_in_usual_order &= std::exchange(reached, *tier) <= *tier;
   }
 }
 

@@ -17,7 +17,7 @@ struct Pipeline {
   /// Those that can refuse a node, in order, up to a broken one.
   std::vector<Plugin> filters;
   std::optional<Plugin> broken_filter;
-  /// Whether the static filters come first, then resources, then spreading and affinity.
+  /// Whether the static filters come first, then ports, then resources, then spreading and affinity.
   bool filters_in_usual_order = true;
 
   std::int64_t taint_weight;
@@ -36,9 +36,10 @@ struct PodClass {
   InterPodAffinity affinity;
   std::optional<std::string> scoring_error;
 
-  /// Each pod has at most one node to try, so it needs no scan.
+  /// The scheduler looks at no more than one node for each pod, which the pod names.
   bool pinned = false;
-  bool has_ports = false;
+
+  bool needs_scan() const { return !pinned && !statics->only_node; }
 
   // What a bind changes.
   Footprint footprint;

@@ -4,6 +4,15 @@
 
 namespace stowage::host {
 
+PodSet& PodSets::sum_of(const Memberships& parts) {
+  if (parts.size() == 1) return *parts.front();
+  PodSet*& sum = sums_[parts];
+  if (sum != nullptr) return *sum;
+  sum = &make();
+  for (PodSet* part : parts) part->sums.push_back(sum);
+  return *sum;
+}
+
 PodSet& PodSets::selected_by(const Selection& selection) {
   auto& [stored, set] = selected_.emplace_back(selection, PodSet{});
   const auto [entry, is_new] = known_.try_emplace({&stored}, &set);

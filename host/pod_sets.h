@@ -18,6 +18,12 @@ namespace stowage::host {
 /// remembers how far it has read, so a bind costs one append and no more for the sets that nobody is looking at.
 struct PodSet {
   std::vector<kernels::NodeId> arrivals;
+  std::vector<PodSet*> sums;  ///< The sets that this one is a part of.
+
+  void add(kernels::NodeId node) {
+    arrivals.push_back(node);
+    for (PodSet* sum : sums) sum->arrivals.push_back(node);
+  }
 };
 
 using Memberships = absl::InlinedVector<PodSet*, 4>;
@@ -58,6 +64,9 @@ class PodSets {
   /// A set whose members the caller decides.
   PodSet& make() { return storage_.emplace_back(); }
 
+  /// Gets each arrival of each of `parts`, which must have had none yet.
+  PodSet& sum_of(const Memberships& parts);
+
   /// Equal selections give the same set. What the selection points to must outlive this object.
   PodSet& selected_by(const Selection& selection);
 
@@ -72,6 +81,7 @@ class PodSets {
   std::deque<PodSet> storage_;
   std::deque<std::pair<Selection, PodSet>> selected_;
   absl::flat_hash_map<ByValue<Selection>, PodSet*> known_;
+  absl::flat_hash_map<Memberships, PodSet*> sums_;
   absl::flat_hash_map<std::string_view, Labels> namespace_labels_;
   SelectorIndex index_;
   std::vector<std::uint32_t> candidates_;

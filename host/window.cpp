@@ -1,17 +1,14 @@
 #include "host/window.h"
 
-#include <numeric>
+#include <cmath>
 
 namespace stowage::host {
 namespace {
 
+constexpr std::size_t kLeastArea = 1024;
+constexpr std::size_t kSpareKeys = 4;
 constexpr std::size_t kMostPods = 1 << 17;
 constexpr std::size_t kBytesPerCell = 512;
-
-double env(const char* name, double fallback) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : fallback;
-}
 
 }  // namespace
 
@@ -21,8 +18,7 @@ Window::Window(PackedCluster& cluster, kernels::Backend& backend, const Tuning& 
       tuning_(tuning),
       ledger_(cluster),
       cell_maps_(cluster.columns(), backend, tuning, clock),
-      area_(tuning.window_area.value_or(
-          std::max<std::size_t>(env("AMIN", 1024), cluster.nodes().size() * env("AREA", 0.5)))),
+      area_(tuning.window_area.value_or(std::max(kLeastArea, cluster.nodes().size() / 4))),
       member_of_class_(cluster.class_count(), kNoMember) {}
 
 void Window::begin() {
@@ -81,10 +77,11 @@ std::uint32_t Window::depth_for(const Member& member) const {
       nodes_moved_by_bind = std::max(nodes_moved_by_bind, term.table->key().largest_domain());
     }
     const std::size_t at_risk = marked + (member.end - member.pods) + (member.pods - 1) * (nodes_moved_by_bind - 1);
+    // Binds favour a few cells and, since other classes range more widely, less often hit a small pool.
     const double cells = std::clamp(member.map->cells.count(), 1U, 4U);
     const double share_of_cluster =
         static_cast<double>(member.map->cells.nodes.size() + 1) / static_cast<double>(cluster_.nodes().size() + 1);
-    depth += member.pods + env("D0", 4) +
+    depth += member.pods + kSpareKeys +
              static_cast<std::size_t>(attrition_ * static_cast<double>(at_risk) * std::sqrt(share_of_cluster) / cells);
   }
   return static_cast<std::uint32_t>(std::min(depth, kMostNodes));

@@ -5,10 +5,12 @@
 #include <tuple>
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include "io/decode_objects.h"
 #include "io/decode_rules.h"
+#include "io/stray_fields.h"
 
 namespace stowage::io {
 namespace {
@@ -17,7 +19,8 @@ namespace fs = std::filesystem;
 using Kind = Element::Kind;
 
 bool is_manifest(const fs::path& path) {
-  const fs::path extension = (path.extension() == ".gz" ? path.stem() : path).extension();
+  const fs::path name = absl::AsciiStrToLower(path.filename().string());
+  const fs::path extension = (name.extension() == ".gz" ? name.stem() : name).extension();
   return extension == ".yaml" || extension == ".yml" || extension == ".json";
 }
 
@@ -30,23 +33,46 @@ std::optional<Workload::Kind> workload_kind(std::string_view group, std::string_
   return std::nullopt;
 }
 
+/// The kind that this one differs from only in case, punctuation or a plural.
+std::optional<std::string_view> misspelt_kind(std::string_view kind) {
+  const auto letters = [](std::string_view text) {
+    std::string kept = absl::AsciiStrToLower(std::string(text));
+    std::erase_if(kept, [](char c) { return c < 'a' || c > 'z'; });
+    return kept;
+  };
+  const std::string given = letters(kind);
+  for (const std::string_view known :
+       {"Node", "Pod", "Service", "Namespace", "PriorityClass", "Deployment", "ReplicaSet", "ReplicationController",
+        "StatefulSet", "DaemonSet", "Job", "List", "NodeList", "PodList"}) {
+    if (kind != known && (given == letters(known) || given == letters(known) + 's')) return known;
+  }
+  return std::nullopt;
+}
+
 /// Follows `keys` through a document that may have any shape.
-Field probe(Field field, std::initializer_list<std::string_view> keys) {
+std::optional<Field> probe(Field field, std::initializer_list<std::string_view> keys, Kind wanted) {
   for (const std::string_view key : keys) {
-    if (field.kind() != Kind::kMapping) break;
+    if (field.kind() != Kind::kMapping) return std::nullopt;
     field = field[key];
   }
-  return field;
+  return field.kind() == wanted ? std::optional(field) : std::nullopt;
+}
+
+std::string_view probe_text(Field field, std::initializer_list<std::string_view> keys) {
+  const auto found = probe(field, keys, Kind::kScalar);
+  return found ? found->text() : "";
+}
+
+bool has_pod_template(Field object) {
+  return probe(object, {"spec", "template", "spec", "containers"}, Kind::kSequence) ||
+         probe(object, {"spec", "containers"}, Kind::kSequence) ||
+         probe(object, {"spec", "jobTemplate"}, Kind::kMapping);
 }
 
 std::string describe(Field object, std::string_view kind, std::size_t number) {
-  const auto metadata = [&](std::string_view key) -> std::string_view {
-    const Field field = probe(object, {"metadata", key});
-    return field.kind() == Kind::kScalar && field.key() == key ? field.text() : "";
-  };
   try {
-    const std::string_view ns = metadata("namespace");
-    if (const std::string_view name = metadata("name"); !name.empty()) {
+    const std::string_view ns = probe_text(object, {"metadata", "namespace"});
+    if (const std::string_view name = probe_text(object, {"metadata", "name"}); !name.empty()) {
       const std::string safe = in_quotes(fmt::format("{}{}{}", ns, ns.empty() ? "" : "/", name));
       return fmt::format("{} {}", kind, safe.substr(1, safe.rfind('"') - 1));
     }
@@ -88,7 +114,8 @@ void ClusterReader::read_path(const std::string& path) {
 void ClusterReader::read_folder(const std::string& folder) {
   std::vector<fs::path> files;
   try {
-    for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
+    for (auto entry = fs::recursive_directory_iterator(folder, fs::directory_options::follow_directory_symlink);
+         entry != fs::end(entry); ++entry) {
       if (entry->path().filename().string().starts_with('.')) {
         entry.disable_recursion_pending();
       } else if (!entry->is_directory() && is_manifest(entry->path())) {
@@ -109,7 +136,9 @@ void ClusterReader::read_folder(const std::string& folder) {
 void ClusterReader::read(Source source) {
   milestones_.push_back({source.name});
   objects_in_source_ = 0;
+  has_list_ = false;
   for_each_document(source, [&](Field object, ListType implied) { read_object(object, implied); });
+  if (objects_in_source_ == 0 && !has_list_) warnings_.add("these files hold no objects", source.name);
   milestones_.back() = {source.name, cluster_.nodes.size(), cluster_.pods.size(), cluster_.workloads.size()};
 }
 
@@ -134,8 +163,11 @@ void ClusterReader::read_object(Field object, ListType implied) {
     }
     kind = object["kind"].text_or(implied.kind);
     const std::string_view api_version = object["apiVersion"].text_or(kind == implied.kind ? implied.api_version : "");
-    if (kind.ends_with("List") && object["items"]) {
+    if (kind.ends_with("List") && object["items"].kind() != Kind::kMapping && !object["spec"]) {
       --objects_in_source_;
+      has_list_ = true;
+      if (!object["metadata"]["continue"].text().empty())
+        warnings_.add("these files hold only one page of a longer list", source);
       for (const Field item : object["items"].items())
         read_object(item, {api_version, kind.substr(0, kind.size() - 4)});
     } else {
@@ -148,12 +180,21 @@ void ClusterReader::read_object(Field object, ListType implied) {
 
 void ClusterReader::add(Field object, std::string_view group, std::string_view kind) {
   const bool is_core = group.empty() || group == "v1";
+  const auto warn_of_strays = [&](Shape shape) {
+    for (const std::string& stray : find_stray_fields(object, shape)) {
+      warnings_.add("these fields are ignored, since Kubernetes 1.34 does not have them there",
+                    describe(object, kind, objects_in_source_) + " " + stray);
+    }
+  };
   if (is_core && kind == "Node") {
     cluster_.nodes.push_back(decode_node(object));
+    warn_of_strays(Shape::kNode);
   } else if (is_core && kind == "Pod") {
     add_pod(decode_pod(object, position_++));
+    warn_of_strays(Shape::kPod);
   } else if (const auto workload = workload_kind(group, kind)) {
     cluster_.workloads.push_back(decode_workload(object, *workload, position_++));
+    warn_of_strays(Shape::kWorkload);
   } else if (is_core && kind == "Service") {
     cluster_.services.push_back(decode_service(object));
   } else if (is_core && kind == "Namespace") {
@@ -179,17 +220,18 @@ void ClusterReader::skip(Field object, std::string_view kind) {
   const auto warn = [&](std::string_view message) {
     warnings_.add(message, describe(object, kind, objects_in_source_));
   };
-  const auto has_list = [&](std::initializer_list<std::string_view> path) {
-    return probe(object, path).kind() == Kind::kSequence;
-  };
+  if (kind == "Status" && probe_text(object, {"status"}) == "Failure") {
+    object["message"].fail("the file holds an API server's refusal: " + in_quotes(object["message"].text()));
+  }
+  if (const auto meant = misspelt_kind(kind))
+    object["kind"].fail(fmt::format("{} should be {}", in_quotes(kind), *meant));
   if (kind == "LimitRange" || kind == "RuntimeClass") {
     warn("admission is not applied; these objects would change new pods on a cluster");
   } else if (kind == "PodGroup" || kind == "Workload" || object["apiVersion"].text().starts_with("stowage.io/")) {
     warn("gangs and queue policies are not applied; these objects are skipped");
   } else if (kind == "KubeSchedulerConfiguration") {
     warnings_.add("a KubeSchedulerConfiguration counts only when it is given with --config", milestones_.back().source);
-  } else if (has_list({"spec", "template", "spec", "containers"}) || has_list({"spec", "containers"}) ||
-             probe(object, {"spec", "jobTemplate"}).key() == "jobTemplate" || has_list({"spec", "tasks"})) {
+  } else if (has_pod_template(object) || kind == "Job") {
     warn("these objects would create pods, but their kinds are not supported, so they are skipped");
   }
 }

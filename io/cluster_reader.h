@@ -45,6 +45,7 @@ class ClusterReader {
   Cluster cluster_;
   std::vector<Milestone> milestones_;
   bool is_in_folder_ = false;
+  bool has_list_ = false;
   std::size_t objects_in_source_ = 0;
   std::uint64_t position_ = 0;
 };

@@ -48,11 +48,27 @@ Pod decode_identity(Field metadata, std::uint64_t position) {
 }
 
 void require_containers(Field spec) {
+  if (!spec) spec.fail("is required");
   if (spec["containers"].items().empty()) spec["containers"].fail("must have at least one container");
 }
 
 std::uint32_t decode_count(Field field, std::uint32_t fallback) {
   return field ? static_cast<std::uint32_t>(field.int32(0)) : fallback;
+}
+
+/// Such as "1,3-5".
+Ordinals decode_indexes(Field field) {
+  Ordinals ranges;
+  for (std::string_view rest = field.text(); !rest.empty();) {
+    const std::string_view range = rest.substr(0, rest.find(','));
+    rest.remove_prefix(std::min(rest.size(), range.size() + 1));
+    const auto first = parse_integer(range.substr(0, range.find('-')));
+    const auto last = parse_integer(range.substr(range.find('-') + 1));
+    if (!first || !last || *first > *last || *last >= INT32_MAX)
+      field.fail(in_quotes(range) + " is not a range of indexes");
+    ranges.emplace_back(*first, *last + 1);
+  }
+  return ranges;
 }
 
 /// How many pods the Job controller wants to have active.
@@ -137,6 +153,7 @@ Workload decode_workload(Field object, Kind kind, std::uint64_t position) {
   }
   workload.first_ordinal = decode_count(spec["ordinals"]["start"], 0);
   workload.indexed = spec["completionMode"].text() == "Indexed";
+  if (workload.indexed) workload.completed = decode_indexes(object["status"]["completedIndexes"]);
   return workload;
 }
 

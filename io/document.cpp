@@ -70,7 +70,11 @@ bool Field::boolean_or(bool fallback) const {
 }
 
 std::int64_t Field::integer(std::int64_t least, std::int64_t most) const {
-  const auto value = parse_integer(required_text());
+  std::string_view digits = required_text();
+  if (digits.ends_with(".0")) digits.remove_suffix(2);
+  if (digits.size() > 1 && digits.starts_with('0'))
+    fail(in_quotes(text()) + " could be octal or decimal; drop the leading 0");
+  const auto value = parse_integer(digits);
   if (!value || *value < least || *value > most) {
     fail(fmt::format("expected a whole number from {} to {}, found {}", least, most, in_quotes(text())));
   }
@@ -109,11 +113,15 @@ bool Field::find_path(const Element* target, std::string& path) const {
   return false;
 }
 
-std::string Field::explain(const FieldError& error, std::string_view file, std::string_view object) const {
+std::string Field::path_to(Field descendant) const {
   std::string path;
-  find_path(error.element, path);
-  if (!error.missing_key.empty()) path += '.' + error.missing_key;
-  if (path.starts_with('.')) path.erase(0, 1);
+  find_path(descendant.element_, path);
+  if (!descendant.missing_key_.empty()) path.append(".").append(descendant.missing_key_);
+  return path.starts_with('.') ? path.substr(1) : path;
+}
+
+std::string Field::explain(const FieldError& error, std::string_view file, std::string_view object) const {
+  const std::string path = path_to({elements_, error.element, error.missing_key});
   return fmt::format("{}{}: {}: {}{}{}", file, error.element->line > 0 ? fmt::format(":{}", error.element->line) : "",
                      object, path, path.empty() ? "" : ": ", error.problem);
 }

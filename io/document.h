@@ -96,6 +96,9 @@ class Field {
 
   [[noreturn]] void fail(std::string problem) const;
 
+  /// Such as "spec.containers[0].name".
+  std::string path_to(Field descendant) const;
+
   /// "FILE[:LINE]: OBJECT: spec.containers[0].name: PROBLEM", for an error at or below this field.
   std::string explain(const FieldError& error, std::string_view file, std::string_view object) const;
 

@@ -1,6 +1,9 @@
 #include "io/json_parser.h"
 
 #include <algorithm>
+#include <cstring>
+#include <optional>
+#include <utility>
 
 #include <fmt/format.h>
 #include <simdjson.h>
@@ -12,6 +15,17 @@ namespace {
 
 namespace ondemand = simdjson::ondemand;
 using Kind = Element::Kind;
+
+/// The string that starts at `first`, in place, unless it has escapes. Most have none, and then need no copy.
+std::optional<std::string_view> without_escapes(const char* first) {
+  const std::size_t length = std::strcspn(first, "\"\\");
+  return first[length] == '"' ? std::optional(std::string_view(first, length)) : std::nullopt;
+}
+
+std::string_view key_of(ondemand::field& field) {
+  const auto plain = without_escapes(field.key().raw());
+  return plain ? *plain : std::string_view(field.unescaped_key());
+}
 
 class JsonParser {
  public:
@@ -33,7 +47,11 @@ class JsonParser {
                                      source_.name));
       }
     } catch (const simdjson::simdjson_error& error) {
-      fail(fmt::format("invalid JSON: {}", error.what()));
+      const bool is_of_text = error.error() == simdjson::UTF8_ERROR || error.error() == simdjson::UNESCAPED_CHARS ||
+                              error.error() == simdjson::STRING_ERROR;
+      if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
+      fail(fmt::format("invalid JSON: {}",
+                       is_of_text ? error.what() : "a comma, colon, bracket or value is missing or out of place"));
     }
   }
 
@@ -42,18 +60,16 @@ class JsonParser {
     if (value.type() == ondemand::json_type::array) return parse_items(value.get_array(), {});
     ondemand::object object = value.get_object();
     ListType list;
-    if (object["kind"].get(list.kind) == simdjson::SUCCESS && list.kind.ends_with("List")) {
+    const bool is_list = object["kind"].get(list.kind) == simdjson::SUCCESS && list.kind.ends_with("List");
+    if (is_list) {
       list.kind.remove_suffix(4);
       if (object["apiVersion"].get(list.api_version) != simdjson::SUCCESS) list.api_version = {};
-      object.reset();
-      for (ondemand::field field : object) {
-        if (field.key() == "items" && !field.value().is_null()) parse_items(field.value().get_array(), list);
-      }
-      return;
+      ondemand::value items;
+      if (object["items"].get(items) == simdjson::SUCCESS && !items.is_null()) parse_items(items.get_array(), list);
     }
     object.reset();
     document_.assign(1, {});
-    read_members(object, 0, 0);
+    read_members(object, 0, 0, is_list ? "items" : "");
     visit_(Field(document_), {});
   }
 
@@ -75,7 +91,11 @@ class JsonParser {
         return read_members(object, index, depth);
       }
       case ondemand::json_type::array: return read_items(value.get_array(), index, depth);
-      case ondemand::json_type::string: token = value.get_string(); break;
+      case ondemand::json_type::string: {
+        const auto plain = without_escapes(token.data() + 1);
+        token = plain ? *plain : std::string_view(value.get_string());
+        break;
+      }
       default:
         token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
         if (token == "null") return;
@@ -88,12 +108,14 @@ class JsonParser {
     document_[index].text = token;
   }
 
-  void read_members(ondemand::object& object, std::uint32_t parent, int depth) {
+  void read_members(ondemand::object& object, std::uint32_t parent, int depth, std::string_view skipped = {}) {
     document_[parent].kind = Kind::kMapping;
     std::uint32_t last = Element::kNone;
     for (ondemand::field field : object) {
+      const std::string_view key = key_of(field);
+      if (key == skipped) continue;
       last = append_child(parent, last);
-      document_[last].key = field.unescaped_key();
+      document_[last].key = key;
       read_value(field.value(), last, depth + 1);
     }
   }

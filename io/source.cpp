@@ -60,7 +60,7 @@ Source load(const std::string& path) {
 void for_each_document(Source& source, const ObjectVisitor& visit) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (source.text.starts_with(kByteOrderMark)) source.text.erase(0, kByteOrderMark.size());
-  if (is_json(source.text)) {
+  if (!source.name.ends_with(".yaml") && !source.name.ends_with(".yml") && is_json(source.text)) {
     parse_json(source, visit);
   } else {
     parse_yaml(source, visit);

@@ -26,7 +26,8 @@ struct ListType {
 
 using ObjectVisitor = std::function<void(Field object, ListType implied)>;
 
-/// Parses JSON or YAML and visits each document. A large JSON list is not held whole: its items are visited instead.
+/// Parses JSON or YAML and visits each document. A large JSON list is not held whole: its items are visited, and
+/// then the rest of it.
 /// Throws InputError.
 void for_each_document(Source& source, const ObjectVisitor& visit);
 

@@ -18,7 +18,7 @@ struct Cells {
 
   std::vector<NodeId> nodes;
   std::vector<std::uint32_t> starts{0};  ///< One more than there are cells.
-  /// The backend's, made when it first needs one.
+  /// Made by the one backend that scans these cells, when it first does.
   mutable std::unique_ptr<DeviceCopy> device_copy;
 
   std::uint32_t count() const { return static_cast<std::uint32_t>(starts.size() - 1); }
@@ -68,7 +68,7 @@ class Backend {
   /// Gives one verdict for each node.
   virtual void judge(const StaticRules& rules, std::vector<StaticVerdict>& verdicts) = 0;
 
-  /// Scans that share their cells are cheaper next to each other.
+  /// Scans that share their cells must be next to each other.
   virtual void shortlist(std::span<const Scan> scans, Shortlists& out) = 0;
 
   virtual std::vector<Shortages> count_shortages(std::span<const Scan> scans) = 0;

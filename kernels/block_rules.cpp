@@ -47,19 +47,6 @@ STOWAGE_PORTABLE void add_resource_scores(const DemandTables& tables, const Dema
   }
 }
 
-STOWAGE_PORTABLE void add_image_scores(const DemandTables tables, const Demand demand, std::span<const NodeId> nodes,
-                                       Merit* merits) {
-  std::array<double, kBlockNodes> bytes;
-  std::fill_n(bytes.begin(), nodes.size(), 0);
-  for (std::uint32_t row = demand.images.first; row < demand.images.end(); ++row) {
-    const Row image = tables.rows[row];
-    for (std::size_t i = 0; i < nodes.size(); ++i) bytes[i] += tables.images.bytes_on(image, nodes[i]);
-  }
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    merits[i] += merits[i] > 0 ? demand.image_weight * image_score(bytes[i], demand.most_image_bytes) : 0;
-  }
-}
-
 template <bool kFirst>
 STOWAGE_PORTABLE std::uint32_t apply_needs(const std::array<Row, 3> needs, const ResourceBlock resources,
                                            std::size_t count, Merit* merits) {
@@ -108,6 +95,10 @@ STOWAGE_VECTORISED std::uint32_t score_block(const DemandTables& tables, const D
   }
   if (demand.images.size > 0) add_image_scores(tables, demand, nodes, merits);
   return fitting;
+}
+
+STOWAGE_VECTORISED void invert_block(const double* capacity, std::size_t count, double* reciprocal) {
+  for (std::size_t i = 0; i < count; ++i) reciprocal[i] = capacity[i] > 0 ? 1 / capacity[i] : 0;
 }
 
 STOWAGE_VECTORISED std::uint32_t count_short(const Row& need, const ResourceBlock& resources, std::size_t count) {

@@ -88,6 +88,11 @@ class BacklogBuilder {
     QueueEntry& entry = backlog_.queue_.emplace_back(QueueEntry{std::move(replicas)});
     entry.profile = &*profile;
     if (spec.spread.empty()) entry.default_selector = default_selectors_.combined(pod, owner_selector);
+    if (spec.spread.empty() && owner_selector == nullptr && !profile->default_spread.empty() &&
+        DefaultSelectors::spreads_by_owner(pod)) {
+      warnings_.add("these pods are not spread by their owners' selectors, since the owners are not in the input",
+                    entry.describe(nodes_));
+    }
     entry.priority = priorities_.priority_of(spec);
     entry.may_preempt = priorities_.may_preempt(spec) && profile->runs(Plugin::kDefaultPreemption, Stage::kPostFilter);
     entry.gated = spec.gated && profile->runs(Plugin::kSchedulingGates, Stage::kPreEnqueue);

@@ -15,6 +15,9 @@ namespace stowage {
 inline constexpr std::size_t kMostNodes = (std::size_t{1} << 24) - 1;
 inline constexpr std::size_t kMostPendingPods = 50'000'000;
 
+/// Ranges of replicas' numbers, each from `first` up to but not including `second`.
+using Ordinals = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
+
 /// A controller: one pod template and a count.
 struct Workload {
   enum class Kind { kDeployment, kReplicaSet, kReplicationController, kStatefulSet, kDaemonSet, kJob };
@@ -27,6 +30,7 @@ struct Workload {
   std::uint32_t replicas = 1;
   std::uint32_t first_ordinal = 0;  ///< Of a StatefulSet.
   bool indexed = false;             ///< Of a Job.
+  Ordinals completed;               ///< Of an indexed Job.
 };
 
 std::string_view name_of(Workload::Kind kind);

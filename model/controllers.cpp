@@ -4,11 +4,11 @@
 #include <tuple>
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
 #include "model/daemon_set.h"
 #include "model/errors.h"
+#include "model/ordinal_labels.h"
 #include "model/quantity.h"
 #include "model/stable_hash.h"
 
@@ -20,36 +20,29 @@ using Name = std::pair<std::string_view, std::string_view>;                     
 using OwnerKey = std::tuple<std::string_view, std::string_view, std::string_view>;  // Namespace, kind, name.
 
 constexpr std::string_view kTemplateHash = "pod-template-hash";
-constexpr std::string_view kPodName = "statefulset.kubernetes.io/pod-name";
-constexpr std::string_view kPodIndex = "apps.kubernetes.io/pod-index";
-constexpr std::string_view kCompletionIndex = "batch.kubernetes.io/job-completion-index";
+constexpr std::string_view kRevisionHash = "controller-revision-hash";
 
 OwnerKey key_of(const Workload& workload) { return {workload.pod.ns, name_of(workload.kind), workload.pod.name}; }
 OwnerKey owner_of(const Pod& pod) { return {pod.ns, pod.owner.kind, pod.owner.name}; }
 
-bool is_ordinal_label(std::string_view key) { return key == kPodName || key == kPodIndex || key == kCompletionIndex; }
-
-bool reads_ordinal_label(const std::optional<LabelSelector>& selector, const std::vector<std::string>& keys) {
-  return selector && (std::ranges::any_of(selector->requirements, is_ordinal_label, &Requirement::key) ||
-                      std::ranges::any_of(keys, is_ordinal_label));
+/// A stand-in for a value that a controller would generate: that of the newest of its pods, or else one of its own.
+std::string generated_label(const Workload& workload, std::span<const Pod* const> pods, std::string_view key) {
+  const auto newest = std::ranges::max_element(pods, {}, [](const Pod* each) { return each->created; });
+  if (const std::string* known = newest == pods.end() ? nullptr : (*newest)->labels.find(key)) return *known;
+  return fmt::format("{:010x}", stable_hash(workload.pod.name, stable_hash(workload.pod.ns)) >> 24);
 }
 
-/// Whether any rule tells replicas apart by the labels that carry their ordinals.
-bool ordinals_matter(const Cluster& cluster) {
-  const auto reads = [](const Pod& pod) {
-    return std::ranges::any_of(pod.spec->spread,
-                               [](const SpreadConstraint& each) {
-                                 return reads_ordinal_label(each.selector, each.match_label_keys);
-                               }) ||
-           std::ranges::any_of(pod.spec->affinity, [](const PodAffinityTerm& each) {
-             return reads_ordinal_label(each.selector, each.match_label_keys) ||
-                    std::ranges::any_of(each.mismatch_label_keys, is_ordinal_label);
-           });
-  };
-  return std::ranges::any_of(cluster.pods, reads) || std::ranges::any_of(cluster.workloads, reads, &Workload::pod) ||
-         std::ranges::any_of(cluster.services, [](const Service& service) {
-           return std::ranges::any_of(service.selector, is_ordinal_label, &Labels::Label::first);
-         });
+/// Those that `matchLabelKeys` commonly names. A Deployment's come from its ReplicaSet.
+void add_controller_labels(const Workload& workload, std::span<const Pod* const> active, Labels& labels) {
+  if (workload.kind == Kind::kStatefulSet || workload.kind == Kind::kDaemonSet) {
+    labels.set(kRevisionHash, generated_label(workload, active, kRevisionHash));
+  }
+  if (workload.kind != Kind::kJob) return;
+  for (const std::string prefix : {"", "batch.kubernetes.io/"}) {
+    const std::string uid = prefix + "controller-uid";
+    if (!labels.contains(uid)) labels.set(uid, generated_label(workload, active, uid));
+    if (!labels.contains(prefix + "job-name")) labels.set(prefix + "job-name", workload.pod.name);
+  }
 }
 
 class Controllers {
@@ -82,9 +75,6 @@ class Controllers {
   }
 
  private:
-  /// Sorted, disjoint ranges [first, second) of ordinals.
-  using Ordinals = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
-
   const Workload* find(const OwnerKey& key) const {
     const auto found = workloads_.find(key);
     return found == workloads_.end() ? nullptr : found->second;
@@ -116,6 +106,7 @@ class Controllers {
 
     Pod& pod = derived_.pods.emplace_back(workload.pod);
     pod.created.reset();
+    add_controller_labels(workload, active, pod.labels);
     if (workload.kind == Kind::kDaemonSet) {
       Replicas daemons = missing_daemons(pod, active, cluster_.nodes);
       count_toward_limit(workload, daemons.count);
@@ -125,11 +116,6 @@ class Controllers {
 
     const LabelSelector* selector = workload.kind == Kind::kJob ? nullptr : &workload.selector;
     if (workload.kind == Kind::kDeployment) selector = adopt_replica_set(workload, active, pod);
-    if (workload.kind == Kind::kJob) {
-      for (const auto* key : {"job-name", "batch.kubernetes.io/job-name"}) {
-        if (!pod.labels.contains(key)) pod.labels.set(key, pod.name);
-      }
-    }
 
     const auto lacking = static_cast<std::uint32_t>(workload.replicas - active.size());
     count_toward_limit(workload, lacking);
@@ -140,7 +126,7 @@ class Controllers {
         continue;
       }
       for (std::uint32_t ordinal = first; ordinal < end; ++ordinal) {
-        missing.push_back({{.pod = &with_ordinal(pod, workload.kind, ordinal)}, selector});
+        missing.push_back({{.pod = &derived_.pods.emplace_back(with_ordinal(pod, workload.kind, ordinal))}, selector});
       }
     }
     return missing;
@@ -168,11 +154,9 @@ class Controllers {
       }
     }
 
-    std::string hash = fmt::format("{:010x}", stable_hash(pod.name, stable_hash(pod.ns)) >> 24);
-    if (sets == replica_sets_.end() && !active.empty()) {
-      const Pod* newest = *std::ranges::max_element(active, {}, [](const Pod* each) { return each->created; });
-      if (const std::string* known = newest->labels.find(kTemplateHash)) hash = *known;
-    }
+    // If its ReplicaSets are known and none matches, this is a new revision.
+    std::string hash =
+        generated_label(deployment, active.first(sets == replica_sets_.end() ? active.size() : 0), kTemplateHash);
     pod.labels.set(kTemplateHash, hash);
     LabelSelector& selector = derived_.selectors.emplace_back(deployment.selector);
     selector.requirements.push_back({std::string(kTemplateHash), Operator::kIn, {std::move(hash)}});
@@ -181,22 +165,15 @@ class Controllers {
 
   bool labels_ordinals(const Workload& workload) {
     if (workload.kind != Kind::kStatefulSet && !workload.indexed) return false;
-    if (!ordinals_matter_) ordinals_matter_ = ordinals_matter(cluster_);
-    return *ordinals_matter_;
-  }
-
-  Pod& with_ordinal(const Pod& pattern, Kind kind, std::uint32_t ordinal) {
-    Pod& pod = derived_.pods.emplace_back(pattern);
-    pod.name += '-' + std::to_string(ordinal);
-    if (kind == Kind::kStatefulSet) pod.labels.set(kPodName, pod.name);
-    pod.labels.set(kind == Kind::kStatefulSet ? kPodIndex : kCompletionIndex, std::to_string(ordinal));
-    return pod;
+    if (!ordinal_labels_) ordinal_labels_.emplace(cluster_);
+    return ordinal_labels_->matter_for(workload);
   }
 
   /// The lowest `count` ordinals that give names which no other pod has.
   Ordinals claim_ordinals(const Workload& workload, std::uint32_t count) {
     if (taken_.empty()) note_names_in_use();
     Ordinals& taken = taken_[{workload.pod.ns, workload.pod.name}];
+    taken.insert(taken.end(), workload.completed.begin(), workload.completed.end());
     std::ranges::sort(taken);
     Ordinals claimed;
     std::uint32_t next = workload.first_ordinal;
@@ -240,7 +217,7 @@ class Controllers {
   absl::flat_hash_map<const Workload*, std::vector<const Workload*>> replica_sets_;
   absl::flat_hash_map<const Workload*, std::vector<const Pod*>> active_pods_;
   absl::flat_hash_map<Name, Ordinals> taken_;
-  std::optional<bool> ordinals_matter_;
+  std::optional<OrdinalLabels> ordinal_labels_;
   std::size_t yielded_ = 0;
 };
 

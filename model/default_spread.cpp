@@ -20,12 +20,16 @@ DefaultSelectors::DefaultSelectors(const Cluster& cluster, DerivedObjects& deriv
   }
 }
 
+bool DefaultSelectors::spreads_by_owner(const Pod& pod) {
+  const auto& [api_version, kind, name] = pod.owner;
+  if (api_version == "v1") return kind == name_of(Kind::kReplicationController);
+  return api_version == "apps/v1" && (kind == name_of(Kind::kReplicaSet) || kind == name_of(Kind::kStatefulSet));
+}
+
 const LabelSelector* DefaultSelectors::of_owner(const Pod& pod) const {
+  if (!spreads_by_owner(pod)) return nullptr;
   const auto found = owners_.find({pod.ns, pod.owner.kind, pod.owner.name});
-  if (found == owners_.end()) return nullptr;
-  const Workload& owner = *found->second;
-  const std::string_view api_version = owner.kind == Kind::kReplicationController ? "v1" : "apps/v1";
-  return pod.owner.api_version == api_version ? &owner.selector : nullptr;
+  return found == owners_.end() ? nullptr : &found->second->selector;
 }
 
 const LabelSelector* DefaultSelectors::combined(const Pod& pod, const LabelSelector* owner_selector) {

@@ -15,6 +15,9 @@ class DefaultSelectors {
  public:
   DefaultSelectors(const Cluster& cluster, DerivedObjects& derived);
 
+  /// Whether the pod's owner is of a kind whose selector default spreading uses.
+  static bool spreads_by_owner(const Pod& pod);
+
   /// Null if the pod's owner is absent or of a kind that default spreading does not know.
   const LabelSelector* of_owner(const Pod& pod) const;
 

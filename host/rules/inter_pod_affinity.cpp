@@ -111,18 +111,38 @@ void AffinityCompiler::add_carrier_sets(const Pod& pod, Memberships& memberships
 
 void AffinityCompiler::add_symmetric_terms(const PodSpec& spec, const Profile& profile, const Memberships& memberships,
                                            Terms& terms) {
+  // Terms with one key and one effect become one count. Where each tenant repels all others, that is one for a
+  // thousand.
+  struct Merged {
+    const LabelColumn* key = nullptr;
+    std::optional<int> weight;  ///< Absent if they repel.
+    Memberships carriers;
+  };
+  absl::InlinedVector<Merged, 2> merged;
   for (const PodSet* target : memberships) {
     const auto found = carriers_by_target_.find(target);
     if (found == carriers_by_target_.end()) continue;
     for (const Carriers& carriers : found->second) {
-      const int weight = carriers.kind == Kind::kRequired ? profile.hard_pod_affinity_weight : carriers.signed_weight;
-      if (carriers.kind == Kind::kRequiredAnti) {
-        if (!profile.runs(Plugin::kInterPodAffinity, Stage::kFilter)) continue;
-        terms.add({&tables_.of(*carriers.set, *carriers.key), Effect::kFlagIfAny, Standing::kRepelled});
-      } else if (weight != 0 && scores(spec, profile)) {
-        terms.add({&tables_.of(*carriers.set, *carriers.key), Effect::kAttraction, weight});
+      std::optional<int> weight;
+      if (carriers.kind != Kind::kRequiredAnti) {
+        weight = carriers.kind == Kind::kRequired ? profile.hard_pod_affinity_weight : carriers.signed_weight;
       }
+      auto* same = std::ranges::find_if(
+          merged, [&](const Merged& each) { return each.key == carriers.key && each.weight == weight; });
+      if (same == merged.end()) {
+        same = &merged.emplace_back();
+        same->key = carriers.key;
+        same->weight = weight;
+      }
+      same->carriers.push_back(carriers.set);
     }
+  }
+  for (const auto& [key, weight, carriers] : merged) {
+    if (weight ? *weight == 0 || !scores(spec, profile) : !profile.runs(Plugin::kInterPodAffinity, Stage::kFilter))
+      continue;
+    CountTable& table = tables_.of(sets_.sum_of(carriers), *key);
+    terms.add(weight ? Term{&table, Effect::kAttraction, *weight}
+                     : Term{&table, Effect::kFlagIfAny, Standing::kRepelled});
   }
 }
 

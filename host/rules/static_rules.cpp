@@ -68,8 +68,25 @@ const StaticSignature& StaticCompiler::compile(const PodSpec& spec, const Profil
     rules.named = add_required({{.name = {{"metadata.name", Operator::kIn, *names}}}});
     signature.named_nodes.emplace();
     for (const std::string& name : *names) signature.named_nodes->push_back(nodes_.names().find(name));
+    if (names->size() <= 1) signature.only_node = names->empty() ? kNoNode : signature.named_nodes->front();
   }
+  if (!signature.only_node && profile.runs(Plugin::kNodeAffinity, Stage::kFilter))
+    signature.only_node = only_node_by_label(own);
   return *(known = &signature);
+}
+
+/// Pods are often held to a node by its hostname label.
+std::optional<NodeId> StaticCompiler::only_node_by_label(const NodeAffinity& affinity) {
+  std::vector<Requirement> musts = LabelSelector::requiring(affinity.selector).requirements;
+  if (affinity.required.size() == 1) std::ranges::copy(affinity.required.front().labels, std::back_inserter(musts));
+  for (const Requirement& must : musts) {
+    if (must.op != Operator::kIn || must.values.size() != 1) continue;
+    const LabelColumn& column = nodes_.column(must.key);
+    const ValueId value = column.find(must.values.front());
+    if (value == kNoValue) return kNoNode;
+    if (column.nodes_in(value).size() == 1) return column.nodes_in(value).front();
+  }
+  return std::nullopt;
 }
 
 std::uint32_t StaticCompiler::judge_taint_sets(const std::vector<Toleration>& tolerations) {

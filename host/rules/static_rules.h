@@ -20,6 +20,8 @@ struct StaticSignature {
   bool scores_affinity = false;
   /// Present if the scheduler looks only at named nodes. Unknown names are `kNoNode`.
   std::optional<std::vector<NodeId>> named_nodes;
+  /// Present if a name or a label leaves at most one node to try, and `kNoNode` if none.
+  std::optional<NodeId> only_node;
 };
 
 /// What one filter says to a node with these faults.
@@ -38,6 +40,7 @@ class StaticCompiler {
     bool cordoned = false;
   };
 
+  std::optional<NodeId> only_node_by_label(const NodeAffinity& affinity);
   std::uint32_t judge_taint_sets(const std::vector<Toleration>& tolerations);
   kernels::Range add_required(const std::vector<NodeSelectorTerm>& terms);
   void add_term(const NodeSelectorTerm& term, int weight);

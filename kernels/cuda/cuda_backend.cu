@@ -3,8 +3,8 @@
 #include <new>
 
 #include <thrust/copy.h>
+#include <thrust/device_malloc_allocator.h>
 #include <thrust/device_vector.h>
-#include <thrust/fill.h>
 #include <thrust/for_each.h>
 #include <thrust/system_error.h>
 #include <thrust/tabulate.h>
@@ -14,6 +14,22 @@
 
 namespace stowage::kernels {
 namespace gpu {
+
+/// Thrust's own allocator throws from a destructor once the device has faulted, which would end the process.
+template <class T>
+struct Allocator : thrust::device_malloc_allocator<T> {
+  template <class U>
+  struct rebind {                // NOLINT(readability-identifier-naming)
+    using other = Allocator<U>;  // NOLINT(readability-identifier-naming)
+  };
+
+  thrust::device_ptr<T> allocate(std::size_t count) {
+    return thrust::device_ptr<T>(static_cast<T*>(gpu::allocate(count * sizeof(T))));
+  }
+  void deallocate(thrust::device_ptr<T> array, std::size_t count) noexcept {
+    gpu::deallocate(array.get(), count * sizeof(T));
+  }
+};
 
 /// A class of its own, so that `BasicColumns` finds the `address_of` below.
 template <class T>

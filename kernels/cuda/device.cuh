@@ -2,12 +2,12 @@
 // that everything else in this folder also runs without a device.
 #pragma once
 
+#include <new>
 #include <string>
 
 #include <cub/block/block_scan.cuh>
 #include <cub/warp/warp_reduce.cuh>
 #include <cuda/functional>
-#include <thrust/device_vector.h>
 
 #include "kernels/types.h"
 #include "model/errors.h"
@@ -16,9 +16,6 @@ namespace stowage::kernels::gpu {
 
 inline constexpr int kScoreThreads = 128;
 inline constexpr int kSelectThreadBits = 9;
-
-template <class T>
-using Allocator = thrust::device_allocator<T>;
 
 inline void check(cudaError_t status, const char* doing) {
   if (status != cudaSuccess) throw DeviceError(std::string(doing) + ": " + cudaGetErrorString(status));
@@ -40,6 +37,20 @@ inline std::size_t free_bytes() {
   check(cudaMemGetInfo(&free, &total), "asking for the GPU's free memory");
   return free;
 }
+
+inline void* allocate(std::size_t bytes) {
+  void* memory = nullptr;
+  const cudaError_t status = cudaMalloc(&memory, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();  // Clears it, so that the next launch is not blamed.
+    throw std::bad_alloc();
+  }
+  check(status, "allocating GPU memory");
+  return memory;
+}
+
+/// After a fault every call fails, this one too, and it runs in destructors.
+inline void deallocate(void* memory, std::size_t /*bytes*/) noexcept { cudaFree(memory); }
 
 /// Returns before the kernel has run.
 template <class Arguments>

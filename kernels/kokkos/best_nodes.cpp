@@ -10,27 +10,28 @@
 namespace stowage::kernels {
 namespace {
 
-STOWAGE_PORTABLE std::size_t count_above(std::span<const Merit> merits, Merit bar) {
-  std::size_t above = 0;
-  for (const Merit merit : merits) above += merit > bar ? 1 : 0;
-  return above;
-}
+/// An integer as wide as the value, which keeps a loop over both in one vector width.
+template <class Value>
+using Lane = std::conditional_t<sizeof(Value) == 4, std::uint32_t, std::uint64_t>;
 
+template <class Value>
 struct Cut {
-  Merit merit = 0;
+  Value value = 0;
   std::size_t above = 0;
 };
 
-/// The `rank`-th largest of at least that many merits above `bar`. Merits span few values, so bisecting them with
+/// The `rank`-th largest of at least that many values above `bar`. Merits span few values, so bisecting them with
 /// vector counts beats any partitioning.
-STOWAGE_VECTORISED Cut find_cut(std::span<const Merit> merits, std::size_t rank, Merit bar) {
-  std::int64_t highest = 0;  // Doubles that are not negative sort like their bits, and that maximum vectorises.
-  for (const Merit merit : merits) highest = std::max(highest, std::bit_cast<std::int64_t>(merit));
-  Cut cut{std::bit_cast<Merit>(highest), 0};
+template <class Value>
+STOWAGE_VECTORISED Cut<Value> find_cut(std::span<const Value> values, std::size_t rank, Value bar) {
+  Lane<Value> highest = 0;  // Values that are not negative sort like their bits, and that maximum vectorises.
+  for (const Value value : values) highest = std::max(highest, std::bit_cast<Lane<Value>>(value));
+  Cut<Value> cut{std::bit_cast<Value>(highest), 0};
   // The cut is usually close to the top.
-  for (Merit step = 1; cut.merit - bar > 1; step *= 2) {
-    const Merit probe = std::max(cut.merit - step, std::floor((cut.merit + bar) / 2));
-    const std::size_t above = count_above(merits, probe);
+  for (Value step = 1; cut.value - bar > 1; step *= 2) {
+    const Value probe = std::max(cut.value - step, std::floor((cut.value + bar) / 2));
+    Lane<Value> above = 0;
+    for (const Value value : values) above += value > probe ? 1 : 0;
     if (above >= rank) {
       bar = probe;
     } else {
@@ -40,18 +41,23 @@ STOWAGE_VECTORISED Cut find_cut(std::span<const Merit> merits, std::size_t rank,
   return cut;
 }
 
-/// Appends the nodes whose merit is above `bar`, and returns how many.
-STOWAGE_VECTORISED std::size_t copy_above(std::span<const NodeId> nodes, const Merit* merits, Merit bar,
-                                          NodeId* kept_nodes, Merit* kept_merits) {
+/// Copies the nodes whose value is above `bar`, and returns how many. It may copy in place. It reads values up to the
+/// next multiple of 64, since a loop of fixed length is far quicker.
+template <class Value>
+STOWAGE_VECTORISED std::size_t copy_above(std::span<const NodeId> nodes, const Value* values, Value bar,
+                                          NodeId* kept_nodes, Value* kept_values) {
+  constexpr std::size_t kBits = 8 * sizeof(Value);
   std::size_t kept = 0;
-  for (std::size_t first = 0; first < nodes.size(); first += 64) {
-    const std::size_t count = std::min<std::size_t>(64, nodes.size() - first);
-    std::uint64_t passing = 0;
-    for (std::uint64_t i = 0; i < count; ++i) passing |= static_cast<std::uint64_t>(merits[first + i] > bar) << i;
+  for (std::size_t first = 0; first < nodes.size(); first += kBits) {
+    const Value* some = values + first;
+    Lane<Value> passing = 0;
+#pragma GCC unroll 1
+    for (Lane<Value> i = 0; i < kBits; ++i) passing |= static_cast<Lane<Value>>(some[i] > bar) << i;
+    if (nodes.size() - first < kBits) passing &= (Lane<Value>{1} << (nodes.size() - first)) - 1;
     for (; passing != 0; passing &= passing - 1, ++kept) {
       const std::size_t i = first + std::countr_zero(passing);
       kept_nodes[kept] = nodes[i];
-      kept_merits[kept] = merits[i];
+      kept_values[kept] = values[i];
     }
   }
   return kept;
@@ -59,41 +65,49 @@ STOWAGE_VECTORISED std::size_t copy_above(std::span<const NodeId> nodes, const M
 
 }  // namespace
 
-void BestNodes::reset(std::uint32_t depth) {
+template <class Value>
+void BestNodes<Value>::reset(std::size_t depth) {
   depth_ = depth;
   size_ = 0;
   bar_ = 0;
-  const std::size_t room = 2 * depth_ + kBlockNodes;
-  if (merits_.size() < room) {
-    merits_.resize(room);
+  const std::size_t room = 2 * depth_ + 2 * kBlockNodes;
+  if (values_.size() < room) {
+    values_.resize(room);
     nodes_.resize(room);
   }
 }
 
-void BestNodes::offer(std::span<const NodeId> nodes, const Merit* merits) {
-  size_ += copy_above(nodes, merits, bar_, &nodes_[size_], &merits_[size_]);
+template <class Value>
+void BestNodes<Value>::offer(std::span<const NodeId> nodes, const Value* values) {
+  size_ += copy_above(nodes, values, bar_, &nodes_[size_], &values_[size_]);
   if (size_ >= 2 * depth_) prune();
 }
 
-void BestNodes::write(Key* keys) {
+template <class Value>
+void BestNodes<Value>::write(Key* keys) {
   if (size_ > depth_) prune();
-  for (std::size_t i = 0; i < size_; ++i) keys[i] = make_key(merits_[i], nodes_[i]);
+  for (std::size_t i = 0; i < size_; ++i) keys[i] = make_key(values_[i], nodes_[i]);
 }
 
-void BestNodes::prune() {
-  const Cut cut = find_cut(std::span(merits_).first(size_), depth_, std::max(bar_ - 1, 0.0));
+template <class Value>
+void BestNodes<Value>::prune() {
+  const Cut cut = find_cut<Value>(std::span(values_).first(size_), depth_, std::max<Value>(bar_ - 1, 0));
+  size_ = copy_above(std::span(nodes_).first(size_), values_.data(), cut.value - 1, nodes_.data(), values_.data());
   std::size_t ties_wanted = depth_ - cut.above;
   std::size_t kept = 0;
-  for (std::size_t i = 0; i < size_; ++i) {
-    const Merit merit = merits_[i];
-    const auto tie = static_cast<std::size_t>(merit == cut.merit) & static_cast<std::size_t>(ties_wanted > 0);
-    merits_[kept] = merit;
+  for (std::size_t i = 0; kept < depth_; ++i) {
+    const Value value = values_[i];
+    const auto tie = static_cast<std::size_t>(value == cut.value) & static_cast<std::size_t>(ties_wanted > 0);
+    values_[kept] = value;
     nodes_[kept] = nodes_[i];
     ties_wanted -= tie;
-    kept += tie + static_cast<std::size_t>(merit > cut.merit);
+    kept += tie + static_cast<std::size_t>(value > cut.value);
   }
   size_ = kept;
-  bar_ = cut.merit;
+  bar_ = cut.value;
 }
+
+template class BestNodes<float>;
+template class BestNodes<Merit>;
 
 }  // namespace stowage::kernels

@@ -7,26 +7,31 @@
 
 namespace stowage::kernels {
 
-/// Keeps the best few of a stream of nodes. They come in ascending order, so a node must beat, not just equal, the
-/// worst merit that is kept, and merits alone are ever compared.
+/// Keeps the best few of a stream of nodes, by their merits as `Value`s. They come in ascending order, so a node must
+/// beat, not just equal, the worst that is kept, and rows are never compared.
+template <class Value>
 class BestNodes {
  public:
-  void reset(std::uint32_t depth);
+  void reset(std::size_t depth);
 
-  /// At most `kBlockNodes` at a time.
-  void offer(std::span<const NodeId> nodes, const Merit* merits);
+  /// What a node must exceed to be kept.
+  Value bar() const { return bar_; }
 
-  /// Writes the keys of the best `depth` nodes that have any merit.
+  /// At most `kBlockNodes` at a time, and `values` must be that long. They are whole numbers, and those of 0 are never
+  /// kept.
+  void offer(std::span<const NodeId> nodes, const Value* values);
+
+  /// Writes the keys of the best `depth` nodes, or of all if there are fewer.
   void write(Key* keys);
 
  private:
   void prune();
 
-  std::vector<Merit> merits_;
+  std::vector<Value> values_;
   std::vector<NodeId> nodes_;
   std::size_t size_ = 0;
   std::size_t depth_ = 0;
-  Merit bar_ = 0;
+  Value bar_ = 0;
 };
 
 }  // namespace stowage::kernels

@@ -30,9 +30,27 @@ class Session {
 
 void start_kokkos() { static const Session session; }
 
+bool kokkos_has_threads() { return HostSpace().concurrency() > 1; }
+
 }  // namespace
 
 int available_threads() { return omp_get_max_threads(); }
+
+// Debian's Kokkos has no threaded host space, so OpenMP lends the threads. They wait in one long region and take tasks.
+// A region for each loop would make every loop wait for every thread, even one that a busy machine is not running.
+void with_threads(int threads, const std::function<void()>& body) {
+  start_kokkos();
+  if (threads == 1 || kokkos_has_threads()) return body();
+  std::exception_ptr failure;
+#pragma omp parallel num_threads(threads)
+#pragma omp master
+  try {
+    body();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  if (failure) std::rethrow_exception(failure);
+}
 
 void parallel_for(const char* label, int threads, std::size_t count,
                   const std::function<void(std::size_t, int)>& work) {
@@ -49,15 +67,18 @@ void parallel_for(const char* label, int threads, std::size_t count,
   };
 
   if (count < 2) threads = 1;
-  if (threads == 1 || HostSpace().concurrency() > 1) {
+  if (omp_in_parallel() != 0 && threads > 1 && !kokkos_has_threads()) {
+    push_kokkos_region(label);
+    for (int worker = 1; worker < threads; ++worker) {
+#pragma omp task default(shared) firstprivate(worker)
+      run_worker(worker);
+    }
+    run_worker(0);
+#pragma omp taskwait
+    pop_kokkos_region();
+  } else {
     Kokkos::parallel_for(label, Kokkos::RangePolicy<HostSpace>(0, threads).set_chunk_size(1), run_worker);
     HostSpace().fence();
-  } else {
-    // Debian's Kokkos has no threaded host space.
-    push_kokkos_region(label);
-#pragma omp parallel num_threads(threads)
-    run_worker(omp_get_thread_num());
-    pop_kokkos_region();
   }
   if (failure) std::rethrow_exception(failure);
 }

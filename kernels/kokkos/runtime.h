@@ -9,6 +9,9 @@ namespace stowage::kernels {
 /// The cores that this process may use.
 int available_threads();
 
+/// Runs `body` on the calling thread, with a team standing by. Outside it, `parallel_for` may use that one thread only.
+void with_threads(int threads, const std::function<void()>& body);
+
 /// Calls `work(item, worker)` for each item below `count`, on workers numbered below `threads` that take the items in
 /// order. Rethrows the first exception.
 void parallel_for(const char* label, int threads, std::size_t count, const std::function<void(std::size_t, int)>& work);

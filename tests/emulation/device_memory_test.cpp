@@ -1,0 +1,64 @@
+#include <gtest/gtest.h>
+
+#include "bench/workloads.h"
+#include "tests/emulation/thread_block.h"
+#include "tests/support/placing.h"
+
+namespace stowage::test {
+namespace {
+
+using host::BackendKind;
+
+class DeviceMemory : public testing::Test {
+ protected:
+  void SetUp() override {
+    expected_ = place(scenario_, {.backend = BackendKind::kCpu}).decisions;
+    emulation::memory = {};
+    place(scenario_, {.backend = BackendKind::kCuda});
+    needed_ = emulation::memory.peak;
+  }
+  void TearDown() override { emulation::memory = {}; }
+
+  const Scenario scenario_{bench::generate_cluster("singletons", {.nodes = 200, .pods = 30})};
+  Decisions expected_;
+  std::size_t needed_ = 0;
+};
+
+TEST_F(DeviceMemory, IsAllReturned) {
+  EXPECT_GT(needed_, 0);
+  EXPECT_EQ(emulation::memory.used, 0);
+}
+
+TEST_F(DeviceMemory, WindowsAreSplitToFitWhatIsFree) {
+  emulation::memory = {.capacity = needed_ / 2};
+  EXPECT_EQ(place(scenario_, {.backend = BackendKind::kCuda}).decisions, expected_);
+}
+
+TEST_F(DeviceMemory, AFailedAllocationIsRetriedWithLess) {
+  emulation::memory = {.capacity = needed_ / 2, .overstated = 1 << 30};
+  EXPECT_EQ(place(scenario_, {.backend = BackendKind::kCuda}).decisions, expected_);
+  EXPECT_GT(emulation::memory.refusals, 0);
+}
+
+TEST_F(DeviceMemory, TooLittleIsAnErrorForCuda) {
+  emulation::memory = {.capacity = 1000};
+  EXPECT_THROW(place(scenario_, {.backend = BackendKind::kCuda}), DeviceError);
+}
+
+TEST_F(DeviceMemory, AutoFallsBackToTheCpuWhereverMemoryRunsOut) {
+  for (const std::size_t capacity : {needed_ / 100, needed_ / 10, needed_ / 5}) {
+    emulation::memory = {.capacity = capacity};
+    const Outcome outcome = place(scenario_, {.tuning = {.gpu_pairs = 0}});
+    EXPECT_EQ(outcome.decisions, expected_);
+    EXPECT_EQ(outcome.warned_of("made on the CPU instead"), outcome.backend == BackendKind::kCpu);
+    EXPECT_TRUE(capacity > needed_ / 100 || outcome.backend == BackendKind::kCpu);
+  }
+}
+
+TEST_F(DeviceMemory, AutoTakesTheGpuOnlyForLargeWork) {
+  EXPECT_EQ(place(scenario_, {}).backend, BackendKind::kCpu);
+  EXPECT_EQ(place(scenario_, {.tuning = {.gpu_pairs = 100}}).backend, BackendKind::kCuda);
+}
+
+}  // namespace
+}  // namespace stowage::test

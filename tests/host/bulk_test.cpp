@@ -1,0 +1,79 @@
+// The benchmark workloads: that they are placed exactly, and in bulk. Work is counted here, never timed.
+#include <gtest/gtest.h>
+
+#include "bench/workloads.h"
+#include "host/engine.h"
+#include "kernels/kokkos/cpu_backend.h"
+#include "tests/support/placing.h"
+
+namespace stowage::test {
+namespace {
+
+using host::BackendKind;
+
+class Workloads : public testing::TestWithParam<std::string> {};
+
+TEST_P(Workloads, MatchTheReferenceInBothForms) {
+  const Decisions expected =
+      place({bench::generate_cluster(GetParam(), {.nodes = 200})}, {.backend = BackendKind::kReference}).decisions;
+  ASSERT_GE(expected.size(), 200);
+  for (const bool explicit_pods : {false, true}) {
+    const Scenario scenario{bench::generate_cluster(GetParam(), {.nodes = 200, .explicit_pods = explicit_pods})};
+    EXPECT_EQ(place(scenario, {.backend = BackendKind::kCpu}).decisions, expected);
+  }
+}
+
+TEST_P(Workloads, GiveOnePlanWhateverTheThreadsAndWindows) {
+  const Scenario scenario{bench::generate_cluster(GetParam(), {.nodes = 2000})};
+  const Outcome usual = place(scenario, {.backend = BackendKind::kCpu, .threads = 1});
+  EXPECT_EQ(usual.violations, std::vector<std::string>{});
+  EXPECT_EQ(place(scenario, {.backend = BackendKind::kCpu, .threads = 3, .tuning = {.window_area = 300}}).decisions,
+            usual.decisions);
+  if (GetParam() == "interleaved") return;  // Its neighbours are never alike.
+  EXPECT_LE(usual.pairs_scanned, 2000.0 * (2.5 * static_cast<double>(usual.classes) + 10));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Workloads, testing::ValuesIn(bench::workload_names()), [](const auto& test) {
+  std::string name = test.param;
+  std::ranges::replace(name, '-', '_');
+  return name;
+});
+
+TEST(Bulk, TwoLargeCoupledWorkloadsInTurnShareTheirScans) {
+  const auto spec = [](const std::string& other) {
+    return "affinity: {podAntiAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 9, "
+           "podAffinityTerm: "
+           "{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: " +
+           other + "}}}}]}}";
+  };
+  Scenario scenario = parse(pod("a", spec("b"), "labels: {app: a}") + pod("b", spec("a"), "labels: {app: b}"));
+  scenario.cluster.nodes = bench::generate_cluster("basic", {.nodes = 1000}).nodes;
+  for (std::size_t i = 2; i < 4000; ++i) {
+    scenario.cluster.pods.push_back(scenario.cluster.pods[i % 2]);
+    scenario.cluster.pods.back().position = i;
+  }
+  EXPECT_LT(place(scenario, {.backend = BackendKind::kCpu}).pairs_scanned, 1000 * 4000 / 50);
+}
+
+TEST(Bulk, PodsThatAreHeldToOneNodeNeedNoScan) {
+  const Outcome outcome = place_checked(node("a") + node("b") + workload("DaemonSet", "d", "") +
+                                        pod("p", "nodeSelector: {kubernetes.io/hostname: b}"));
+  EXPECT_EQ(outcome.decisions, (Decisions{"default/d-a a", "default/d-b b", "default/p b"}));
+  EXPECT_EQ(outcome.pairs_scanned, 0);
+}
+
+TEST(FaultyBackend, CannotCauseAnInfeasibleBind) {
+  Scenario scenario = parse(node("a") + pod("p", "", "", "cpu: 5"));
+  const Backlog backlog(scenario.cluster, scenario.profiles, scenario.warnings);
+  kernels::PhaseClock clock;
+  kernels::Columns corrupt;
+  const auto with_more_room = [&](const kernels::Columns& columns, double) {
+    corrupt = columns;
+    std::ranges::fill(corrupt.resources.free, 9000);
+    return kernels::make_cpu_backend(corrupt, 1, clock);
+  };
+  EXPECT_THROW(host::run_engine(backlog, {.make_backend = with_more_room}, clock), DeviceError);
+}
+
+}  // namespace
+}  // namespace stowage::test

@@ -1,0 +1,66 @@
+// The engine against the reference scheduler, on random clusters. A seed is a full bug report.
+// STOWAGE_SEED_FACTOR=100 runs a hundred times as many.
+#include <cstdlib>
+
+#include <gtest/gtest.h>
+
+#include "tests/support/dice.h"
+#include "tests/support/random_cluster.h"
+
+namespace stowage::test {
+namespace {
+
+using host::BackendKind;
+
+class MatchesReference : public testing::TestWithParam<BackendKind> {
+ protected:
+  void SetUp() override { SKIP_WITHOUT_GPU(GetParam()); }
+
+  /// A CUDA run costs more to start, and an emulated one far more.
+  static std::uint64_t seeds(int on_cpu) {
+    const char* factor = std::getenv("STOWAGE_SEED_FACTOR");
+    const int divisor = GetParam() == BackendKind::kCpu ? 1 : gpu_is_emulated() ? 60 : 5;
+    return std::max(1, on_cpu / divisor) * (factor != nullptr ? std::stoull(factor) : 1);
+  }
+
+  static void compare(std::uint64_t seed, Size size) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    const Scenario scenario = random_scenario(seed, size);
+    const auto tie_seed = seed % 4 == 0 ? std::optional(seed) : std::nullopt;
+    const Outcome expected = place(scenario, {.backend = BackendKind::kReference, .seed = tie_seed});
+    const Outcome actual = place(scenario, {.backend = GetParam(),
+                                            .threads = 1 + static_cast<int>(seed % 2),
+                                            .seed = tie_seed,
+                                            .tuning = random_tuning(seed)});
+    ASSERT_EQ(actual.decisions.size(), expected.decisions.size());
+    for (std::size_t i = 0; i < actual.decisions.size(); ++i) ASSERT_EQ(actual.decisions[i], expected.decisions[i]);
+    EXPECT_EQ(actual.placed_on_retry, expected.placed_on_retry);
+    EXPECT_EQ(actual.warnings.list(), expected.warnings.list());
+    EXPECT_EQ(actual.violations, std::vector<std::string>{});
+  }
+};
+
+TEST_P(MatchesReference, OnSmallClusters) {
+  for (std::uint64_t seed = 0; seed < seeds(1200) && !HasFailure(); ++seed) {
+    Dice dice(seed);
+    compare(seed, {.nodes = dice.below(30), .workloads = 1 + dice.below(12)});
+  }
+}
+
+TEST_P(MatchesReference, OnLongRuns) {
+  for (std::uint64_t seed = 0; seed < seeds(120) && !HasFailure(); ++seed) {
+    compare(1'000'000 + seed, {.nodes = 70, .workloads = 3, .most_replicas = 150});
+  }
+}
+
+TEST_P(MatchesReference, OnCellsOfSeveralBlocks) {
+  for (std::uint64_t seed = 0; seed < seeds(24) && !HasFailure(); ++seed) {
+    compare(2'000'000 + seed, {.nodes = 1100, .workloads = 10});
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, MatchesReference, testing::Values(BackendKind::kCpu, BackendKind::kCuda),
+                         [](const auto& test) { return std::string(name_of(test.param)); });
+
+}  // namespace
+}  // namespace stowage::test

@@ -1,0 +1,119 @@
+#include "tests/support/placing.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include "host/verify.h"
+#include "io/cluster_reader.h"
+#include "io/config_reader.h"
+#include "kernels/cuda/cuda_backend.h"
+
+namespace stowage::test {
+namespace {
+
+std::string after_comma(const std::string& members) { return members.empty() ? "" : ", " + members; }
+
+}  // namespace
+
+bool Outcome::warned_of(std::string_view words) const {
+  return std::ranges::any_of(warnings.list(),
+                             [&](const Warning& each) { return each.message.find(words) != std::string::npos; });
+}
+
+std::vector<std::string> Outcome::subjects_of(std::string_view words) const {
+  for (const Warning& warning : warnings.list()) {
+    if (warning.message.find(words) != std::string::npos) return warning.subjects;
+  }
+  return {};
+}
+
+Scenario parse(const std::string& objects, const std::string& config) {
+  Scenario scenario;
+  if (!config.empty()) scenario.profiles = io::read_config({"config.yaml", config}, scenario.warnings);
+  io::ClusterReader reader(scenario.warnings);
+  reader.read({"input", objects});
+  scenario.cluster = std::move(reader).finish();
+  return scenario;
+}
+
+std::string parse_error(const std::string& objects, const std::string& config) {
+  try {
+    parse(objects, config);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+Outcome place(const Scenario& scenario, const host::PlaceOptions& options) {
+  Outcome outcome{.warnings = scenario.warnings};
+  const host::Placement placement = host::place(scenario.cluster, scenario.profiles, options, outcome.warnings);
+  const Plan& plan = placement.plan;
+  for (PodIndex pod = 0; pod < plan.size(); ++pod) {
+    outcome.decisions.push_back(
+        placement.backlog->qualified_name(pod) +
+        (plan.is_placed(pod) ? " " + scenario.cluster.nodes[plan.node(pod)].name : ": " + plan.reason(pod)));
+  }
+  outcome.violations = host::verify(*placement.backlog, plan);
+  outcome.placed_on_retry = plan.placed_on_retry();
+  outcome.backend = placement.backend;
+  outcome.classes = placement.classes;
+  outcome.pairs_scanned = placement.pairs_scanned;
+  return outcome;
+}
+
+Outcome place_checked(const std::string& objects, const std::string& config) {
+  const Scenario scenario = parse(objects, config);
+  Outcome outcome = place(scenario, {.backend = host::BackendKind::kCpu});
+  EXPECT_EQ(outcome.decisions, place(scenario, {.backend = host::BackendKind::kReference}).decisions);
+  EXPECT_EQ(outcome.violations, std::vector<std::string>{});
+  return outcome;
+}
+
+std::optional<std::string> missing_gpu() {
+  try {
+    kernels::cuda_device_name();
+    return std::nullopt;
+  } catch (const DeviceError& error) {
+    return error.what();
+  }
+}
+
+bool gpu_is_emulated() { return !missing_gpu() && kernels::cuda_device_name() == "emulated"; }
+
+std::string node(const std::string& name, const std::string& labels, const std::string& allocatable,
+                 const std::string& spec) {
+  return fmt::format(
+      "--- {{kind: Node, metadata: {{name: {0}, labels: {{kubernetes.io/hostname: {0}{1}}}}}, spec: {{{2}}}, "
+      "status: {{allocatable: {{pods: 110{3}}}}}}}\n",
+      name, after_comma(labels), spec, after_comma(allocatable));
+}
+
+std::string pod(const std::string& name, const std::string& spec, const std::string& metadata,
+                const std::string& requests) {
+  return fmt::format(
+      "--- {{kind: Pod, metadata: {{name: {}{}}}, spec: {{containers: [{{image: app, resources: {{requests: "
+      "{{{}}}}}}}]{}}}}}\n",
+      name, after_comma(metadata), requests, after_comma(spec));
+}
+
+std::string workload(const std::string& kind, const std::string& name, const std::string& spec,
+                     const std::string& pod_spec, const std::string& metadata) {
+  return fmt::format(
+      "--- {{kind: {0}, metadata: {{name: {1}{2}}}, spec: {{template: {{metadata: {{labels: {{app: {1}}}}}, "
+      "spec: {{containers: [{{image: app, resources: {{requests: {{cpu: 100m}}}}}}]{3}}}}}{4}}}}}\n",
+      kind, name, after_comma(metadata), after_comma(pod_spec), after_comma(spec));
+}
+
+std::string config(const std::string& profile) {
+  return fmt::format("{{kind: KubeSchedulerConfiguration, profiles: [{{{}}}]}}", profile);
+}
+
+std::string owned_by(const std::string& kind, const std::string& name) {
+  return fmt::format("ownerReferences: [{{apiVersion: {}, kind: {}, name: {}, controller: true}}]",
+                     kind == "ReplicationController" ? "v1" : "apps/v1", kind, name);
+}
+
+}  // namespace stowage::test

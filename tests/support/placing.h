@@ -1,0 +1,63 @@
+// Reads and places clusters for tests, and gives the results as plain text.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/place.h"
+
+namespace stowage::test {
+
+struct Scenario {
+  Cluster cluster;
+  std::vector<Profile> profiles{1};
+  Warnings warnings;
+};
+
+/// "NAMESPACE/NAME NODE" or "NAMESPACE/NAME: REASON", in queue order.
+using Decisions = std::vector<std::string>;
+
+struct Outcome {
+  Decisions decisions;
+  std::vector<std::string> violations;
+  std::vector<PodIndex> placed_on_retry;
+  Warnings warnings;
+  host::BackendKind backend{};
+  std::size_t classes = 0;
+  double pairs_scanned = 0;
+
+  bool warned_of(std::string_view words) const;
+  std::vector<std::string> subjects_of(std::string_view words) const;
+};
+
+/// From the text of a file called "input", and that of a configuration if it is not empty.
+Scenario parse(const std::string& objects, const std::string& config = "");
+
+/// The message of the InputError that `parse` throws.
+std::string parse_error(const std::string& objects, const std::string& config = "");
+
+Outcome place(const Scenario& scenario, const host::PlaceOptions& options);
+
+/// Places with the CPU backend, and fails the test unless the reference scheduler and the verifier agree.
+Outcome place_checked(const std::string& objects, const std::string& config = "");
+
+/// Why there is no GPU to test on, or nothing if there is one.
+std::optional<std::string> missing_gpu();
+bool gpu_is_emulated();
+
+// YAML documents. Each argument is the inside of a flow mapping.
+std::string node(const std::string& name, const std::string& labels = "",
+                 const std::string& allocatable = "cpu: 4, memory: 8Gi", const std::string& spec = "");
+std::string pod(const std::string& name, const std::string& spec = "", const std::string& metadata = "",
+                const std::string& requests = "cpu: 100m");
+std::string workload(const std::string& kind, const std::string& name, const std::string& spec,
+                     const std::string& pod_spec = "", const std::string& metadata = "");
+std::string config(const std::string& profile);
+std::string owned_by(const std::string& kind, const std::string& name);
+
+}  // namespace stowage::test
+
+#define SKIP_WITHOUT_GPU(backend)                                                    \
+  if ((backend) == host::BackendKind::kCuda && missing_gpu()) {                      \
+    GTEST_SKIP() << "skipped, since it needs a GPU: " << missing_gpu().value_or(""); \
+  }
