@@ -36,7 +36,7 @@ CLI::Option* add_number(CLI::App& app, const std::string& flag, Target& target, 
 }
 
 void add_threads(CLI::App& app, int& threads) {
-  add_number(app, "--threads", threads, 1, kMostThreads, "Threads for the cpu backend (default: one for each core)");
+  add_number(app, "--threads", threads, 1, kMostThreads, "CPU threads (default: one for each core)");
 }
 
 void add_size(CLI::App& app, bench::WorkloadSize& size) {

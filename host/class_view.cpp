@@ -15,6 +15,7 @@ void ClassView::open(const PodClass& pod_class, const CellMap& map, const kernel
   group_count_ = 0;
   inhabited_.clear();
   tracked_groups_.clear();
+  last_joined_.reset();
   tracked_.clear();
   merits_.clear();
   censuses_.clear();
@@ -149,6 +150,9 @@ void ClassView::read_arrivals() {
     std::ranges::sort(changed_domains_);
     changed_domains_.erase(std::unique(changed_domains_.begin(), changed_domains_.end()), changed_domains_.end());
   }
+  std::size_t moving = 0;
+  for (const auto& [key, domain] : changed_domains_) moving += key->nodes_in(domain).size();
+  if (tracked_.empty()) tracked_.reserve(std::min(4 * moving, map_->cells.nodes.size()));
   for (const auto& [key, domain] : changed_domains_) {
     for (const NodeId node : key->nodes_in(domain)) track(node);
   }
@@ -182,9 +186,14 @@ std::uint32_t ClassView::group_for(std::uint32_t cell, NodeId node) {
   const CellMap::Traits& traits = map_->traits[cell];
   std::pair identity(traits.unbaked, class_->terms.blank());
   Terms::apply(class_->terms.fine, node, identity.second);
+  // The nodes of a domain come in a row, and mostly stand alike.
+  if (last_joined_ && groups_[*last_joined_].traits.unbaked == identity.first &&
+      groups_[*last_joined_].standing == identity.second) {
+    return *last_joined_;
+  }
   const auto [entry, is_new] = tracked_groups_.try_emplace(identity, group_count_);
   if (is_new) add_group(traits, std::move(identity.second));
-  return entry->second;
+  return *(last_joined_ = entry->second);
 }
 
 void ClassView::stand(const Group& group, Standing& standing) const {

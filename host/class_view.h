@@ -79,6 +79,7 @@ class ClassView {
   std::vector<std::uint32_t> inhabited_;  ///< Every group with a fitting node, and some that have just lost their last.
   kernels::Merit lowest_floor_ = 0;
   absl::flat_hash_map<std::pair<std::uint32_t, Standing>, std::uint32_t> tracked_groups_;
+  std::optional<std::uint32_t> last_joined_;
   absl::flat_hash_map<NodeId, Tracked> tracked_;
 
   std::vector<kernels::Merit> merits_;      ///< By ledger position, as far as it has been read.

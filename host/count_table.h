@@ -100,6 +100,8 @@ class CountTables {
  public:
   explicit CountTables(const kernels::Columns& columns) : columns_(columns) {}
 
+  void reserve(std::size_t tables) { tables_.reserve(tables); }
+
   CountTable& of(const PodSet& pods, const LabelColumn& key, const NodeScope& scope = {});
 
  private:

@@ -60,7 +60,7 @@ class Engine {
       placed_any = plan_.placed_count() > placed_before;
     }
     explain_failures();
-    return {std::move(plan_), cluster_.class_count(), window_.pairs_scanned()};
+    return {std::move(plan_), cluster_.class_count(), window_.pairs_scanned(), std::chrono::steady_clock::now()};
   }
 
  private:

@@ -23,6 +23,7 @@ struct EngineResult {
   Plan plan;
   std::size_t classes = 0;
   double pairs_scanned = 0;
+  std::chrono::steady_clock::time_point last_decision;
 };
 
 /// Places the backlog in bulk: the backend shortlists nodes for a window of pods, and the host replays the pods in

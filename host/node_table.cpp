@@ -1,6 +1,6 @@
 #include "host/node_table.h"
 
-#include <algorithm>
+#include <atomic>
 #include <numeric>
 
 #include "model/tie_break.h"
@@ -21,7 +21,7 @@ const LabelColumn& NodeTable::names() {
     std::vector<ValueId> by_node(size());
     std::iota(by_node.begin(), by_node.end(), 0);
     std::vector<std::string_view> texts(size());
-    for_each([&](NodeId id, const Node& node) { texts[id] = node.name; });
+    for_each_in_parallel([&](NodeId id, const Node& node) { texts[id] = node.name; });
     names_.emplace(std::move(by_node), std::move(texts), tuning_);
   }
   return *names_;
@@ -39,23 +39,25 @@ const LabelColumn& NodeTable::pack(std::string_view key, bool fill_gaps) {
   if (packed != nullptr) return *packed;
 
   const auto scope = time_packing();
-  // The hostname label nearly always repeats the name, and then needs no interning.
-  const auto repeats_name = [&](const Node& node) {
+  // Finding the values is what takes time, so all threads do it. Absent ones have no data.
+  std::vector<std::string_view> values(size());
+  std::atomic<bool> repeats_names = true;
+  for_each_in_parallel([&](NodeId, const Node& node) {
     const std::string* value = node.labels.find(key);
-    return value != nullptr && *value == node.name;
-  };
-  if (std::ranges::all_of(nodes_, repeats_name)) return *(packed = &names());
+    if (value != nullptr || fill_gaps) values[&node - nodes_.data()] = value != nullptr ? std::string_view(*value) : "";
+    if (repeats_names && (value == nullptr || *value != node.name)) repeats_names = false;
+  });
+  if (repeats_names) return *(packed = &names());  // As the hostname label nearly always does.
 
   std::vector<ValueId> by_node(size(), kNoValue);
   std::vector<std::string_view> texts;
   absl::flat_hash_map<std::string_view, ValueId> ids;
-  for_each([&](NodeId id, const Node& node) {
-    const std::string* value = node.labels.find(key);
-    if (value == nullptr && !fill_gaps) return;
-    const auto [entry, is_new] = ids.try_emplace(value != nullptr ? *value : std::string_view(), texts.size());
+  for (NodeIndex index = 0; index < size(); ++index) {
+    if (values[index].data() == nullptr) continue;
+    const auto [entry, is_new] = ids.try_emplace(values[index], texts.size());
     if (is_new) texts.push_back(entry->first);
-    by_node[id] = entry->second;
-  });
+    by_node[id_of(index)] = entry->second;
+  }
   return *(packed = &storage_.emplace_back(std::move(by_node), std::move(texts), tuning_));
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "host/label_column.h"
+#include "kernels/kokkos/runtime.h"
 #include "kernels/phase_clock.h"
 #include "model/node.h"
 
@@ -25,6 +26,17 @@ class NodeTable {
   template <class Visit>
   void for_each(Visit visit) const {
     for (NodeIndex index = 0; index < nodes_.size(); ++index) visit(ids_[index], nodes_[index]);
+  }
+
+  /// The same on several threads, for visits that write only to their own node's rows.
+  template <class Visit>
+  void for_each_in_parallel(Visit visit) const {
+    constexpr std::size_t kPart = 1 << 14;
+    kernels::parallel_for("stowage::pack_nodes", kernels::team_size(), (size() + kPart - 1) / kPart,
+                          [&](std::size_t part, int) {
+                            for (std::size_t i = part * kPart; i < std::min(size(), (part + 1) * kPart); ++i)
+                              visit(ids_[i], nodes_[i]);
+                          });
   }
 
   /// The column in which each node's value is its name, and is numbered like the node.

@@ -34,6 +34,12 @@ class Classifier {
   void compile_shapes() {
     using Shape = std::tuple<ByValue<PodSpec>, std::string_view, ByValue<LabelSelector>, bool>;
     absl::flat_hash_map<Shape, std::uint32_t> shapes;
+    // Growing a map would hash each spec and selector again, by then a cache miss each.
+    const std::size_t likely = std::max(backlog_.cluster().workloads.size(), backlog_.queue().size() / 16);
+    shapes.reserve(likely);
+    demands_.reserve(likely);
+    packed_.sets_.reserve(2 * likely);
+    packed_.tables_.reserve(2 * likely);
     packed_.class_of_entry_.reserve(backlog_.queue().size());
     for (const QueueEntry& entry : backlog_.queue()) {
       const Shape shape{{entry.pod->spec.get()}, entry.pod->ns, {entry.default_selector}, entry.pinned_to.empty()};
@@ -124,6 +130,7 @@ class Classifier {
     pod_class.spread.bind_to(entry.pod->labels);
     pod_class.affinity.bind_to(selected_by);
     affinities_.add_symmetric_terms(spec, *entry.profile, selected_by, pod_class.terms);
+    pod_class.list_topology_filters();
     pod_class.memberships.insert(pod_class.memberships.end(), selected_by.begin(), selected_by.end());
     ports_.add_memberships(spec, pod_class.memberships);
     pod_class.footprint = packed_.resources_.footprint(spec.requests);

@@ -34,10 +34,11 @@ class Placer {
     if (options_.backend == BackendKind::kReference) {
       const kernels::PhaseClock::Scope scope(clock_, kernels::Phase::kMerge, "stowage::reference");
       result_.plan = reference::schedule(*result_.backlog, options_.seed, progress_callback());
+      last_decision_ = std::chrono::steady_clock::now();
     } else {
-      kernels::with_threads(options_.backend == BackendKind::kCuda ? 1 : threads_, [&] { run_in_bulk(); });
+      kernels::with_threads(threads_, [&] { run_in_bulk(); });
     }
-    result_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    result_.seconds = std::chrono::duration<double>(last_decision_ - start).count();
     result_.phase_seconds = clock_.seconds();
 
     if (options_.backend == BackendKind::kReference) {  // It has no classes, but reports the same summary.
@@ -64,6 +65,7 @@ class Placer {
       outcome = run_engine(*result_.backlog, engine_options, clock_);
     }
     result_.plan = std::move(outcome.plan);
+    last_decision_ = outcome.last_decision;
     result_.classes = outcome.classes;
     result_.pairs_scanned = outcome.pairs_scanned;
   }
@@ -86,6 +88,7 @@ class Placer {
   Warnings& warnings_;
   int threads_;
   kernels::PhaseClock clock_;
+  std::chrono::steady_clock::time_point last_decision_;
   Placement result_;
 };
 

@@ -20,7 +20,7 @@ inline std::string_view name_of(BackendKind kind) { return kBackendNames.at(stat
 struct PlaceOptions {
   /// `kAuto` takes the GPU if there is one and the work is large, and starts over on the CPU if the GPU fails.
   BackendKind backend = BackendKind::kAuto;
-  int threads = 0;  ///< For the `cpu` backend. 0 is one for each core.
+  int threads = 0;  ///< For packing and the `cpu` backend. 0 is one for each core.
   std::optional<std::uint64_t> seed;
   Tuning tuning;
   /// Called now and then, on the calling thread, with the number of pods tried and of all pods. May be empty.

@@ -35,4 +35,18 @@ Pipeline::Pipeline(const Profile& profile)
   }
 }
 
+void PodClass::list_topology_filters() {
+  std::uint32_t flags = 0;
+  terms.for_each([&](const Term& term) {
+    if (term.effect == Term::Effect::kFlagIfAny || term.effect == Term::Effect::kFlagIfNone) flags |= term.operand;
+  });
+  for (const Plugin filter : pipeline->filters) {
+    if ((filter == Plugin::kNodePorts && (flags & Standing::kPortTaken) != 0) ||
+        (filter == Plugin::kInterPodAffinity && (flags & ~Standing::kPortTaken) != 0) ||
+        (filter == Plugin::kPodTopologySpread && spread.can_refuse())) {
+      topology_filters.push_back(filter);
+    }
+  }
+}
+
 }  // namespace stowage::host

@@ -32,6 +32,8 @@ struct PodClass {
   const StaticSignature* statics = nullptr;
   const kernels::Demand* demand = nullptr;  ///< Equal demands have one address.
   Terms terms;
+  /// Of the filters that look at other pods, those that can refuse this class, in the profile's order.
+  absl::InlinedVector<Plugin, 3> topology_filters;
   TopologySpread spread;
   InterPodAffinity affinity;
   std::optional<std::string> scoring_error;
@@ -55,11 +57,14 @@ struct PodClass {
 
   /// What the first of those to object says.
   std::optional<Refusal> refusal(NodeId node, const Standing& standing) const {
-    for (const Plugin filter : pipeline->filters) {
+    for (const Plugin filter : topology_filters) {
       if (const auto refusal = refusal_by(filter, node, standing)) return refusal;
     }
     return std::nullopt;
   }
+
+  /// Once the terms are complete.
+  void list_topology_filters();
 
   void catch_up_counts() const {
     terms.for_each([](const Term& term) { term.table->catch_up(); });

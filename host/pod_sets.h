@@ -59,6 +59,8 @@ class PodSets {
  public:
   explicit PodSets(const Cluster& cluster) : cluster_(cluster) {}
 
+  void reserve(std::size_t selections) { known_.reserve(selections); }
+
   PodSet& nobody() { return nobody_; }
 
   /// A set whose members the caller decides.

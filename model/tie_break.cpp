@@ -1,6 +1,9 @@
 #include "model/tie_break.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <numeric>
 #include <span>
 
 #include "model/stable_hash.h"
@@ -22,10 +25,33 @@ std::uint64_t bytes_at(const std::string& name, std::size_t offset) {
   return bytes;
 }
 
+/// A long list is dealt into buckets by the highest byte in which its keys differ.
+void sort_by_key(std::span<Sortable> items) {
+  constexpr std::size_t kWorthDealing = 48;
+  if (items.size() < kWorthDealing) {
+    std::ranges::sort(items, {}, &Sortable::key);
+    return;
+  }
+  std::uint64_t differing = 0;
+  for (const Sortable& item : items) differing |= item.key ^ items.front().key;
+  if (differing == 0) return;
+  const auto bucket_of = [shift = (std::bit_width(differing) - 1) / 8 * 8](const Sortable& item) {
+    return item.key >> shift & 255;
+  };
+
+  std::array<std::uint32_t, 257> next{};
+  for (const Sortable& item : items) ++next[bucket_of(item) + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  for (const Sortable& item : std::vector(items.begin(), items.end())) items[next[bucket_of(item)]++] = item;
+  for (std::uint32_t first = 0, bucket = 0; bucket < 256; first = next[bucket++]) {
+    if (next[bucket] - first > 1) sort_by_key(items.subspan(first, next[bucket] - first));
+  }
+}
+
 /// Sorts by key, then by name from `offset` on. Comparing numbers keeps the names out of the inner loop, where each
 /// would be a cache miss.
 void sort_by_key_then_name(std::span<Sortable> items, const std::vector<Node>& nodes, std::size_t offset) {
-  if (!std::ranges::is_sorted(items, {}, &Sortable::key)) std::ranges::sort(items, {}, &Sortable::key);
+  sort_by_key(items);
   for (auto first = items.begin(); first != items.end();) {
     const auto last = std::find_if(first, items.end(), [&](const Sortable& item) { return item.key != first->key; });
     const std::span<Sortable> equal(first, last);

@@ -79,7 +79,7 @@ void ResourceCompiler::pack(const NodeTable& nodes) {
   const auto scope = nodes.time_packing();
   kernels::ResourceColumns& resources = columns_.resources;
   resources.resize(layout_.size(), nodes.size());
-  nodes.for_each([&](NodeId id, const Node& node) {
+  nodes.for_each_in_parallel([&](NodeId id, const Node& node) {
     for (std::size_t column = 0; column < layout_.size(); ++column) {
       resources.allocatable[column * resources.stride + id] = node.allocatable.amount(layout_[column].resource);
     }

@@ -1,6 +1,6 @@
 #include "host/rules/topology_spread.h"
 
-#include <cmath>
+#include <utility>
 
 #include "model/go_log.h"
 
@@ -71,6 +71,11 @@ std::int32_t TopologySpread::Constraint::floor(std::int32_t own_count) const {
   return min_domains > 1 && std::cmp_less(table->domains().count(), min_domains) ? 0 : table->least();
 }
 
+double TopologySpread::Constraint::weight_at(std::int64_t size) const {
+  if (std::exchange(weighed_size, size) != size) weight = go_log(static_cast<double>(size + 2));
+  return weight;
+}
+
 std::optional<Refusal> TopologySpread::refusal(NodeId node, const Standing& standing) const {
   for (const Constraint& constraint : hard_) {
     if (!constraint.key->covers(node)) return Refusal::kSpreadKeyMissing;
@@ -110,7 +115,7 @@ void TopologySpread::add_scores(std::span<Contender> contenders, std::int64_t we
     const auto peers = [&](const Contender* contender) { return contender->standing.peers[constraint.slot]; };
     // The size is the costly part, and is only ever multiplied by a number of peers.
     const bool any_peers = std::ranges::any_of(scored, [&](const Contender* each) { return peers(each) > 0; });
-    const double per_peer = any_peers ? go_log(static_cast<double>(size_of(constraint, scored, count_domains) + 2)) : 0;
+    const double per_peer = any_peers ? constraint.weight_at(size_of(constraint, scored, count_domains)) : 0;
     const bool everywhere = constraint.key->covers_every_node();
     for (Contender* contender : scored) {
       if (!everywhere && !constraint.key->covers(contender->sample)) continue;
@@ -121,7 +126,8 @@ void TopologySpread::add_scores(std::span<Contender> contenders, std::int64_t we
   std::int64_t lowest = INT64_MAX;
   std::int64_t highest = 0;
   for (Contender* contender : scored) {
-    const std::int64_t rounded = std::llround(contender->raw);
+    const auto whole = static_cast<std::int64_t>(contender->raw);
+    const std::int64_t rounded = whole + (contender->raw - static_cast<double>(whole) >= 0.5 ? 1 : 0);
     contender->raw = static_cast<double>(rounded);
     lowest = std::min(lowest, rounded);
     highest = std::max(highest, rounded);

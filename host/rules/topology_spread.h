@@ -32,6 +32,7 @@ class TopologySpread {
   /// Notes which constraints count the pods themselves.
   void bind_to(const Labels& labels);
 
+  bool can_refuse() const { return !hard_.empty(); }
   std::optional<Refusal> refusal(NodeId node, const Standing& standing) const;
 
   void add_scores(std::span<Contender> contenders, std::int64_t weight, CountDomains count_domains) const;
@@ -46,7 +47,10 @@ class TopologySpread {
     std::int32_t min_domains = 1;
     bool counts_self = false;
     bool by_node = false;  ///< A soft one by hostname, or a hard one whose only domain is the pod's own node.
+    mutable std::int64_t weighed_size = -1;
+    mutable double weight = 0;
 
+    double weight_at(std::int64_t size) const;
     bool matches(const Labels& labels) const { return selector != nullptr && selector->matches(labels); }
     std::int32_t floor(std::int32_t own_count) const;
   };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <utility>
 
 #include <Kokkos_Core.hpp>
 #include <omp.h>
@@ -30,9 +31,13 @@ class Session {
 
 void start_kokkos() { static const Session session; }
 
+thread_local int team = 1;
+
 bool kokkos_has_threads() { return HostSpace().concurrency() > 1; }
 
 }  // namespace
+
+int team_size() { return team; }
 
 int available_threads() { return omp_get_max_threads(); }
 
@@ -40,14 +45,22 @@ int available_threads() { return omp_get_max_threads(); }
 // A region for each loop would make every loop wait for every thread, even one that a busy machine is not running.
 void with_threads(int threads, const std::function<void()>& body) {
   start_kokkos();
-  if (threads == 1 || kokkos_has_threads()) return body();
   std::exception_ptr failure;
+  const auto lead = [&] {
+    const int outer_team = std::exchange(team, threads);
+    try {
+      body();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    team = outer_team;
+  };
+  if (threads == 1 || kokkos_has_threads()) {
+    lead();
+  } else {
 #pragma omp parallel num_threads(threads)
 #pragma omp master
-  try {
-    body();
-  } catch (...) {
-    failure = std::current_exception();
+    lead();
   }
   if (failure) std::rethrow_exception(failure);
 }

@@ -59,7 +59,9 @@ class Place(unittest.TestCase):
         cluster = listing(node("=1+1"), pod('a,"b\\', namespace="@x"))
         rows = list(csv.reader(io.StringIO(run("place", "-", "-o", "csv", stdin=cluster)[1])))
         self.assertEqual(rows, [["pod", "node", "reason"], ["'@x/a,\"b\\", "'=1+1", ""]])
-        self.assertEqual(json.loads(run("place", "-", "-o", "json", stdin=cluster)[1])["decisions"][0]["pod"], '@x/a,"b\\')
+        self.assertEqual(
+            json.loads(run("place", "-", "-o", "json", stdin=cluster)[1])["decisions"][0]["pod"], '@x/a,"b\\'
+        )
 
     def test_bindings_list_the_placed_pods(self):
         binding = {
@@ -152,7 +154,9 @@ class Benchmarks(unittest.TestCase):
         self.assertEqual(status, 0)
         self.assertEqual([(each["backend"], each["pods"]) for each in results], [("cpu", 150), ("reference", 150)] * 2)
         self.assertEqual(len({each["digest"] for each in results}), 1)
-        self.assertEqual(results[0]["seconds"].keys(), {"schedule", "classing", "packing", "transfer", "kernels", "merge"})
+        self.assertEqual(
+            results[0]["seconds"].keys(), {"schedule", "classing", "packing", "transfer", "kernels", "merge"}
+        )
 
     def test_the_seed_decides_the_workload(self):
         first, again, other = (run("generate", "fleet", "--nodes", 5, "--seed", seed)[1] for seed in (1, 1, 2))

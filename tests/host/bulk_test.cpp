@@ -39,6 +39,12 @@ INSTANTIATE_TEST_SUITE_P(, Workloads, testing::ValuesIn(bench::workload_names())
   return name;
 });
 
+TEST(Bulk, PackingOnSeveralThreadsChangesNothing) {
+  const Scenario scenario{bench::generate_cluster("racks", {.nodes = 40000, .pods = 300})};
+  EXPECT_EQ(place(scenario, {.backend = BackendKind::kCpu, .threads = 4}).decisions,
+            place(scenario, {.backend = BackendKind::kCpu, .threads = 1}).decisions);
+}
+
 TEST(Bulk, TwoLargeCoupledWorkloadsInTurnShareTheirScans) {
   const auto spec = [](const std::string& other) {
     return "affinity: {podAntiAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 9, "
