@@ -97,7 +97,7 @@ def parse_arguments() -> argparse.Namespace:
         nargs="*",
         default=WORKLOADS,
         metavar="WORKLOAD|[NAME=]FILE",
-        help="a file is a JSON List, perhaps gzipped, of Nodes, Pods, ReplicaSets and Services (default: all workloads)",
+        help="a file is a JSON List, gzipped or not, of Nodes, Pods, ReplicaSets and Services (default: all)",
     )
     parser.add_argument("--kube", type=Path, metavar="DIR", help="holds the Kubernetes programs (default: from PATH)")
     parser.add_argument("--stowage", default=str(Path(__file__).parent.parent / "build/stowage"), metavar="PROGRAM")

@@ -29,9 +29,10 @@ void warn_of_preemption(const Backlog& backlog, const Plan& plan, Warnings& warn
       if (plan.is_placed(pod)) lowest_running = std::min(lowest_running, entry->priority);
     }
   }
-  for (auto subject = subjects.rbegin(); subject != subjects.rend(); ++subject) {
+  std::ranges::reverse(subjects);
+  for (std::string& subject : subjects) {
     warnings.add("preemption is not applied; kube-scheduler might evict pods of lower priority for these pods",
-                 std::move(*subject));
+                 std::move(subject));
   }
 }
 

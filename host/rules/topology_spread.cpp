@@ -27,39 +27,42 @@ NodeScope scope_of(const SpreadConstraint& constraint, const kernels::StaticRule
 void TopologySpread::compile(const QueueEntry& entry, const Context& context, Terms& terms) {
   const bool filters = entry.profile->runs(Plugin::kPodTopologySpread, Stage::kFilter);
   const bool scores = entry.profile->weight(Plugin::kPodTopologySpread) > 0 && !context.pinned;
-  const bool lenient = entry.spreads_by_system_defaults();
-
+  absl::InlinedVector<const SpreadConstraint*, 4> in_force;
   KeyColumns hard_keys;
   for (const SpreadConstraint& each : entry.spread()) {
     if (each.hard ? !filters : !scores) continue;
+    in_force.push_back(&each);
     const LabelColumn& key = context.nodes.column(each.topology_key);
     require_key(terms.sensed_keys, key);
-    if (!lenient) require_key(each.hard ? hard_keys : keys_to_be_scored_, key);
+    if (!entry.spreads_by_system_defaults()) require_key(each.hard ? hard_keys : keys_to_be_scored_, key);
   }
-
-  for (const SpreadConstraint& each : entry.spread()) {
-    if (each.hard ? !filters : !scores) continue;
-    Constraint constraint{
-        .key = &context.nodes.column(each.topology_key),
-        .selector = entry.selector_of(each),
-        .slot = static_cast<std::int32_t>(terms.constraints++),
-        .max_skew = each.max_skew,
-        .min_domains = each.min_domains,
-        .by_node = each.hard ? context.pinned && each.honors_node_affinity : each.topology_key == kHostnameLabel};
-    const LabelColumn& domains = constraint.by_node ? context.nodes.names()
-                                 : lenient          ? context.nodes.column_without_gaps(each.topology_key)
-                                                    : *constraint.key;
-    const NodeScope scope = !each.hard && constraint.by_node
-                                ? NodeScope{}
-                                : scope_of(each, context.statics.rules, each.hard ? hard_keys : keys_to_be_scored_);
-    constraint.table = &context.tables.of(peers_of(*entry.pod, constraint.selector, context.sets), domains, scope);
+  for (const SpreadConstraint* each : in_force) {
+    Constraint& constraint = each->hard ? hard_.emplace_back() : soft_.emplace_back();
+    constraint = compile_one(*each, entry, context, each->hard ? hard_keys : keys_to_be_scored_);
+    constraint.slot = static_cast<std::int32_t>(terms.constraints++);
     terms.add({constraint.table, Term::Effect::kPeers, constraint.slot});
-    if (each.hard) {
-      hard_.push_back(constraint);
-    } else {
-      soft_.push_back(constraint);
-    }
   }
+}
+
+TopologySpread::Constraint TopologySpread::compile_one(const SpreadConstraint& given, const QueueEntry& entry,
+                                                       const Context& context, const KeyColumns& required_keys) {
+  Constraint constraint{
+      .key = &context.nodes.column(given.topology_key),
+      .selector = entry.selector_of(given),
+      .max_skew = given.max_skew,
+      .min_domains = given.min_domains,
+      .by_node = given.hard ? context.pinned && given.honors_node_affinity : given.topology_key == kHostnameLabel};
+  const LabelColumn* domains = constraint.key;
+  if (constraint.by_node) {
+    domains = &context.nodes.names();
+  } else if (entry.spreads_by_system_defaults()) {
+    domains = &context.nodes.column_without_gaps(given.topology_key);
+  }
+  const bool counts_every_node = !given.hard && constraint.by_node;
+  constraint.table =
+      &context.tables.of(peers_of(*entry.pod, constraint.selector, context.sets), *domains,
+                         counts_every_node ? NodeScope{} : scope_of(given, context.statics.rules, required_keys));
+  return constraint;
 }
 
 void TopologySpread::bind_to(const Labels& labels) {

@@ -55,6 +55,8 @@ class TopologySpread {
     std::int32_t floor(std::int32_t own_count) const;
   };
 
+  static Constraint compile_one(const SpreadConstraint& given, const QueueEntry& entry, const Context& context,
+                                const KeyColumns& required_keys);
   static std::int64_t size_of(const Constraint& constraint, std::span<Contender* const> scored,
                               CountDomains count_domains);
 
