@@ -23,11 +23,6 @@ from pathlib import Path
 
 import kube_scheduler
 
-WORKLOADS = (
-    "fleet singletons interleaved full racks one-class basic node-affinity anti-affinity affinity "
-    "preferred-affinity spread"
-).split()
-
 
 @dataclass(frozen=True)
 class Row:
@@ -50,7 +45,7 @@ def compare(name: str, path: Path, args: argparse.Namespace) -> Row:
     command = [args.stowage, "bench", path.resolve(), "--backend", args.backend, "--repeat", "9", "-o", "json"]
     report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     result, machine = report["results"][0], report["machine"]
-    device = machine["gpu"] if result["backend"] == "cuda" else f"{machine['threads']} threads of {machine['cpu']}"
+    device = machine["gpu"] if result["backend"] == "cuda" else f"{machine['cores']} cores of {machine['cpu']}"
     return Row(name, result["nodes"], result["pods"], kube, result["seconds"]["schedule"], device)
 
 
@@ -95,7 +90,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "inputs",
         nargs="*",
-        default=WORKLOADS,
         metavar="WORKLOAD|[NAME=]FILE",
         help="a file is a JSON List, gzipped or not, of Nodes, Pods, ReplicaSets and Services (default: all)",
     )
@@ -110,6 +104,12 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"cannot find {', '.join(missing)}; see --help")
     args.kube = args.kube.resolve()
     return args
+
+
+def workload_names(stowage: str) -> list[str]:
+    command = [stowage, "bench", "--nodes=1", "--repeat=1", "--backend=cpu", "--output=json"]
+    report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    return [result["workload"] for result in report["results"]]
 
 
 def input_file(given: str, scratch: Path, args: argparse.Namespace) -> tuple[str, Path]:
@@ -128,7 +128,7 @@ def main() -> int:
     print("|---|--:|--:|--:|--:|--:|--:|", flush=True)
     rows = []
     try:
-        for given in args.inputs:
+        for given in args.inputs or workload_names(args.stowage):
             with tempfile.TemporaryDirectory() as scratch:
                 rows.append(compare(*input_file(given, Path(scratch), args), args))
             print(table_line(rows[-1]), flush=True)

@@ -27,9 +27,9 @@ std::uint64_t bytes_in(const char* path, std::string_view name) {
 
 }  // namespace
 
-Machine describe_machine(int threads) {
+Machine describe_machine() {
   Machine machine{.cpu = value_in("/proc/cpuinfo", "model name"),
-                  .threads = threads > 0 ? threads : kernels::available_threads(),
+                  .cores = kernels::available_threads(),
                   .memory_bytes = bytes_in("/proc/meminfo", "MemTotal"),
                   .gpu = kernels::find_cuda_device().value_or("")};
 #ifdef NDEBUG

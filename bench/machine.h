@@ -8,14 +8,13 @@ namespace stowage::bench {
 
 struct Machine {
   std::string cpu;
-  int threads = 0;
+  int cores = 0;
   std::uint64_t memory_bytes = 0;
   std::string gpu;  ///< Empty if there is none.
   bool optimised = false;
 };
 
-/// `threads` is 0 for one on each core.
-Machine describe_machine(int threads);
+Machine describe_machine();
 
 /// Hands freed memory back, restarts the high-water mark, and returns the bytes that stay resident.
 std::uint64_t reset_peak_memory();

@@ -26,9 +26,11 @@ Measurement measure(std::string workload, const Cluster& cluster, const std::vec
     runs.emplace_back(placement.seconds, placement.phase_seconds);
 
     const std::uint64_t plan_digest = digest(*placement.backlog, placement.plan);
-    if (run > 0 && plan_digest != result.digest) throw DeviceError(result.workload + ": two runs gave different plans");
+    if (run > 0 && plan_digest != result.digest)
+      throw std::runtime_error(result.workload + ": two runs gave different plans");
     result.digest = plan_digest;
     result.backend = placement.backend;
+    result.threads = placement.threads;
     result.pods = placement.plan.size();
     result.placed = placement.plan.placed_count();
     result.classes = placement.classes;
@@ -36,7 +38,10 @@ Measurement measure(std::string workload, const Cluster& cluster, const std::vec
   }
   std::ranges::sort(runs);
   for (const auto& [seconds, phases] : runs) result.all_seconds.push_back(seconds);
-  std::tie(result.seconds, result.phase_seconds) = runs[runs.size() / 2];
+  for (const auto& [seconds, phases] : {runs[(runs.size() - 1) / 2], runs[runs.size() / 2]}) {
+    result.seconds += seconds / 2;
+    for (std::size_t i = 0; i < phases.size(); ++i) result.phase_seconds.at(i) += phases.at(i) / 2;
+  }
   return result;
 }
 

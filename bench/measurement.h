@@ -6,10 +6,12 @@
 
 namespace stowage::bench {
 
-/// Several runs of one backend on one cluster. The times and phases are those of the median run.
+/// Several runs of one backend on one cluster. The time and the phases are the median run's, or the mean of the middle
+/// two.
 struct Measurement {
   std::string workload;
   host::BackendKind backend{};
+  int threads = 0;
   std::size_t nodes = 0;
   PodIndex pods = 0;
   PodIndex placed = 0;
@@ -33,7 +35,7 @@ struct Measurement {
   double pairs_per_second() const;
 };
 
-/// Throws DeviceError if two runs give different plans.
+/// Throws std::runtime_error if two runs give different plans.
 Measurement measure(std::string workload, const Cluster& cluster, const std::vector<Profile>& profiles,
                     const host::PlaceOptions& options, int repeats, Warnings& warnings);
 

@@ -18,13 +18,13 @@ std::string megabytes(std::uint64_t bytes) { return io::with_commas(std::llround
 
 TableReport::TableReport(io::Output& out, const Machine& machine, int repeats, std::size_t longest_name)
     : out_(out), name_width_(std::max<std::size_t>(longest_name, 8)) {
-  out_.print("{}, {}, {:.0f} GiB; GPU: {}{}\n", machine.cpu, io::counted(machine.threads, "thread"),
+  out_.print("{}, {}, {:.0f} GiB; GPU: {}{}\n", machine.cpu, io::counted(machine.cores, "core"),
              static_cast<double>(machine.memory_bytes) / (1 << 30), machine.gpu.empty() ? "none" : machine.gpu,
              machine.optimised ? "" : "; THIS BUILD IS NOT OPTIMISED");
   out_.print("Median of {}, from parsed objects to the last decision. SPREAD is the range of their times.\n\n",
              io::counted(repeats, "run"));
-  out_.print("{:{}} {:9} {:>9} {:>9} {:>9} {:>7} {:>6} {:>9} |{:^42}| {:>7} {:>13}  DIGEST\n", "WORKLOAD", name_width_,
-             "BACKEND", "NODES", "PODS", "PLACED", "PODS/S", "SPREAD", "MS",
+  out_.print("{:{}} {:9} {:>7} {:>9} {:>9} {:>9} {:>7} {:>6} {:>9} |{:^42}| {:>7} {:>13}  DIGEST\n", "WORKLOAD",
+             name_width_, "BACKEND", "THREADS", "NODES", "PODS", "PLACED", "PODS/S", "SPREAD", "MS",
              "% CLASSING PACKING TRANSFER KERNELS MERGE ", "PAIRS/S", "MB ENGINE/ALL");
   out_.flush();
 }
@@ -34,10 +34,11 @@ void TableReport::add(const Measurement& measurement) {
     return 100 * measurement.phase_seconds.at(static_cast<std::size_t>(phase)) / measurement.seconds;
   };
   using enum kernels::Phase;
-  out_.print("{:{}} {:9} {:>9} {:>9} {:>9} {:>7} {:5.0f}% {:9.1f} ", measurement.workload, name_width_,
-             name_of(measurement.backend), io::with_commas(measurement.nodes), io::with_commas(measurement.pods),
-             io::with_commas(measurement.placed), short_number(measurement.pods_per_second(measurement.seconds)),
-             100 * measurement.spread(), 1000 * measurement.seconds);
+  out_.print("{:{}} {:9} {:>7} {:>9} {:>9} {:>9} {:>7} {:5.0f}% {:9.1f} ", measurement.workload, name_width_,
+             name_of(measurement.backend), measurement.threads, io::with_commas(measurement.nodes),
+             io::with_commas(measurement.pods), io::with_commas(measurement.placed),
+             short_number(measurement.pods_per_second(measurement.seconds)), 100 * measurement.spread(),
+             1000 * measurement.seconds);
   out_.print("|{:10.0f} {:7.0f} {:8.0f} {:7.0f} {:5.0f} | {:>7} {:>13}  {:016x}\n", share(kClassing), share(kPacking),
              share(kTransfer), share(kKernels), share(kMerge), short_number(measurement.pairs_per_second()),
              megabytes(measurement.engine_bytes) + '/' + megabytes(measurement.peak_bytes), measurement.digest);
@@ -45,17 +46,17 @@ void TableReport::add(const Measurement& measurement) {
 }
 
 void write_json(io::Output& out, const Machine& machine, const std::vector<Measurement>& measurements) {
-  out.print(R"({{"machine": {{"cpu": {}, "threads": {}, "memory_bytes": {}, "gpu": {}, "optimised": {}}},)",
-            io::json_string(machine.cpu), machine.threads, machine.memory_bytes,
+  out.print(R"({{"machine": {{"cpu": {}, "cores": {}, "memory_bytes": {}, "gpu": {}, "optimised": {}}},)",
+            io::json_string(machine.cpu), machine.cores, machine.memory_bytes,
             machine.gpu.empty() ? "null" : io::json_string(machine.gpu), machine.optimised);
   out.print("\n \"results\": [");
   std::string_view separator;
   for (const Measurement& each : measurements) {
     out.print("{}\n  ", std::exchange(separator, ","));
-    out.print(
-        R"({{"workload": {}, "backend": "{}", "nodes": {}, "pods": {}, "placed": {}, "classes": {}, "digest": "{:016x}",)",
-        io::json_string(each.workload), name_of(each.backend), each.nodes, each.pods, each.placed, each.classes,
-        each.digest);
+    out.print(R"({{"workload": {}, "backend": "{}", "threads": {}, "digest": "{:016x}", )",
+              io::json_string(each.workload), name_of(each.backend), each.threads, each.digest);
+    out.print(R"("nodes": {}, "pods": {}, "placed": {}, "classes": {},)", each.nodes, each.pods, each.placed,
+              each.classes);
     out.print("\n   \"pods_per_second\": {{\"median\": {:.1f}, \"min\": {:.1f}, \"max\": {:.1f}}}, ",
               each.pods_per_second(each.seconds), each.pods_per_second(each.all_seconds.back()),
               each.pods_per_second(each.all_seconds.front()));

@@ -28,9 +28,13 @@ std::vector<Subject> subjects_of(const BenchCommand& command) {
     }
     subjects.push_back({name, is_workload ? std::optional(command.size) : std::nullopt});
   }
-  if (command.inputs.empty() && !command.is_sized &&
+  if (command.inputs.empty() && command.size.nodes == bench::WorkloadSize{}.nodes && !command.size.pods &&
       std::ranges::count(command.backends, host::BackendKind::kReference) == 0) {
-    subjects.push_back({"fleet", {{.nodes = 100'000, .pods = 100'000, .seed = command.size.seed}}});
+    subjects.push_back({"fleet", {{100'000, 100'000, command.size.seed, command.size.explicit_pods}}});
+  }
+  if (command.size != bench::WorkloadSize{} &&
+      std::ranges::none_of(subjects, [](const Subject& each) { return each.size.has_value(); })) {
+    throw InputError("--nodes, --pods, --seed and --explicit shape generated workloads, and only files were given");
   }
   return subjects;
 }
@@ -47,7 +51,7 @@ ExitStatus BenchCommand::run() const {
   const std::vector<Profile> profiles = io::read_profiles(config, warnings);
   const std::vector<Subject> subjects = subjects_of(*this);
   if (std::ranges::count(backends, host::BackendKind::kCuda) > 0) kernels::cuda_device_name();  // Fails early.
-  const bench::Machine machine = bench::describe_machine(threads);
+  const bench::Machine machine = bench::describe_machine();
   std::vector<host::BackendKind> kinds = backends;
   if (backends.empty()) kinds.push_back(host::BackendKind::kCpu);
   if (backends.empty() && !machine.gpu.empty()) kinds.push_back(host::BackendKind::kCuda);

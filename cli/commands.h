@@ -33,7 +33,6 @@ struct BenchCommand {
   std::string config;
   std::string format = "table";
   bench::WorkloadSize size;
-  bool is_sized = false;  ///< Whether the user chose the nodes or the pods.
   std::vector<host::BackendKind> backends;
   int threads = 0;
   int repeats = 5;

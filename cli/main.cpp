@@ -36,7 +36,8 @@ CLI::Option* add_number(CLI::App& app, const std::string& flag, Target& target, 
 }
 
 void add_threads(CLI::App& app, int& threads) {
-  add_number(app, "--threads", threads, 1, kMostThreads, "CPU threads (default: one for each core)");
+  add_number(app, "--threads", threads, 1, kMostThreads,
+             "CPU threads (default: as the work needs, up to one for each core)");
 }
 
 void add_size(CLI::App& app, bench::WorkloadSize& size) {
@@ -109,7 +110,6 @@ CLI::App* add_bench(CLI::App& root, BenchCommand& command) {
   add_threads(app, command.threads);
   add_number(app, "--repeat", command.repeats, 1, kMostRepeats,
              "Runs of each, of which the median counts (default: 5)");
-  app.final_callback([&] { command.is_sized = app.count("--nodes") + app.count("--pods") > 0; });
   app.footer(workload_list() + R"(
 
 Examples:

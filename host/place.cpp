@@ -1,5 +1,6 @@
 #include "host/place.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "host/caveats.h"
@@ -16,12 +17,17 @@ namespace {
 /// About what a core scans while CUDA starts.
 constexpr double kPairsWorthAGpuPerThread = 5e8;
 
+/// Starting a thread can take milliseconds, so small work gets few.
+int threads_worth_starting(const Backlog& backlog) {
+  constexpr std::size_t kPairsWorthAThread = 10'000'000;
+  constexpr std::size_t kPairsLikePackingANode = 200;
+  const std::size_t pairs = backlog.nodes().size() * (backlog.queue().size() + kPairsLikePackingANode);
+  return static_cast<int>(std::min<std::size_t>(kernels::available_threads(), 1 + pairs / kPairsWorthAThread));
+}
+
 class Placer {
  public:
-  Placer(const PlaceOptions& options, Warnings& warnings)
-      : options_(options),
-        warnings_(warnings),
-        threads_(options.threads > 0 ? options.threads : kernels::available_threads()) {}
+  Placer(const PlaceOptions& options, Warnings& warnings) : options_(options), warnings_(warnings) {}
 
   Placement run(const Cluster& cluster, const std::vector<Profile>& profiles) && {
     if (options_.backend == BackendKind::kCuda) kernels::cuda_device_name();
@@ -36,7 +42,13 @@ class Placer {
       result_.plan = reference::schedule(*result_.backlog, options_.seed, progress_callback());
       last_decision_ = std::chrono::steady_clock::now();
     } else {
-      kernels::with_threads(threads_, [&] { run_in_bulk(); });
+      result_.threads = options_.threads > 0 ? options_.threads : threads_worth_starting(*result_.backlog);
+      std::optional<kernels::PhaseClock::Scope> starting(std::in_place, clock_, kernels::Phase::kPacking,
+                                                         "stowage::start_threads");
+      kernels::with_threads(result_.threads, [&] {
+        starting.reset();
+        run_in_bulk();
+      });
     }
     result_.seconds = std::chrono::duration<double>(last_decision_ - start).count();
     result_.phase_seconds = clock_.seconds();
@@ -72,11 +84,11 @@ class Placer {
 
   std::unique_ptr<kernels::Backend> make_backend(const kernels::Columns& columns, double pairs) {
     if (result_.backend == BackendKind::kAuto) {
-      const bool is_large = pairs >= options_.tuning.gpu_pairs.value_or(kPairsWorthAGpuPerThread * threads_);
+      const bool is_large = pairs >= options_.tuning.gpu_pairs.value_or(kPairsWorthAGpuPerThread * result_.threads);
       result_.backend = is_large && kernels::find_cuda_device() ? BackendKind::kCuda : BackendKind::kCpu;
     }
     if (result_.backend == BackendKind::kCuda) return kernels::make_cuda_backend(columns, clock_);
-    return kernels::make_cpu_backend(columns, threads_, clock_);
+    return kernels::make_cpu_backend(columns, result_.threads, clock_);
   }
 
   std::function<void(PodIndex)> progress_callback() const {
@@ -86,7 +98,6 @@ class Placer {
 
   const PlaceOptions& options_;
   Warnings& warnings_;
-  int threads_;
   kernels::PhaseClock clock_;
   std::chrono::steady_clock::time_point last_decision_;
   Placement result_;

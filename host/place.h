@@ -20,7 +20,7 @@ inline std::string_view name_of(BackendKind kind) { return kBackendNames.at(stat
 struct PlaceOptions {
   /// `kAuto` takes the GPU if there is one and the work is large, and starts over on the CPU if the GPU fails.
   BackendKind backend = BackendKind::kAuto;
-  int threads = 0;  ///< For packing and the `cpu` backend. 0 is one for each core.
+  int threads = 0;  ///< For packing and the `cpu` backend. 0 suits the work, up to one a core.
   std::optional<std::uint64_t> seed;
   Tuning tuning;
   /// Called now and then, on the calling thread, with the number of pods tried and of all pods. May be empty.
@@ -31,6 +31,7 @@ struct Placement {
   std::unique_ptr<const Backlog> backlog;
   Plan plan;
   BackendKind backend = BackendKind::kCpu;  ///< The one that made the plan.
+  int threads = 1;
   std::size_t classes = 0;
   double pairs_scanned = 0;  ///< Of a class and a node.
   double seconds = 0;        ///< From the cluster to the last decision.

@@ -230,7 +230,8 @@ void ClusterReader::skip(Field object, std::string_view kind) {
   } else if (kind == "PodGroup" || kind == "Workload" || object["apiVersion"].text().starts_with("stowage.io/")) {
     warn("gangs and queue policies are not applied; these objects are skipped");
   } else if (kind == "KubeSchedulerConfiguration") {
-    warnings_.add("a KubeSchedulerConfiguration counts only when it is given with --config", milestones_.back().source);
+    warnings_.add("a KubeSchedulerConfiguration among the inputs is skipped; only --config sets one",
+                  milestones_.back().source);
   } else if (has_pod_template(object) || kind == "Job") {
     warn("these objects would create pods, but their kinds are not supported, so they are skipped");
   }

@@ -12,14 +12,14 @@ namespace stowage::kernels {
 
 /// Nodes in groups, called cells, each in ascending order.
 struct Cells {
-  struct DeviceCopy {
-    virtual ~DeviceCopy() = default;
+  struct BackendCopy {
+    virtual ~BackendCopy() = default;
   };
 
   std::vector<NodeId> nodes;
   std::vector<std::uint32_t> starts{0};  ///< One more than there are cells.
   /// Made by the one backend that scans these cells, when it first does.
-  mutable std::unique_ptr<DeviceCopy> device_copy;
+  mutable std::unique_ptr<BackendCopy> backend_copy;
 
   std::uint32_t count() const { return static_cast<std::uint32_t>(starts.size() - 1); }
   std::span<const NodeId> operator[](std::uint32_t cell) const {

@@ -12,7 +12,7 @@ class InputError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The GPU is missing or has failed.
+/// The GPU is missing, or a backend has failed.
 class DeviceError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -84,13 +84,13 @@ constexpr std::uint32_t divide_up(std::size_t count, std::uint32_t unit) {
   return static_cast<std::uint32_t>((count + unit - 1) / unit);
 }
 
-struct TiledCells final : Cells::DeviceCopy {
+struct TiledCells final : Cells::BackendCopy {
   Array<NodeId> slots;
   std::uint32_t tiles = 0;
 };
 
 const TiledCells& tiled(const Cells& cells) {
-  if (!cells.device_copy) {
+  if (!cells.backend_copy) {
     std::vector<NodeId> slots;
     for (std::uint32_t cell = 0; cell < cells.count(); ++cell) {
       slots.insert(slots.end(), cells[cell].begin(), cells[cell].end());
@@ -99,9 +99,9 @@ const TiledCells& tiled(const Cells& cells) {
     auto copy = std::make_unique<TiledCells>();
     copy->slots.assign(slots.begin(), slots.end());
     copy->tiles = divide_up(slots.size(), kTileNodes);
-    cells.device_copy = std::move(copy);
+    cells.backend_copy = std::move(copy);
   }
-  return static_cast<const TiledCells&>(*cells.device_copy);
+  return static_cast<const TiledCells&>(*cells.backend_copy);
 }
 
 /// An upper bound on the scratch memory of one scan.

@@ -4,7 +4,7 @@
 
 namespace stowage::kernels {
 
-constexpr const char* kNotBuilt = "this build has no CUDA backend, since nvcc was not found or STOWAGE_CUDA was off";
+constexpr const char* kNotBuilt = "this build has no CUDA backend, since nvcc 13 was not found or STOWAGE_CUDA was off";
 
 std::string cuda_device_name() { throw DeviceError(kNotBuilt); }
 

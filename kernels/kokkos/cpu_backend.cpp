@@ -70,13 +70,13 @@ class CpuBackend final : public Backend {
     std::size_t pairs = 0;
   };
 
-  static ScreenColumns& screen_columns(const Cells& cells) { return static_cast<ScreenColumns&>(*cells.device_copy); }
+  static ScreenColumns& screen_columns(const Cells& cells) { return static_cast<ScreenColumns&>(*cells.backend_copy); }
 
   void prepare_screens(std::span<const Scan> scans) {
     jobs_.clear();
     for_each_batch(scans, UINT32_MAX, [&](std::uint32_t first, std::uint32_t count) {
       const Cells& cells = *scans[first].cells;
-      if (!cells.device_copy) cells.device_copy = std::make_unique<ScreenColumns>(cells, columns_);
+      if (!cells.backend_copy) cells.backend_copy = std::make_unique<ScreenColumns>(cells, columns_);
       jobs_.push_back({first, count});
     });
     run("stowage::prepare_screens", jobs_.size(), [&](std::size_t index, int) {

@@ -21,7 +21,7 @@ struct ChangeLog {
 };
 
 /// The resources of some cells' nodes in single precision, dense and in the cells' order. Kept between windows.
-class ScreenColumns final : public Cells::DeviceCopy {
+class ScreenColumns final : public Cells::BackendCopy {
  public:
   ScreenColumns(const Cells& cells, const Columns& columns);
 

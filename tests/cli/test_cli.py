@@ -114,6 +114,7 @@ class Place(unittest.TestCase):
             (["place"], "required"),
             (["generate", "nonesuch"], "nonesuch"),
             (["bench", "nonesuch"], "neither a file nor one of the workloads"),
+            (["bench", "-", "--seed", "3"], "only files were given"),
             ([], "place"),
         ):
             with self.subTest(arguments):
@@ -153,6 +154,7 @@ class Benchmarks(unittest.TestCase):
         results = json.loads(out)["results"]
         self.assertEqual(status, 0)
         self.assertEqual([(each["backend"], each["pods"]) for each in results], [("cpu", 150), ("reference", 150)] * 2)
+        self.assertAlmostEqual(results[0]["seconds"]["schedule"], sum(results[0]["runs"]) / 2, places=5)
         self.assertEqual(len({each["digest"] for each in results}), 1)
         self.assertEqual(
             results[0]["seconds"].keys(), {"schedule", "classing", "packing", "transfer", "kernels", "merge"}
