@@ -8,7 +8,6 @@
 #include "host/place.h"
 #include "io/cluster_reader.h"
 #include "kernels/cuda/cuda_backend.h"
-#include "kernels/kokkos/cpu_backend.h"
 #include "kernels/kokkos/runtime.h"
 
 namespace stowage::bench {
@@ -22,9 +21,7 @@ constexpr std::uint32_t kClasses = 64;
 struct Scene {
   Scene(BackendKind kind, std::int64_t nodes, std::int64_t depth)
       : cluster(generate_cluster("singletons", {.nodes = static_cast<std::uint32_t>(nodes), .pods = kClasses})),
-        backend(kind == BackendKind::kCuda
-                    ? kernels::make_cuda_backend(packed.columns(), clock)
-                    : kernels::make_cpu_backend(packed.columns(), kernels::available_threads(), clock)) {
+        backend(start(kind)) {
     for (std::uint32_t id = 0; id < packed.class_count(); ++id) {
       const host::PodClass& pod_class = packed.pod_class(id);
       scans.push_back({&maps.map_for(pod_class)->cells, *pod_class.demand, static_cast<std::uint32_t>(depth)});
@@ -33,15 +30,22 @@ struct Scene {
     std::ranges::sort(scans, {}, &kernels::Scan::cells);
   }
 
+  std::unique_ptr<kernels::Backend> start(BackendKind kind) {
+    packed_nodes.settle(nullptr);
+    return host::make_backend(kind, packed.columns(), kernels::available_threads(), clock);
+  }
+
   Cluster cluster;
   std::vector<Profile> profiles{1};
   Warnings warnings;
   host::Tuning tuning;
   kernels::PhaseClock clock;
   Backlog backlog{cluster, profiles, warnings};
-  host::PackedCluster packed{backlog, std::nullopt, tuning, clock};
+  host::ListedResidents residents{backlog};
+  host::PackedNodes packed_nodes{cluster.nodes, residents, std::nullopt, 0, tuning, clock};
+  host::PackedCluster packed{packed_nodes, backlog, residents, clock};
   std::unique_ptr<kernels::Backend> backend;
-  host::CellMapCache maps{packed.columns(), *backend, tuning, clock};
+  host::CellMapCache maps{packed.nodes(), *backend, tuning, clock};
   std::vector<kernels::Scan> scans;
   std::int64_t pairs = 0;
 };

@@ -1,5 +1,6 @@
 # Programs also link one of stowage_cuda and its emulation.
 stowage_library(stowage_host STATIC
+  backend_choice.cpp image_index.cpp packed_nodes.cpp queue_run.cpp residents.cpp resource_table.cpp
   caveats.cpp cell_map.cpp cell_map_cache.cpp class_view.cpp count_table.cpp domain_census.cpp engine.cpp
   explanation.cpp label_column.cpp ledger.cpp node_check.cpp node_table.cpp packed_cluster.cpp place.cpp pod_class.cpp
   pod_sets.cpp ranking.cpp verify.cpp window.cpp

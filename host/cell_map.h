@@ -28,7 +28,7 @@ struct CellMap {
   };
 
   kernels::Cells cells;
-  std::vector<std::uint32_t> cell_of;  ///< By node.
+  std::vector<std::uint32_t> cell_of;  ///< By sorted row. Late rows are in no cell.
   std::vector<Traits> traits;
   std::vector<Baked> baked;
   std::array<std::uint32_t, kernels::kStaticFaultCombinations> nodes_by_faults{};

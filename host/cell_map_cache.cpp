@@ -25,24 +25,25 @@ std::size_t marked_nodes(const CellMap& map, const PodClass& pod_class) {
   return marked;
 }
 
-CellMapCache::CellMapCache(const kernels::Columns& columns, kernels::Backend& backend, const Tuning& tuning,
+CellMapCache::CellMapCache(const NodeTable& nodes, kernels::Backend& backend, const Tuning& tuning,
                            kernels::PhaseClock& clock)
     : backend_(backend),
       clock_(clock),
+      sorted_rows_(nodes.sorted_rows()),
       // Following a node costs about as much as baking eight.
-      most_marked_(tuning.most_marked_nodes.value_or(std::max<std::size_t>(64, columns.nodes / 8))),
+      most_marked_(tuning.most_marked_nodes.value_or(std::max<std::size_t>(64, sorted_rows_ / 8))),
       budget_bytes_(tuning.cell_map_bytes) {}
 
 std::shared_ptr<const CellMap> CellMapCache::map_for(const PodClass& pod_class) {
-  Key key{pod_class.statics, {}, pod_class.terms.sensed_keys, {}};
-  auto& [statics, coarse_keys, sensed_keys, heavy] = key;
+  Key key{pod_class.statics->identity, {}, pod_class.terms.sensed_keys, {}};
+  auto& [identity, coarse_keys, sensed_keys, heavy] = key;
   for (const Term& term : pod_class.terms.coarse) coarse_keys.push_back(&term.table->key());
   sort_unique(coarse_keys);
   Tables to_bake;
   for (const Term& term : pod_class.terms.fine) {
     if (is_worth_baking(*term.table)) to_bake.push_back(term.table);
   }
-  if (to_bake.empty()) return unbaked(key);
+  if (to_bake.empty()) return unbaked(key, *pod_class.statics);
 
   sort_unique(to_bake);
   heavy = to_bake;
@@ -53,8 +54,9 @@ std::shared_ptr<const CellMap> CellMapCache::map_for(const PodClass& pod_class) 
     for (const CellMap::Baked& baked : entry.map->baked) entry.nodes_marked += marked_by(*baked.table, baked.arrivals);
     if (entry.nodes_marked <= most_marked_) return entry.map;
   }
-  const auto base = unbaked({statics, coarse_keys, sensed_keys, {}});
+  const auto base = unbaked({identity, coarse_keys, sensed_keys, {}}, *pod_class.statics);
   const kernels::PhaseClock::Scope scope(clock_, kernels::Phase::kPacking, "stowage::bake_cells");
+  holds_baked_ = true;
   return keep(key, base->bake(heavy));
 }
 
@@ -65,15 +67,26 @@ bool CellMapCache::is_worth_baking(const CountTable& table) {
   return marked > most_marked_ || (marked_so_far_[&table] += marked) > kBakesToBreakEven * most_marked_;
 }
 
-std::shared_ptr<const CellMap> CellMapCache::unbaked(const Key& key) {
+std::shared_ptr<const CellMap> CellMapCache::unbaked(const Key& key, const StaticSignature& statics) {
   if (const auto found = entries_.find(key); found != entries_.end()) {
     found->second.last_use = ++uses_;
     return found->second.map;
   }
   const kernels::PhaseClock::Scope scope(clock_, kernels::Phase::kPacking, "stowage::build_cells");
-  const auto& [statics, coarse_keys, sensed_keys, heavy] = key;
-  if (std::exchange(judged_, statics) != statics) backend_.judge(statics->rules, verdicts_);
-  return keep(key, CellMap::build(*statics, verdicts_, coarse_keys, sensed_keys));
+  const auto& [identity, coarse_keys, sensed_keys, heavy] = key;
+  if (std::exchange(judged_, &statics) != &statics) backend_.judge(statics.rules, verdicts_);
+  return keep(key, CellMap::build(statics, std::span(verdicts_).first(sorted_rows_), coarse_keys, sensed_keys));
+}
+
+void CellMapCache::end_run() {
+  judged_ = nullptr;
+  marked_so_far_.clear();
+  if (!std::exchange(holds_baked_, false)) return;
+  absl::erase_if(entries_, [&](const auto& each) {
+    const bool is_baked = !each.second.map->baked.empty();
+    if (is_baked) held_bytes_ -= each.second.map->bytes();
+    return is_baked;
+  });
 }
 
 std::shared_ptr<const CellMap> CellMapCache::keep(const Key& key, std::shared_ptr<const CellMap> map) {

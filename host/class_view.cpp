@@ -9,7 +9,7 @@ using kernels::Key;
 using kernels::Merit;
 
 void ClassView::open(const PodClass& pod_class, const CellMap& map, const kernels::Shortlists& shortlists,
-                     std::uint32_t scan) {
+                     std::uint32_t scan, std::span<const Merit> late_merits) {
   class_ = &pod_class;
   map_ = &map;
   group_count_ = 0;
@@ -37,12 +37,31 @@ void ClassView::open(const PodClass& pod_class, const CellMap& map, const kernel
     lowest_floor = std::min(lowest_floor, group.floor);
     count_in(cell, shortlists.fitting[list]);
   }
-  lowest_floor_ = static_cast<Merit>(kernels::merit_of(lowest_floor));
+  lowest_floor_ = late_merits.empty() ? static_cast<Merit>(kernels::merit_of(lowest_floor)) : 0;
+  add_late_rows(late_merits);
+}
+
+void ClassView::add_late_rows(std::span<const Merit> merits) {
+  late_cells_.assign(merits.size(), kNoCell);
+  if (!merits.empty()) class_->catch_up_counts();
+  for (std::size_t i = 0; i < merits.size(); ++i) {
+    const auto node = static_cast<NodeId>(nodes_.sorted_rows() + i);
+    if (nodes_.is_vacant(node)) continue;
+    const kernels::StaticVerdict verdict = columns_.static_columns().judge(class_->statics->rules, node);
+    if ((verdict.faults & class_->statics->closing_faults) != 0) continue;
+    Standing standing = class_->terms.blank();
+    Terms::apply(class_->terms.fine, node, standing);
+    const std::uint32_t cell = late_cells_[i] = group_count_;
+    Group& group = add_group({node, verdict.soft_taints, verdict.preference, cell}, std::move(standing));
+    if (merits[i] == 0) continue;
+    group.pool.push(kernels::make_key(merits[i], node));
+    count_in(cell, 1);
+  }
 }
 
 ClassView::Choice ClassView::choose() {
   catch_up();
-  std::size_t count = 0;
+  std::size_t& count = contender_count_ = 0;
   std::int64_t feasible = 0;
   if (contenders_.size() < inhabited_.size()) contenders_.resize(inhabited_.size());
   for (const std::uint32_t id : inhabited_) {
@@ -63,11 +82,36 @@ ClassView::Choice ClassView::choose() {
   if (feasible == 0) return {Choice::Kind::kNoFeasibleNode};
   if (feasible > 1 && class_->scoring_error) return {Choice::Kind::kScoringError};
 
-  const Contender& winner =
-      pick_winner(*class_, std::span(contenders_).first(count),
-                  [&](const LabelColumn& key, auto scored) { return count_domains(key, scored); });
+  const std::span<Contender> contenders = std::span(contenders_).first(count);
+  if (count > 1)
+    add_up_scores(*class_, contenders, [&](const auto& key, auto scored) { return count_domains(key, scored); });
+  const Contender& winner = *std::ranges::min_element(contenders, [&](const Contender& a, const Contender& b) {
+    return a.total != b.total ? a.total > b.total : nodes_.wins_tie(kernels::row_of(a.key), kernels::row_of(b.key));
+  });
   if (!is_current(winner.key, winner.group)) return {Choice::Kind::kShortlistTooShort};
   return {Choice::Kind::kNode, kernels::row_of(winner.key)};
+}
+
+Ranking ClassView::rank(std::size_t most) {
+  const std::span<Contender> contenders = std::span(contenders_).first(contender_count_);
+  add_up_scores(*class_, contenders, [&](const auto& key, auto scored) { return count_domains(key, scored); });
+  Ranking ranking;
+  std::vector<std::pair<std::int64_t, NodeId>> scored;
+  for (const Contender& contender : contenders) {
+    ranking.feasible_nodes += contender.nodes;
+    for (const Key key : groups_[contender.group].pool.keys()) {
+      if (!is_current(key, contender.group)) continue;
+      scored.emplace_back(contender.total - kernels::merit_of(contender.key) + kernels::merit_of(key),
+                          kernels::row_of(key));
+    }
+  }
+  std::ranges::sort(scored, [&](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first > b.first : nodes_.wins_tie(a.second, b.second);
+  });
+  for (const auto& [score, node] : std::span(scored).first(std::min(most, scored.size()))) {
+    ranking.best.push_back({nodes_.index_of(node), ranking.feasible_nodes > 1 ? score : 0});
+  }
+  return ranking;
 }
 
 void ClassView::tally_refusals(RefusalTally& tally) {
@@ -76,7 +120,7 @@ void ClassView::tally_refusals(RefusalTally& tally) {
   for (const std::uint32_t id : inhabited_) {
     const Group& group = groups_[id];
     stand(group, standing);
-    if (const auto refusal = class_->refusal(group.traits.sample, standing)) tally.add(*refusal, group.fitting);
+    if (const auto refusal = class_->refusal(group.traits.sample, standing)) tally.add({*refusal}, group.fitting);
   }
 }
 
@@ -123,7 +167,7 @@ void ClassView::read_ledger() {
 
 void ClassView::apply_change(std::size_t position, bool fitted_before) {
   const NodeId node = ledger_.nodes()[position];
-  std::uint32_t group = map_->cell_of[node];
+  std::uint32_t group = cell_of(node);
   if (group == kNoCell) return;
   const Key key = kernels::make_key(merits_[position], node);
   if (const auto tracked = tracked_.find(node); tracked != tracked_.end()) {
@@ -159,7 +203,7 @@ void ClassView::read_arrivals() {
 }
 
 void ClassView::track(NodeId node) {
-  const std::uint32_t cell = map_->cell_of[node];
+  const std::uint32_t cell = cell_of(node);
   if (cell == kNoCell) return;
   const auto [entry, is_new] = tracked_.try_emplace(node, Tracked{0, cell});
   Tracked& tracked = entry->second;
@@ -183,7 +227,7 @@ void ClassView::track(NodeId node) {
 }
 
 std::uint32_t ClassView::group_for(std::uint32_t cell, NodeId node) {
-  const CellMap::Traits& traits = map_->traits[cell];
+  const CellMap::Traits traits = groups_[cell].traits;
   std::pair identity(traits.unbaked, class_->terms.blank());
   Terms::apply(class_->terms.fine, node, identity.second);
   // The nodes of a domain come in a row, and mostly stand alike.
@@ -213,7 +257,7 @@ bool ClassView::is_current(Key key, std::uint32_t group) const {
 std::int64_t ClassView::count_domains(const LabelColumn& key, std::span<Contender* const> contenders) {
   const auto group_of = [&](NodeId node) {
     const auto tracked = tracked_.find(node);
-    return tracked != tracked_.end() ? tracked->second.group : map_->cell_of[node];
+    return tracked != tracked_.end() ? tracked->second.group : cell_of(node);
   };
   const kernels::ResourceBlock resources = columns_.resources.block();
   const kernels::Range needs = class_->demand->needs;
@@ -226,6 +270,7 @@ std::int64_t ClassView::count_domains(const LabelColumn& key, std::span<Contende
   if (census == censuses_.end()) {
     census = censuses_.insert(census, std::make_unique<DomainCensus>(key, *map_, nodes));
     for (const auto& [node, tracked] : tracked_) (*census)->revisit(node);
+    for (NodeId node = nodes_.sorted_rows(); node < nodes_.rows(); ++node) (*census)->revisit(node);
   }
   return (*census)->count(contenders, nodes);
 }

@@ -6,6 +6,7 @@
 #include "host/domain_census.h"
 #include "host/key_pool.h"
 #include "host/ledger.h"
+#include "model/plan.h"
 
 namespace stowage::host {
 
@@ -13,7 +14,8 @@ namespace stowage::host {
 ///
 /// The nodes on which the class fits are divided into *groups* whose members differ in their local scores alone. At
 /// first the groups are the cells, each known by a count and a shortlist. A node whose fine counts differ from its
-/// cell's is *tracked*: it moves to the group of the nodes that stand as it does. Two invariants make the choice exact:
+/// cell's is *tracked*: it moves to the group of the nodes that stand as it does. Keys order the sorted rows only, so
+/// each late row is a cell of its own. Two invariants make the choice exact:
 ///
 ///  - a group's `fitting` is its number of nodes on which the class fits;
 ///  - its pool holds the current key of every such node whose key is at least its `floor`.
@@ -26,13 +28,19 @@ class ClassView {
     NodeId node = kNoNode;
   };
 
-  ClassView(const kernels::Columns& columns, const Ledger& ledger) : columns_(columns), ledger_(ledger) {}
+  ClassView(const kernels::Columns& columns, const NodeTable& nodes, const Ledger& ledger)
+      : columns_(columns), nodes_(nodes), ledger_(ledger) {}
 
-  /// Starts over, keeping its memory. The shortlists are from before the ledger's first change.
-  void open(const PodClass& pod_class, const CellMap& map, const kernels::Shortlists& shortlists, std::uint32_t scan);
+  /// Starts over, keeping its memory. The shortlists and the late rows' merits are from before the ledger's first
+  /// change.
+  void open(const PodClass& pod_class, const CellMap& map, const kernels::Shortlists& shortlists, std::uint32_t scan,
+            std::span<const kernels::Merit> late_merits);
 
   /// Where kube-scheduler would put the next pod of the class.
   Choice choose();
+
+  /// The best `most` nodes, if `choose` has just found one and each shortlist has that many untracked nodes or all.
+  Ranking rank(std::size_t most);
 
   /// Whether the class had the resources for any node when it last chose.
   bool fits_anywhere() const { return !inhabited_.empty(); }
@@ -56,6 +64,10 @@ class ClassView {
   };
 
   Group& add_group(const CellMap::Traits& traits, Standing standing);
+  void add_late_rows(std::span<const kernels::Merit> merits);
+  std::uint32_t cell_of(NodeId node) const {
+    return node < map_->cell_of.size() ? map_->cell_of[node] : late_cells_[node - map_->cell_of.size()];
+  }
   void count_in(std::uint32_t group, std::int64_t nodes);
 
   void catch_up();
@@ -70,6 +82,7 @@ class ClassView {
   std::int64_t count_domains(const LabelColumn& key, std::span<Contender* const> contenders);
 
   const kernels::Columns& columns_;
+  const NodeTable& nodes_;
   const Ledger& ledger_;
   const PodClass* class_ = nullptr;
   const CellMap* map_ = nullptr;
@@ -77,6 +90,7 @@ class ClassView {
   std::vector<Group> groups_;  ///< The first `group_count_` are in use, and the first of those are the cells.
   std::uint32_t group_count_ = 0;
   std::vector<std::uint32_t> inhabited_;  ///< Every group with a fitting node, and some that have just lost their last.
+  std::vector<std::uint32_t> late_cells_;
   kernels::Merit lowest_floor_ = 0;
   absl::flat_hash_map<std::pair<std::uint32_t, Standing>, std::uint32_t> tracked_groups_;
   std::optional<std::uint32_t> last_joined_;
@@ -87,6 +101,7 @@ class ClassView {
   std::vector<std::pair<const LabelColumn*, ValueId>> changed_domains_;
   std::vector<std::unique_ptr<DomainCensus>> censuses_;
   std::vector<Contender> contenders_;
+  std::size_t contender_count_ = 0;
 };
 
 }  // namespace stowage::host

@@ -5,8 +5,10 @@ namespace stowage::host {
 DomainCensus::DomainCensus(const LabelColumn& key, const CellMap& map, Nodes nodes)
     : key_(key), group_by_domain_(key.domain_count(), kNoCell), is_stale_(key.domain_count()) {
   const std::vector<std::uint32_t>& cell_by_domain = map.cell_by_domain(key);
-  const auto is_witness = [&](NodeId node) { return map.cell_of[node] != kNoCell && nodes.fits(node); };
-  for (ValueId domain = 0; domain < key.domain_count(); ++domain) {
+  const auto is_witness = [&](NodeId node) {
+    return node < map.cell_of.size() && map.cell_of[node] != kNoCell && nodes.fits(node);
+  };
+  for (ValueId domain = 0; domain < cell_by_domain.size(); ++domain) {
     const std::uint32_t cell = cell_by_domain[domain];
     if (cell == CellMap::kSeveralCells) {
       recount(domain, nodes);

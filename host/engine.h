@@ -1,22 +1,20 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
 
-#include "host/tuning.h"
-#include "kernels/backend.h"
-#include "model/plan.h"
+#include "host/queue_run.h"
 
 namespace stowage::host {
 
 struct EngineOptions {
-  /// Called once, with an estimate of the class-node pairs to be scanned.
+  /// Called when the resource columns have been laid out, with an estimate of the class-node pairs to be scanned.
   std::function<std::unique_ptr<kernels::Backend>(const kernels::Columns&, double pairs)> make_backend;
   std::optional<std::uint64_t> seed;
   Tuning tuning;
-  /// Called after each window of the first pass with the number of pods tried so far. May be empty.
-  std::function<void(PodIndex)> report_progress;
+  std::size_t spare_rows = 0;  ///< See `NodeTable`.
 };
 
 struct EngineResult {
@@ -26,8 +24,31 @@ struct EngineResult {
   std::chrono::steady_clock::time_point last_decision;
 };
 
-/// Places the backlog in bulk: the backend shortlists nodes for a window of pods, and the host replays the pods in
-/// order.
-EngineResult run_engine(const Backlog& backlog, const EngineOptions& options, kernels::PhaseClock& clock);
+/// Places backlogs in bulk: the backend shortlists nodes for a window of pods, and the host replays the pods in order.
+/// It keeps the packed nodes, their cell maps and the backend from one run to the next. After an exception it is of no
+/// further use.
+class Engine {
+ public:
+  /// `nodes`, `residents` and `clock` must outlive it. `packed_nodes()` must be told of each change to the first two.
+  Engine(const std::vector<Node>& nodes, Residents& residents, EngineOptions options, kernels::PhaseClock& clock);
+
+  PackedNodes& packed_nodes() { return nodes_; }
+
+  /// The backlog's nodes must be the engine's. The resources of the pods that it places stay taken.
+  EngineResult run(const Backlog& backlog, const ReportProgress& report_progress = {});
+
+  /// The best `most` nodes for the first pod of the queue.
+  Ranking rank(const Backlog& backlog, std::size_t most);
+
+ private:
+  void prepare_for(const PackedCluster& cluster);
+
+  Residents& residents_;
+  EngineOptions options_;
+  kernels::PhaseClock& clock_;
+  PackedNodes nodes_;
+  std::unique_ptr<kernels::Backend> backend_;
+  std::optional<Window> window_;
+};
 
 }  // namespace stowage::host

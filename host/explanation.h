@@ -10,10 +10,10 @@
 namespace stowage::host {
 
 /// For a pod that could only go to `node`, which is `kNoNode` if the name that it gives is unknown.
-std::string explain_pinned(const PackedCluster& cluster, const PodClass& pod_class, NodeId node);
+Explanation explain_pinned(const PackedCluster& cluster, const PodClass& pod_class, NodeId node);
 
 /// One message for each of these distinct classes, none of which is pinned or has a feasible node.
-std::vector<std::string> explain_classes(const PackedCluster& cluster, std::span<const std::uint32_t> class_ids,
-                                         Window& window, kernels::Backend& backend);
+std::vector<Explanation> explain_classes(const PackedCluster& cluster, std::span<const std::uint32_t> class_ids,
+                                         Window& window);
 
 }  // namespace stowage::host

@@ -27,6 +27,8 @@ class KeyPool {
     }
   }
 
+  std::span<const kernels::Key> keys() const { return keys_; }
+
   /// The largest key that `is_current`, or 0. Drops the stale ones above it.
   template <class IsCurrent>
   kernels::Key best(IsCurrent is_current) {

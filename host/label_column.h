@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -19,12 +20,18 @@ using kernels::ValueId;
 /// One label key over all nodes, with its values interned. The nodes that share a value are a topology domain.
 class LabelColumn {
  public:
-  /// `texts` are the distinct values, which must outlive the column.
-  LabelColumn(std::vector<ValueId> by_node, std::vector<std::string_view> texts, const Tuning& tuning);
+  /// `texts` are the distinct values, which must outlive the column. The rows from `rows` on are spare.
+  LabelColumn(std::vector<ValueId> by_node, std::size_t rows, std::vector<std::string_view> texts,
+              const Tuning& tuning);
+
+  /// Fills a spare row, which must be above all others in use. `text` must outlive the column.
+  void add(NodeId node, std::optional<std::string_view> text);
+  /// The row keeps its value, but is no longer in its domain.
+  void vacate(NodeId node);
 
   ValueId operator[](NodeId node) const { return by_node_[node]; }
   bool covers(NodeId node) const { return by_node_[node] != kNoValue; }
-  bool covers_every_node() const { return members_.size() == by_node_.size(); }
+  bool covers_every_node() const { return !has_gaps_; }
 
   const std::vector<ValueId>& by_node() const { return by_node_; }
   const std::vector<std::string_view>& texts() const { return texts_; }
@@ -34,7 +41,11 @@ class LabelColumn {
   /// `kNoValue` if no node has this value.
   ValueId find(std::string_view text) const;
 
+  /// Ascending.
   std::span<const NodeId> nodes_in(ValueId domain) const {
+    if (!edited_.empty()) {
+      if (const auto edited = edited_.find(domain); edited != edited_.end()) return edited->second;
+    }
     return std::span(members_).subspan(starts_[domain], starts_[domain + 1] - starts_[domain]);
   }
 
@@ -43,11 +54,15 @@ class LabelColumn {
   bool is_coarse() const { return coarse_; }
 
  private:
+  std::vector<NodeId>& edit(ValueId domain);
+
   std::vector<ValueId> by_node_;
   std::vector<std::string_view> texts_;
   std::vector<NodeId> members_;
   std::vector<std::uint32_t> starts_;
+  absl::flat_hash_map<ValueId, std::vector<NodeId>> edited_;  ///< The domains whose members have changed.
   std::size_t largest_domain_ = 0;
+  bool has_gaps_ = false;
   bool coarse_ = false;
   mutable absl::flat_hash_map<std::string_view, ValueId> ids_;
 };

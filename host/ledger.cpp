@@ -2,8 +2,8 @@
 
 namespace stowage::host {
 
-Ledger::Ledger(PackedCluster& cluster) : cluster_(cluster), latest_(cluster.nodes().size(), kUntouched) {
-  after_.wide = cluster.columns().resources.wide;
+Ledger::Ledger(const kernels::Columns& columns) : all_(columns.resources), latest_(columns.nodes, kUntouched) {
+  after_.wide = all_.wide;
 }
 
 void Ledger::open(std::size_t most_changes) {
@@ -11,24 +11,23 @@ void Ledger::open(std::size_t most_changes) {
   nodes_.clear();
   distinct_nodes_.clear();
   if (most_changes <= after_.stride) return;
-  after_.resize(cluster_.columns().resources.columns, most_changes);
+  after_.resize(all_.columns, most_changes);
   free_before_.resize(after_.free.size());
 }
 
-void Ledger::bind(const PodClass& pod_class, NodeId node) {
-  const kernels::ResourceColumns& all = cluster_.columns().resources;
+void Ledger::bind(PackedCluster& cluster, const PodClass& pod_class, NodeId node) {
   const std::size_t position = nodes_.size();
-  for (std::size_t column = 0; column < all.columns; ++column) {
-    free_before_[column * after_.stride + position] = all.free[column * all.stride + node];
+  for (std::size_t column = 0; column < all_.columns; ++column) {
+    free_before_[column * after_.stride + position] = all_.free[column * all_.stride + node];
   }
-  cluster_.bind(pod_class.footprint, pod_class.memberships, node);
-  for (std::size_t column = 0; column < all.columns; ++column) {
-    const std::size_t from = column * all.stride + node;
+  cluster.bind(pod_class.footprint, pod_class.memberships, node);
+  for (std::size_t column = 0; column < all_.columns; ++column) {
+    const std::size_t from = column * all_.stride + node;
     const std::size_t to = column * after_.stride + position;
-    after_.free[to] = all.free[from];
-    after_.capacity[to] = all.capacity[from];
-    after_.reciprocal[to] = all.reciprocal[from];
-    if (all.wide) after_.allocatable[to] = all.allocatable[from];
+    after_.free[to] = all_.free[from];
+    after_.capacity[to] = all_.capacity[from];
+    after_.reciprocal[to] = all_.reciprocal[from];
+    if (all_.wide) after_.allocatable[to] = all_.allocatable[from];
   }
   if (latest_[node] == kUntouched) distinct_nodes_.push_back(node);
   latest_[node] = static_cast<std::uint32_t>(position);

@@ -13,13 +13,13 @@ class Ledger {
  public:
   static constexpr std::uint32_t kUntouched = UINT32_MAX;
 
-  explicit Ledger(PackedCluster& cluster);
+  explicit Ledger(const kernels::Columns& columns);
 
   /// Starts afresh, with room for so many changes.
   void open(std::size_t most_changes);
 
   /// Makes a pod of the class resident, and records the change.
-  void bind(const PodClass& pod_class, NodeId node);
+  void bind(PackedCluster& cluster, const PodClass& pod_class, NodeId node);
 
   std::size_t size() const { return nodes_.size(); }
   std::span<const NodeId> nodes() const { return nodes_; }
@@ -35,7 +35,7 @@ class Ledger {
   }
 
  private:
-  PackedCluster& cluster_;
+  const kernels::ResourceColumns& all_;
   std::vector<NodeId> nodes_;
   std::vector<NodeId> distinct_nodes_;
   std::vector<std::uint32_t> latest_;

@@ -1,5 +1,6 @@
 #include "host/node_table.h"
 
+#include <algorithm>
 #include <atomic>
 #include <numeric>
 
@@ -7,24 +8,36 @@
 
 namespace stowage::host {
 
-NodeTable::NodeTable(const std::vector<Node>& nodes, std::optional<std::uint64_t> seed, const Tuning& tuning,
-                     kernels::PhaseClock& clock)
-    : nodes_(nodes), tuning_(tuning), clock_(clock), ids_(nodes.size()) {
+NodeTable::NodeTable(const std::vector<Node>& nodes, std::optional<std::uint64_t> seed, std::size_t spare_rows,
+                     const Tuning& tuning, kernels::PhaseClock& clock)
+    : nodes_(nodes),
+      seed_(seed),
+      tuning_(tuning),
+      clock_(clock),
+      sorted_rows_(static_cast<NodeId>(nodes.size())),
+      capacity_(nodes.size() + spare_rows),
+      ids_(nodes.size()) {
   const auto scope = time_packing();
   order_ = tie_break_order(nodes, seed);
   for (NodeId id = 0; id < order_.size(); ++id) ids_[order_[id]] = id;
 }
 
+bool NodeTable::wins_tie_by_name(NodeId a, NodeId b) const {
+  return stowage::wins_tie((*this)[a].name, (*this)[b].name, seed_);
+}
+
 const LabelColumn& NodeTable::names() {
-  if (!names_) {
-    const auto scope = time_packing();
-    std::vector<ValueId> by_node(size());
-    std::iota(by_node.begin(), by_node.end(), 0);
-    std::vector<std::string_view> texts(size());
+  if (names_ != nullptr) return *names_;
+  const auto scope = time_packing();
+  std::vector<ValueId> by_node(capacity_, kNoValue);
+  std::iota(by_node.begin(), by_node.begin() + sorted_rows_, 0);
+  std::vector<std::string_view> texts(sorted_rows_);
+  if (may_change()) {
+    for (NodeId id = 0; id < sorted_rows_; ++id) texts[id] = keep((*this)[id].name);
+  } else {
     for_each_in_parallel([&](NodeId id, const Node& node) { texts[id] = node.name; });
-    names_.emplace(std::move(by_node), std::move(texts), tuning_);
   }
-  return *names_;
+  return *(names_ = &store({.column = {std::move(by_node), sorted_rows_, std::move(texts), tuning_}}));
 }
 
 const LabelColumn& NodeTable::column(std::string_view key) { return pack(key, false); }
@@ -34,31 +47,99 @@ const LabelColumn& NodeTable::column_without_gaps(std::string_view key) {
   return plain.covers_every_node() ? plain : pack(key, true);
 }
 
+NodeId NodeTable::find(std::string_view name) {
+  const ValueId value = names().find(name);
+  return value == kNoValue || names_->nodes_in(value).empty() ? kNoNode : names_->nodes_in(value).front();
+}
+
 const LabelColumn& NodeTable::pack(std::string_view key, bool fill_gaps) {
   const LabelColumn*& packed = columns_.at(fill_gaps ? 1 : 0)[absl::string_view(key.data(), key.size())];
   if (packed != nullptr) return *packed;
-
   const auto scope = time_packing();
+
   // Finding the values is what takes time, so all threads do it. Absent ones have no data.
-  std::vector<std::string_view> values(size());
+  std::vector<std::string_view> values(nodes_.size() + vacated_.size());
   std::atomic<bool> repeats_names = true;
-  for_each_in_parallel([&](NodeId, const Node& node) {
+  const auto find_value = [&](const Node& node, std::size_t place) {
     const std::string* value = node.labels.find(key);
-    if (value != nullptr || fill_gaps) values[&node - nodes_.data()] = value != nullptr ? std::string_view(*value) : "";
+    if (value != nullptr || fill_gaps) values[place] = value != nullptr ? std::string_view(*value) : "";
     if (repeats_names && (value == nullptr || *value != node.name)) repeats_names = false;
-  });
+  };
+  for_each_in_parallel([&](NodeId, const Node& node) { find_value(node, &node - nodes_.data()); });
+  for (std::size_t i = 0; i < departed_.size(); ++i) find_value(departed_[i], nodes_.size() + i);
   if (repeats_names) return *(packed = &names());  // As the hostname label nearly always does.
 
-  std::vector<ValueId> by_node(size(), kNoValue);
+  std::vector<ValueId> by_node(capacity_, kNoValue);
   std::vector<std::string_view> texts;
   absl::flat_hash_map<std::string_view, ValueId> ids;
-  for (NodeIndex index = 0; index < size(); ++index) {
-    if (values[index].data() == nullptr) continue;
-    const auto [entry, is_new] = ids.try_emplace(values[index], texts.size());
-    if (is_new) texts.push_back(entry->first);
-    by_node[id_of(index)] = entry->second;
+  for (std::size_t place = 0; place < values.size(); ++place) {
+    const NodeId node = place < nodes_.size() ? ids_[place] : vacated_[place - nodes_.size()];
+    if (values[place].data() == nullptr || node >= sorted_rows_) continue;
+    const auto [entry, is_new] = ids.try_emplace(values[place], texts.size());
+    if (is_new) texts.push_back(keep(entry->first));
+    by_node[node] = entry->second;
   }
-  return *(packed = &storage_.emplace_back(std::move(by_node), std::move(texts), tuning_));
+  return *(packed =
+               &store({std::string(key), fill_gaps, {std::move(by_node), sorted_rows_, std::move(texts), tuning_}}));
+}
+
+/// Takes a column of the sorted rows, and brings it up to date.
+const LabelColumn& NodeTable::store(Packed packed) {
+  Packed& stored = storage_.emplace_back(std::move(packed));
+  for (NodeId node = sorted_rows_; node < rows(); ++node) add_row(stored, node);
+  for (const NodeId node : vacated_) stored.column.vacate(node);
+  return stored.column;
+}
+
+void NodeTable::add_row(Packed& packed, NodeId node) {
+  const std::string* value = packed.key ? (*this)[node].labels.find(*packed.key) : &(*this)[node].name;
+  if (value != nullptr) {
+    packed.column.add(node, keep(*value));
+  } else {
+    packed.column.add(node, packed.fills_gaps ? std::optional<std::string_view>("") : std::nullopt);
+  }
+}
+
+std::string_view NodeTable::keep(std::string_view text) {
+  if (!may_change()) return text;
+  char* copy = static_cast<char*>(texts_.allocate(text.size() + 1, 1));
+  return {copy, text.copy(copy, text.size())};
+}
+
+bool NodeTable::packed_labels_agree(const Node& a, const Node& b) const {
+  return std::ranges::all_of(columns_[0], [&](const auto& packed) {
+    const std::string* in_a = a.labels.find(packed.first);
+    const std::string* in_b = b.labels.find(packed.first);
+    return in_a == nullptr || in_b == nullptr ? in_a == in_b : *in_a == *in_b;
+  });
+}
+
+bool NodeTable::can_add(const Node& node) const {
+  const auto breaks_alias = [&](const auto& packed) {
+    const std::string* value = node.labels.find(packed.first);
+    return packed.second == names_ && (value == nullptr || *value != node.name);
+  };
+  return rows() < capacity_ && std::ranges::none_of(columns_[0], breaks_alias);
+}
+
+NodeId NodeTable::add(NodeIndex index) {
+  if (index == ids_.size()) ids_.emplace_back();
+  const NodeId node = ids_[index] = rows();
+  order_.push_back(index);
+  for (Packed& packed : storage_) add_row(packed, node);
+  return node;
+}
+
+void NodeTable::vacate(NodeIndex index, Node as_it_was) {
+  const NodeId node = vacated_.emplace_back(ids_[index]);
+  order_[node] = kDeparted + static_cast<NodeIndex>(departed_.size());
+  departed_.push_back(std::move(as_it_was));
+  for (Packed& packed : storage_) packed.column.vacate(node);
+}
+
+void NodeTable::close_gap(NodeIndex index) {
+  if (index + 1 < ids_.size()) order_[ids_[index] = ids_.back()] = index;
+  ids_.pop_back();
 }
 
 }  // namespace stowage::host

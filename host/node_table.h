@@ -2,7 +2,9 @@
 
 #include <array>
 #include <deque>
+#include <memory_resource>
 #include <optional>
+#include <string>
 
 #include "host/label_column.h"
 #include "kernels/kokkos/runtime.h"
@@ -11,18 +13,37 @@
 
 namespace stowage::host {
 
-/// Numbers the nodes in tie-break order, and packs a label into a column when a rule first asks for it.
+/// Gives each node a row, and packs a label into a column when a rule first asks for it.
+///
+/// The nodes that it starts with get the *sorted* rows, in tie-break order. A row's packed labels never change, so
+/// whatever is derived from them stays true. A node that leaves *vacates* its row, one that comes takes a *late* row,
+/// and one whose packed labels change does both. The host deals with the few late rows one by one.
 class NodeTable {
  public:
-  /// The arguments must outlive the table.
-  NodeTable(const std::vector<Node>& nodes, std::optional<std::uint64_t> seed, const Tuning& tuning,
-            kernels::PhaseClock& clock);
+  /// The arguments must outlive the table. `nodes` may change only if there are spare rows.
+  NodeTable(const std::vector<Node>& nodes, std::optional<std::uint64_t> seed, std::size_t spare_rows,
+            const Tuning& tuning, kernels::PhaseClock& clock);
 
-  std::size_t size() const { return nodes_.size(); }
+  std::size_t node_count() const { return nodes_.size(); }
+  NodeId sorted_rows() const { return sorted_rows_; }
+  NodeId rows() const { return static_cast<NodeId>(order_.size()); }
+  std::size_t capacity() const { return capacity_; }
+  bool may_change() const { return capacity_ > sorted_rows_; }
+
   NodeIndex index_of(NodeId node) const { return order_[node]; }
   NodeId id_of(NodeIndex index) const { return ids_[index]; }
+  bool is_vacant(NodeId node) const { return order_[node] >= kDeparted; }
+  std::span<const NodeId> vacated() const { return vacated_; }
+  /// For a vacant row, the node as it was.
+  const Node& operator[](NodeId node) const {
+    return is_vacant(node) ? departed_[order_[node] - kDeparted] : nodes_[order_[node]];
+  }
 
-  /// Calls `visit(id, node)` in the order that the nodes lie in memory.
+  bool wins_tie(NodeId a, NodeId b) const { return std::max(a, b) < sorted_rows_ ? a < b : wins_tie_by_name(a, b); }
+
+  bool is_lower_by_name(NodeId a, NodeId b) const { return seed_ ? (*this)[a].name < (*this)[b].name : wins_tie(a, b); }
+
+  /// Calls `visit(id, node)` for each node, in the order that they lie in memory.
   template <class Visit>
   void for_each(Visit visit) const {
     for (NodeIndex index = 0; index < nodes_.size(); ++index) visit(ids_[index], nodes_[index]);
@@ -32,33 +53,63 @@ class NodeTable {
   template <class Visit>
   void for_each_in_parallel(Visit visit) const {
     constexpr std::size_t kPart = 1 << 14;
-    kernels::parallel_for("stowage::pack_nodes", kernels::team_size(), (size() + kPart - 1) / kPart,
+    kernels::parallel_for("stowage::pack_nodes", kernels::team_size(), (nodes_.size() + kPart - 1) / kPart,
                           [&](std::size_t part, int) {
-                            for (std::size_t i = part * kPart; i < std::min(size(), (part + 1) * kPart); ++i)
-                              visit(ids_[i], nodes_[i]);
+                            const std::size_t end = std::min(nodes_.size(), (part + 1) * kPart);
+                            for (std::size_t i = part * kPart; i < end; ++i) visit(ids_[i], nodes_[i]);
                           });
   }
 
-  /// The column in which each node's value is its name, and is numbered like the node.
+  /// The column in which each node's value is its name.
   const LabelColumn& names();
-
   const LabelColumn& column(std::string_view key);
-
   /// The same, with the value "" on the nodes that lack the label.
   const LabelColumn& column_without_gaps(std::string_view key);
+  std::size_t column_count() const { return columns_[0].size(); }
+
+  /// `kNoNode` if there is none.
+  NodeId find(std::string_view name);
+
+  bool packed_labels_agree(const Node& a, const Node& b) const;
+  /// Whether `node` could have a late row.
+  bool can_add(const Node& node) const;
+  /// Gives a late row to the node at `index`, which is new or has just vacated its row.
+  NodeId add(NodeIndex index);
+  void vacate(NodeIndex index, Node as_it_was);
+  /// The last node has taken the place of the one at `index`, which has vacated its row.
+  void close_gap(NodeIndex index);
 
   kernels::PhaseClock::Scope time_packing() const { return {clock_, kernels::Phase::kPacking, "stowage::pack"}; }
 
  private:
+  static constexpr NodeIndex kDeparted = NodeIndex{1} << 31;
+
+  /// A column, and the label that it holds. Names have no key.
+  struct Packed {
+    std::optional<std::string> key;
+    bool fills_gaps = false;
+    LabelColumn column;
+  };
+
+  bool wins_tie_by_name(NodeId a, NodeId b) const;
   const LabelColumn& pack(std::string_view key, bool fill_gaps);
+  const LabelColumn& store(Packed packed);
+  void add_row(Packed& packed, NodeId node);
+  std::string_view keep(std::string_view text);
 
   const std::vector<Node>& nodes_;
+  std::optional<std::uint64_t> seed_;
   const Tuning& tuning_;
   kernels::PhaseClock& clock_;
-  std::vector<NodeIndex> order_;
+  NodeId sorted_rows_;
+  std::size_t capacity_;
+  std::vector<NodeIndex> order_;  ///< By row: a node's index, or `kDeparted` plus a place in `departed_`.
   std::vector<NodeId> ids_;
-  std::optional<LabelColumn> names_;
-  std::deque<LabelColumn> storage_;
+  std::vector<NodeId> vacated_;
+  std::deque<Node> departed_;
+  std::pmr::monotonic_buffer_resource texts_;
+  std::deque<Packed> storage_;
+  const LabelColumn* names_ = nullptr;
   std::array<absl::flat_hash_map<std::string, const LabelColumn*>, 2> columns_;  ///< With gaps, and without.
 };
 

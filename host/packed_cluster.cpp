@@ -11,23 +11,28 @@ namespace stowage::host {
 /// for its own. The first round compiles each distinct *shape*, a pod without its labels.
 class Classifier {
  public:
-  Classifier(PackedCluster& packed, const Backlog& backlog)
+  Classifier(PackedCluster& packed, const Backlog& backlog, Residents& residents, ImageIndex& images)
       : packed_(packed),
         backlog_(backlog),
-        images_(backlog, packed.nodes_, packed.columns_),
+        residents_(residents),
+        resources_(backlog, residents, packed.resources_, packed.columns_),
+        images_(backlog, images, packed.columns_),
         ports_(packed.nodes_, packed.sets_, packed.tables_),
         affinities_(packed.nodes_, packed.sets_, packed.tables_) {}
 
   void run() {
     compile_shapes();
-    packed_.resources_.pack(packed_.nodes_);
+    const std::span<const Resident> residents = residents_.of_concern([&] {
+      return Concerns{packed_.sets_.first_clauses(), ports_.wanted_numbers(), backlog_.queue()};
+    });
     Memberships unused;
-    for (const Resident& resident : backlog_.residents()) {
-      affinities_.add_carrier_sets(*resident.pod, unused);
+    const Pod* previous = nullptr;
+    for (const Resident& resident : residents) {
+      if (std::exchange(previous, resident.pod) != resident.pod) affinities_.add_carrier_sets(*resident.pod, unused);
       unused.clear();
     }
     split_by_labels();
-    seat_residents();
+    count_in(residents);
   }
 
  private:
@@ -55,13 +60,13 @@ class Classifier {
     const Pipeline*& pipeline = pipelines_[&profile];
     if (pipeline == nullptr) pipeline = &packed_.pipelines_.emplace_back(profile);
     shape.pipeline = pipeline;
-    shape.scoring_error = scoring_error(spec, profile);
+    if (auto error = scoring_error(spec, profile)) shape.scoring_error = std::make_shared<Explanation>(*error);
 
     shape.statics = &packed_.statics_.compile(spec, profile);
-    shape.pinned = !entry.pinned_to.empty() || (shape.statics->named_nodes && shape.statics->named_nodes->size() <= 1);
+    shape.pinned = !entry.pinned_to.empty() || shape.statics->is_pinned();
 
     DemandDraft draft;
-    packed_.resources_.compile(spec.requests, profile, draft);
+    resources_.compile(spec.requests, profile, draft);
     images_.compile(spec, profile, draft);
     shape.demand = &store(draft, *pipeline);
 
@@ -136,14 +141,18 @@ class Classifier {
     pod_class.footprint = packed_.resources_.footprint(spec.requests);
   }
 
-  void seat_residents() {
+  void count_in(std::span<const Resident> residents) {
     const auto scope = packed_.nodes_.time_packing();
-    for (const auto& [pod, node] : backlog_.residents()) {
-      Memberships memberships;
-      affinities_.add_carrier_sets(*pod, memberships);
-      packed_.sets_.add_memberships(*pod, memberships);
-      ports_.add_memberships(*pod->spec, memberships);
-      packed_.bind(packed_.resources_.footprint(pod->spec->requests), memberships, packed_.nodes_.id_of(node));
+    Memberships memberships;
+    const Pod* previous = nullptr;
+    for (const Resident& resident : residents) {
+      if (std::exchange(previous, resident.pod) != resident.pod) {
+        memberships.clear();
+        affinities_.add_carrier_sets(*resident.pod, memberships);
+        packed_.sets_.add_memberships(*resident.pod, memberships);
+        ports_.add_memberships(*resident.pod->spec, memberships);
+      }
+      for (PodSet* set : memberships) set->add(packed_.nodes_.id_of(resident.node));
     }
   }
 
@@ -151,6 +160,8 @@ class Classifier {
 
   PackedCluster& packed_;
   const Backlog& backlog_;
+  Residents& residents_;
+  ResourceCompiler resources_;
   ImageCompiler images_;
   PortCompiler ports_;
   AffinityCompiler affinities_;
@@ -158,24 +169,21 @@ class Classifier {
   absl::flat_hash_map<DemandKey, const kernels::Demand*> demands_;
 };
 
-PackedCluster::PackedCluster(const Backlog& backlog, std::optional<std::uint64_t> seed, const Tuning& tuning,
+PackedCluster::PackedCluster(PackedNodes& nodes, const Backlog& backlog, Residents& residents,
                              kernels::PhaseClock& clock)
-    : columns_{.nodes = backlog.nodes().size()},
-      nodes_(backlog.nodes(), seed, tuning, clock),
+    : columns_(nodes.columns()),
+      nodes_(nodes.table()),
+      resources_(nodes.resources()),
       sets_(backlog.cluster()),
       tables_(columns_),
-      statics_(nodes_, columns_),
-      resources_(backlog, columns_) {
+      statics_(nodes) {
   const kernels::PhaseClock::Scope scope(clock, kernels::Phase::kClassing, "stowage::classify");
-  Classifier(*this, backlog).run();
+  columns_.clear_rules();
+  Classifier(*this, backlog, residents, nodes.images()).run();
 }
 
 void PackedCluster::bind(const Footprint& footprint, const Memberships& memberships, NodeId node) {
-  kernels::ResourceColumns& resources = columns_.resources;
-  for (std::size_t column = 0; column < footprint.size(); ++column) {
-    std::int64_t& free = resources.free[column * resources.stride + node];
-    if (__builtin_sub_overflow(free, footprint[column], &free)) free = INT64_MIN;
-  }
+  resources_.debit(footprint, node);
   for (PodSet* set : memberships) set->add(node);
 }
 

@@ -6,12 +6,11 @@
 
 namespace stowage::host {
 
-/// The engine's state: the nodes as columns with their residents on them, and the queue's pods as classes.
+/// The state of one run: the packed nodes, the queue's pods as classes, and the counts that those read.
 class PackedCluster {
  public:
-  /// The arguments must outlive it.
-  PackedCluster(const Backlog& backlog, std::optional<std::uint64_t> seed, const Tuning& tuning,
-                kernels::PhaseClock& clock);
+  /// The arguments must outlive it. It replaces the rules in the nodes' columns, and may ask for new resource columns.
+  PackedCluster(PackedNodes& nodes, const Backlog& backlog, Residents& residents, kernels::PhaseClock& clock);
   PackedCluster(const PackedCluster&) = delete;
   PackedCluster& operator=(const PackedCluster&) = delete;
 
@@ -30,12 +29,12 @@ class PackedCluster {
  private:
   friend class Classifier;
 
-  kernels::Columns columns_;
-  NodeTable nodes_;
+  kernels::Columns& columns_;
+  NodeTable& nodes_;
+  ResourceTable& resources_;
   PodSets sets_;
   CountTables tables_;
   StaticCompiler statics_;
-  ResourceCompiler resources_;
   std::deque<Pipeline> pipelines_;
   std::deque<kernels::Demand> demands_;
   std::deque<PodClass> classes_;

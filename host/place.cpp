@@ -5,24 +5,16 @@
 
 #include "host/caveats.h"
 #include "host/engine.h"
-#include "host/packed_cluster.h"
 #include "host/reference/scheduler.h"
 #include "kernels/cuda/cuda_backend.h"
-#include "kernels/kokkos/cpu_backend.h"
 #include "kernels/kokkos/runtime.h"
 
 namespace stowage::host {
 namespace {
 
-/// About what a core scans while CUDA starts.
-constexpr double kPairsWorthAGpuPerThread = 5e8;
-
-/// Starting a thread can take milliseconds, so small work gets few.
-int threads_worth_starting(const Backlog& backlog) {
-  constexpr std::size_t kPairsWorthAThread = 10'000'000;
+double work_in_pairs(const Backlog& backlog) {
   constexpr std::size_t kPairsLikePackingANode = 200;
-  const std::size_t pairs = backlog.nodes().size() * (backlog.queue().size() + kPairsLikePackingANode);
-  return static_cast<int>(std::min<std::size_t>(kernels::available_threads(), 1 + pairs / kPairsWorthAThread));
+  return static_cast<double>(backlog.nodes().size() * (backlog.queue().size() + kPairsLikePackingANode));
 }
 
 class Placer {
@@ -42,7 +34,8 @@ class Placer {
       result_.plan = reference::schedule(*result_.backlog, options_.seed, progress_callback());
       last_decision_ = std::chrono::steady_clock::now();
     } else {
-      result_.threads = options_.threads > 0 ? options_.threads : threads_worth_starting(*result_.backlog);
+      result_.threads =
+          options_.threads > 0 ? options_.threads : threads_worth_starting(work_in_pairs(*result_.backlog));
       std::optional<kernels::PhaseClock::Scope> starting(std::in_place, clock_, kernels::Phase::kPacking,
                                                          "stowage::start_threads");
       kernels::with_threads(result_.threads, [&] {
@@ -54,7 +47,9 @@ class Placer {
     result_.phase_seconds = clock_.seconds();
 
     if (options_.backend == BackendKind::kReference) {  // It has no classes, but reports the same summary.
-      result_.classes = PackedCluster(*result_.backlog, options_.seed, options_.tuning, clock_).class_count();
+      ListedResidents residents(*result_.backlog);
+      PackedNodes nodes(cluster.nodes, residents, options_.seed, 0, options_.tuning, clock_);
+      result_.classes = PackedCluster(nodes, *result_.backlog, residents, clock_).class_count();
     }
     add_caveats(*result_.backlog, result_.plan, warnings_);
     return std::move(result_);
@@ -65,16 +60,20 @@ class Placer {
     const EngineOptions engine_options{
         .make_backend = [&](const kernels::Columns& columns, double pairs) { return make_backend(columns, pairs); },
         .seed = options_.seed,
-        .tuning = options_.tuning,
-        .report_progress = progress_callback()};
+        .tuning = options_.tuning};
+    ListedResidents residents(*result_.backlog);
+    const auto run_engine = [&] {
+      return Engine(result_.backlog->nodes(), residents, engine_options, clock_)
+          .run(*result_.backlog, progress_callback());
+    };
     EngineResult outcome;
     try {
-      outcome = run_engine(*result_.backlog, engine_options, clock_);
+      outcome = run_engine();
     } catch (const DeviceError& error) {
       if (options_.backend != BackendKind::kAuto || result_.backend != BackendKind::kCuda) throw;
       warnings_.add(std::string(error.what()) + "; the plan was made on the CPU instead");
       result_.backend = BackendKind::kCpu;
-      outcome = run_engine(*result_.backlog, engine_options, clock_);
+      outcome = run_engine();
     }
     result_.plan = std::move(outcome.plan);
     last_decision_ = outcome.last_decision;
@@ -84,11 +83,10 @@ class Placer {
 
   std::unique_ptr<kernels::Backend> make_backend(const kernels::Columns& columns, double pairs) {
     if (result_.backend == BackendKind::kAuto) {
-      const bool is_large = pairs >= options_.tuning.gpu_pairs.value_or(kPairsWorthAGpuPerThread * result_.threads);
-      result_.backend = is_large && kernels::find_cuda_device() ? BackendKind::kCuda : BackendKind::kCpu;
+      result_.backend =
+          is_worth_a_gpu(pairs, result_.threads, options_.tuning) ? BackendKind::kCuda : BackendKind::kCpu;
     }
-    if (result_.backend == BackendKind::kCuda) return kernels::make_cuda_backend(columns, clock_);
-    return kernels::make_cpu_backend(columns, result_.threads, clock_);
+    return host::make_backend(result_.backend, columns, result_.threads, clock_);
   }
 
   std::function<void(PodIndex)> progress_callback() const {

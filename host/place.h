@@ -6,16 +6,10 @@
 #include <memory>
 #include <optional>
 
-#include "host/tuning.h"
-#include "kernels/phase_clock.h"
+#include "host/backend_choice.h"
 #include "model/plan.h"
 
 namespace stowage::host {
-
-enum class BackendKind { kAuto, kCuda, kCpu, kReference };
-inline constexpr std::array<std::string_view, 4> kBackendNames = {"auto", "cuda", "cpu", "reference"};
-
-inline std::string_view name_of(BackendKind kind) { return kBackendNames.at(static_cast<std::size_t>(kind)); }
 
 struct PlaceOptions {
   /// `kAuto` takes the GPU if there is one and the work is large, and starts over on the CPU if the GPU fails.

@@ -36,7 +36,7 @@ struct PodClass {
   absl::InlinedVector<Plugin, 3> topology_filters;
   TopologySpread spread;
   InterPodAffinity affinity;
-  std::optional<std::string> scoring_error;
+  std::shared_ptr<const Explanation> scoring_error;
 
   /// The scheduler looks at no more than one node for each pod, which the pod names.
   bool pinned = false;

@@ -31,6 +31,12 @@ PodSet& PodSets::selected_by(const Selection& selection) {
   return set;
 }
 
+std::vector<const Selection::Clause*> PodSets::first_clauses() const {
+  std::vector<const Selection::Clause*> clauses;
+  for (const auto& [selection, set] : selected_) clauses.push_back(&selection.clauses.front());
+  return clauses;
+}
+
 void PodSets::add_memberships(const Pod& pod, Memberships& memberships) {
   index_.find_candidates(pod.ns, pod.labels, candidates_);
   for (const std::uint32_t id : candidates_) {

@@ -72,6 +72,9 @@ class PodSets {
   /// Equal selections give the same set. What the selection points to must outlive this object.
   PodSet& selected_by(const Selection& selection);
 
+  /// One clause of each selection so far.
+  std::vector<const Selection::Clause*> first_clauses() const;
+
   /// Appends the sets, of those asked for so far, that select `pod`.
   void add_memberships(const Pod& pod, Memberships& memberships);
 

@@ -3,8 +3,7 @@
 namespace stowage::host {
 namespace {
 
-/// TaintToleration and NodeAffinity score a node by its percentage of the highest raw value. Taints count against it;
-/// the 100 that they are taken from is the same on every node, and so is left out.
+/// TaintToleration and NodeAffinity score a node by its percentage of the highest raw value.
 void add_percentages(std::span<Contender> contenders, std::uint32_t Contender::*raw, std::int64_t weight) {
   std::int64_t highest = 0;
   for (const Contender& contender : contenders) highest = std::max<std::int64_t>(highest, contender.*raw);
@@ -14,17 +13,15 @@ void add_percentages(std::span<Contender> contenders, std::uint32_t Contender::*
 
 }  // namespace
 
-const Contender& pick_winner(const PodClass& pod_class, std::span<Contender> contenders,
-                             TopologySpread::CountDomains count_domains) {
-  if (contenders.size() == 1) return contenders.front();
+void add_up_scores(const PodClass& pod_class, std::span<Contender> contenders,
+                   TopologySpread::CountDomains count_domains) {
   const Pipeline& pipeline = *pod_class.pipeline;
-  for (Contender& contender : contenders) contender.total = kernels::merit_of(contender.key);
+  // A merit is one more than its score, and taints count down from 100.
+  for (Contender& each : contenders) each.total = kernels::merit_of(each.key) - 1 + 100 * pipeline.taint_weight;
   add_percentages(contenders, &Contender::soft_taints, -pipeline.taint_weight);
   add_percentages(contenders, &Contender::preference, pipeline.node_affinity_weight);
   pod_class.spread.add_scores(contenders, pipeline.spread_weight, count_domains);
   InterPodAffinity::add_scores(contenders, pipeline.pod_affinity_weight);
-  return *std::ranges::max_element(
-      contenders, {}, [](const Contender& each) { return std::pair(each.total, each.key & kernels::kRowMask); });
 }
 
 }  // namespace stowage::host

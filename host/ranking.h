@@ -6,9 +6,8 @@
 
 namespace stowage::host {
 
-/// Adds the normalised scores to each contender's local score, and returns the one with the highest total and then the
-/// lowest row. The contenders must stand for all feasible nodes, and there must be at least one.
-const Contender& pick_winner(const PodClass& pod_class, std::span<Contender> contenders,
-                             TopologySpread::CountDomains count_domains);
+/// Sets each contender's total to kube-scheduler's for its best node. The contenders must stand for all feasible nodes.
+void add_up_scores(const PodClass& pod_class, std::span<Contender> contenders,
+                   TopologySpread::CountDomains count_domains);
 
 }  // namespace stowage::host

@@ -18,6 +18,8 @@ struct Tuning {
   std::optional<std::size_t> most_marked_nodes;
   /// The fewest class-node pairs for which `auto` takes the GPU.
   std::optional<double> gpu_pairs;
+  /// How many nodes of a resident cluster may come, or change their labels or taints, before it is packed again.
+  std::optional<std::size_t> spare_rows;
   std::size_t cell_map_bytes = std::size_t{512} << 20;
 };
 

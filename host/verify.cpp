@@ -60,8 +60,8 @@ class Verifier {
     const QueueEntry& entry = backlog_.entry_of(pod);
     const bool strays = !entry.pinned_to.empty() && entry.pinned_to[pod - entry.first] != node;
     std::optional<std::string> broken = check(entry, state_.nodes[node]);
-    if (strays) broken = describe(Refusal::kNotNamed);
-    if (entry.gated) broken = kGatedReason;
+    if (strays) broken = describe({Refusal::kNotNamed});
+    if (entry.gated) broken = explain_gate().text;
     state_.add(*entry.pod, node);
     index({entry.pod, node});
     return broken;
@@ -90,7 +90,7 @@ class Verifier {
     const PodSpec& spec = *entry.pod->spec;
     const Profile& profile = *entry.profile;
     const auto runs = [&](Plugin plugin) { return profile.runs(plugin, Stage::kFilter); };
-    const auto say = [](Refusal refusal) { return std::string(describe(refusal)); };
+    const auto say = [](Refusal refusal) { return describe({refusal}); };
 
     if (const auto named = spec.node_affinity.named_nodes(); named &&
                                                              profile.runs(Plugin::kNodeAffinity, Stage::kPreFilter) &&
@@ -107,7 +107,7 @@ class Verifier {
     if (runs(Plugin::kNodeAffinity) && !spec.node_affinity.allows(*node.node)) return say(Refusal::kNodeAffinity);
     if (runs(Plugin::kNodePorts) && takes_held_port(spec, node)) return say(Refusal::kPorts);
     if (auto resource = overdrawn(entry, node); resource && runs(Plugin::kNodeResourcesFit)) {
-      return describe_shortage(*resource);
+      return describe(shortage_of(*resource));
     }
     if (runs(Plugin::kPodTopologySpread) && is_skewed(entry, node)) return say(Refusal::kSpreadSkew);
     if (!runs(Plugin::kInterPodAffinity)) return std::nullopt;

@@ -1,6 +1,9 @@
 #include "host/window.h"
 
 #include <cmath>
+#include <numeric>
+
+#include "kernels/block_rules.h"
 
 namespace stowage::host {
 namespace {
@@ -12,14 +15,26 @@ constexpr std::size_t kBytesPerCell = 512;
 
 }  // namespace
 
-Window::Window(PackedCluster& cluster, kernels::Backend& backend, const Tuning& tuning, kernels::PhaseClock& clock)
-    : cluster_(cluster),
+Window::Window(PackedNodes& nodes, kernels::Backend& backend, const Tuning& tuning, kernels::PhaseClock& clock)
+    : columns_(nodes.columns()),
+      nodes_(nodes.table()),
       backend_(backend),
       tuning_(tuning),
-      ledger_(cluster),
-      cell_maps_(cluster.columns(), backend, tuning, clock),
-      area_(tuning.window_area.value_or(std::max(kLeastArea, cluster.nodes().size() / 4))),
-      member_of_class_(cluster.class_count(), kNoMember) {}
+      ledger_(columns_),
+      cell_maps_(nodes_, backend, tuning, clock),
+      area_(tuning.window_area.value_or(std::max(kLeastArea, nodes_.node_count() / 4))) {}
+
+void Window::begin_run(const PackedCluster& cluster) {
+  cluster_ = &cluster;
+  member_of_class_.assign(cluster.class_count(), kNoMember);
+  pairs_scanned_ = 0;
+}
+
+void Window::end_run() {
+  begin();
+  scan();
+  cell_maps_.end_run();
+}
 
 void Window::begin() {
   for (const Member& member : members_) {
@@ -53,7 +68,7 @@ std::uint32_t Window::admit(std::uint32_t class_id, std::uint32_t pods) {
 
   if (is_new) {
     index = static_cast<std::uint32_t>(members_.size());
-    members_.push_back({class_id, cell_maps_.map_for(cluster_.pod_class(class_id))});
+    members_.push_back({class_id, cell_maps_.map_for(cluster_->pod_class(class_id))});
     const auto& map = members_.back().map;
     const bool is_first_user = map.use_count() <= 2;  // This member and the cache.
     bytes_ += (is_first_user ? map->bytes() : 0) + kBytesPerCell * map->cells.count();
@@ -64,11 +79,11 @@ std::uint32_t Window::admit(std::uint32_t class_id, std::uint32_t pods) {
   return taken;
 }
 
-std::uint32_t Window::depth_for(const Member& member) const {
-  const PodClass& pod_class = cluster_.pod_class(member.class_id);
+std::uint32_t Window::depth_for(const Member& member, std::size_t least_depth) const {
+  const PodClass& pod_class = cluster_->pod_class(member.class_id);
   const std::size_t marked = marked_nodes(*member.map, pod_class);
   // The window's first pod must be decided, even if every marked node is on one shortlist.
-  std::size_t depth = &member == &members_.front() ? marked : 0;
+  std::size_t depth = &member == &members_.front() ? marked + least_depth : 0;
   if (tuning_.shortlist_depth) {
     depth += *tuning_.shortlist_depth;
   } else {
@@ -80,21 +95,21 @@ std::uint32_t Window::depth_for(const Member& member) const {
     // Binds favour a few cells and, since other classes range more widely, less often hit a small pool.
     const double cells = std::clamp(member.map->cells.count(), 1U, 4U);
     const double share_of_cluster =
-        static_cast<double>(member.map->cells.nodes.size() + 1) / static_cast<double>(cluster_.nodes().size() + 1);
+        static_cast<double>(member.map->cells.nodes.size() + 1) / static_cast<double>(nodes_.sorted_rows() + 1);
     depth += member.pods + kSpareKeys +
              static_cast<std::size_t>(attrition_ * static_cast<double>(at_risk) * std::sqrt(share_of_cluster) / cells);
   }
   return static_cast<std::uint32_t>(std::min(depth, kMostNodes));
 }
 
-void Window::scan() {
+void Window::scan(std::size_t least_depth) {
   if (ledger_.size() > 0) backend_.refresh(ledger_.distinct_nodes());
   ledger_.open(pods_);
   if (members_.empty()) return;
 
   // Classes that differ only in how they spread share one scan.
   const auto work_of = [&](const Member* member) {
-    return std::pair(member->map.get(), cluster_.pod_class(member->class_id).demand);
+    return std::pair(member->map.get(), cluster_->pod_class(member->class_id).demand);
   };
   std::vector<Member*> by_work;
   for (Member& member : members_) by_work.push_back(&member);
@@ -106,21 +121,38 @@ void Window::scan() {
       scans_.push_back({&member->map->cells, *work_of(member).second});
       pairs_scanned_ += static_cast<double>(member->map->cells.nodes.size());
     }
-    scans_.back().depth = std::max(scans_.back().depth, depth_for(*member));
+    scans_.back().depth = std::max(scans_.back().depth, depth_for(*member, least_depth));
     member->scan = static_cast<std::uint32_t>(scans_.size() - 1);
     previous = member;
   }
   backend_.shortlist(scans_, shortlists_);
+  score_late_rows();
   attrition_ = std::max(attrition_ * 0.97, 0.02);
+}
+
+void Window::score_late_rows() {
+  late_merits_.resize(scans_.size() * (nodes_.rows() - nodes_.sorted_rows()));
+  kernels::Merit* merits = late_merits_.data();
+  std::array<NodeId, kernels::kBlockNodes> block;
+  for (const kernels::Scan& scan : scans_) {
+    for (NodeId first = nodes_.sorted_rows(); first < nodes_.rows(); first += block.size()) {
+      const auto nodes = std::span(block).first(std::min<std::size_t>(block.size(), nodes_.rows() - first));
+      std::iota(nodes.begin(), nodes.end(), first);
+      kernels::score_block(columns_.demand_tables(), scan.demand, columns_.resources.block(first), nodes, merits);
+      merits += nodes.size();
+    }
+  }
 }
 
 ClassView& Window::view(std::uint32_t class_id) {
   Member& member = members_[member_of_class_[class_id]];
   if (member.view == nullptr) {
-    if (idle_views_.empty()) idle_views_.push_back(&views_.emplace_back(cluster_.columns(), ledger_));
+    if (idle_views_.empty()) idle_views_.push_back(&views_.emplace_back(columns_, nodes_, ledger_));
     member.view = idle_views_.back();
     idle_views_.pop_back();
-    member.view->open(cluster_.pod_class(class_id), *member.map, shortlists_, member.scan);
+    const std::size_t late_rows = nodes_.rows() - nodes_.sorted_rows();
+    member.view->open(cluster_->pod_class(class_id), *member.map, shortlists_, member.scan,
+                      std::span(late_merits_).subspan(member.scan * late_rows, late_rows));
   }
   return *member.view;
 }

@@ -13,7 +13,12 @@ namespace stowage::host {
 /// needs a deeper shortlist. So a window is bounded by its classes times its pods.
 class Window {
  public:
-  Window(PackedCluster& cluster, kernels::Backend& backend, const Tuning& tuning, kernels::PhaseClock& clock);
+  /// It serves any number of runs on these nodes, for as long as their resource columns keep their layout.
+  Window(PackedNodes& nodes, kernels::Backend& backend, const Tuning& tuning, kernels::PhaseClock& clock);
+
+  void begin_run(const PackedCluster& cluster);
+  /// Tells the backend of the last binds, and forgets the run's classes.
+  void end_run();
 
   /// Forgets the previous window.
   void begin();
@@ -24,7 +29,8 @@ class Window {
   /// The same, for pods that need no scan.
   std::uint32_t admit_unscanned(std::uint32_t pods);
 
-  void scan();
+  /// Each shortlist has at least `least_depth` nodes that the first class does not track, or all that there are.
+  void scan(std::size_t least_depth = 0);
 
   bool has_scanned(std::uint32_t class_id) const { return member_of_class_[class_id] != kNoMember; }
   const CellMap& map_of(std::uint32_t class_id) const { return *members_[member_of_class_[class_id]].map; }
@@ -36,6 +42,7 @@ class Window {
   /// Makes later shortlists deeper.
   void note_shortlist_too_short();
 
+  kernels::Backend& backend() { return backend_; }
   Ledger& ledger() { return ledger_; }
 
   double pairs_scanned() const { return pairs_scanned_; }
@@ -53,9 +60,12 @@ class Window {
   };
 
   std::size_t room(std::size_t classes) const;
-  std::uint32_t depth_for(const Member& member) const;
+  std::uint32_t depth_for(const Member& member, std::size_t least_depth) const;
+  void score_late_rows();
 
-  PackedCluster& cluster_;
+  const kernels::Columns& columns_;
+  const NodeTable& nodes_;
+  const PackedCluster* cluster_ = nullptr;
   kernels::Backend& backend_;
   const Tuning& tuning_;
   Ledger ledger_;
@@ -68,6 +78,7 @@ class Window {
   std::size_t bytes_ = 0;
   std::vector<kernels::Scan> scans_;
   kernels::Shortlists shortlists_;
+  std::vector<kernels::Merit> late_merits_;  ///< By scan, then by late row.
   std::deque<ClassView> views_;
   std::vector<ClassView*> idle_views_;
 

@@ -65,6 +65,12 @@ class Backend {
   /// The free amounts of these nodes, which are distinct, have changed in the host's columns.
   virtual void refresh(std::span<const NodeId> nodes) = 0;
 
+  /// The same, and their allocatable amounts have too.
+  virtual void refresh_capacity(std::span<const NodeId> nodes) = 0;
+
+  /// The tables that rules point into have been replaced, and label columns may have been added.
+  virtual void load_rules() = 0;
+
   /// Gives one verdict for each node.
   virtual void judge(const StaticRules& rules, std::vector<StaticVerdict>& verdicts) = 0;
 

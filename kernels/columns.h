@@ -47,7 +47,7 @@ struct BasicResourceColumns {
   }
 };
 
-/// Only `resources.free` changes once a backend has been given these.
+/// A backend must be told of each change to these. Their number of rows and of resource columns is fixed.
 template <template <class> class Array>
 struct BasicColumns {
   std::size_t nodes = 0;
@@ -56,15 +56,19 @@ struct BasicColumns {
   BasicResourceColumns<Array> resources;
   Array<ValueId> labels;
   Array<std::uint32_t> taint_sets;
-  Array<std::uint32_t> image_bits;
 
-  // What the classes' rules point into.
+  // What the classes' rules point into. Each batch of pods has its own.
+  Array<std::uint32_t> image_bits;
   Array<Row> rows;
   Array<double> curves;
   Array<SelectorTerm> terms;
   Array<LabelTest> tests;
   Array<ValueId> values;
   Array<StaticVerdict> taint_verdicts;
+
+  void clear_rules() {
+    [](auto&... tables) { (tables.clear(), ...); }(image_bits, rows, curves, terms, tests, values, taint_verdicts);
+  }
 
   std::size_t words_per_image() const { return (nodes + 31) / 32; }
 

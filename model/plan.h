@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/backlog.h"
+#include "model/refusal.h"
 
 namespace stowage {
 
@@ -20,7 +21,9 @@ class Plan {
 
   bool is_placed(PodIndex pod) const { return outcomes_[pod] < kUnplaced; }
   NodeIndex node(PodIndex pod) const { return outcomes_[pod]; }
-  const std::string& reason(PodIndex pod) const { return reasons_[outcomes_[pod] - kUnplaced]; }
+  ReasonId reason_id(PodIndex pod) const { return outcomes_[pod] - kUnplaced; }
+  const std::vector<Explanation>& reasons() const { return reasons_; }
+  const std::string& reason(PodIndex pod) const { return reasons_[reason_id(pod)].text; }
 
   /// The pods that failed at first and were placed in a later pass, in the order of their binds. All other binds came
   /// before these, in queue order.
@@ -32,7 +35,7 @@ class Plan {
     if (on_retry) placed_on_retry_.push_back(pod);
   }
 
-  ReasonId add_reason(std::string reason) {
+  ReasonId add_reason(Explanation reason) {
     if (reason != reasons_.back()) reasons_.push_back(std::move(reason));
     return static_cast<ReasonId>(reasons_.size() - 1);
   }
@@ -42,9 +45,25 @@ class Plan {
   static constexpr std::uint32_t kUnplaced = 1U << 31;
 
   std::vector<std::uint32_t> outcomes_;  ///< A node, or `kUnplaced` plus a reason.
-  std::vector<std::string> reasons_{""};
+  std::vector<Explanation> reasons_{1};
   std::vector<PodIndex> placed_on_retry_;
   PodIndex placed_count_ = 0;
+};
+
+/// The best nodes for one pod, best first, or why there are none.
+struct Ranking {
+  struct Entry {
+    NodeIndex node = 0;
+    std::int64_t score = 0;  ///< kube-scheduler's total. It leaves a lone feasible node unscored, at 0.
+
+    bool operator==(const Entry&) const = default;
+  };
+
+  std::vector<Entry> best;
+  std::int64_t feasible_nodes = 0;
+  std::optional<Explanation> reason;
+
+  bool operator==(const Ranking&) const = default;
 };
 
 /// A hash of every pod's name and its node's name or reason. Equal plans have equal digests.

@@ -13,9 +13,14 @@ std::string unavailable(std::size_t cluster_size, std::string_view why) {
   return fmt::format("0/{} nodes are available: {}.", cluster_size, why);
 }
 
+Explanation scheduler_error(const std::string& what) {
+  return {Explanation::Kind::kSchedulerError, "SchedulerError: " + what};
+}
+
 }  // namespace
 
-std::string_view describe(Refusal refusal) {
+std::string describe(const Objection& objection) {
+  if (objection.resource == kPods) return "Too many pods";
   constexpr std::array<std::string_view, kRefusalCount> kWords = {
       "node(s) didn't satisfy plugin(s) [NodeAffinity]",
       "node(s) were unschedulable",
@@ -28,46 +33,45 @@ std::string_view describe(Refusal refusal) {
       "node(s) didn't match pod affinity rules",
       "node(s) didn't match pod anti-affinity rules",
       "node(s) didn't satisfy existing pods anti-affinity rules",
+      "Insufficient ",
   };
-  return kWords.at(static_cast<std::size_t>(refusal));
+  return std::string(kWords.at(static_cast<std::size_t>(objection.refusal))) + objection.resource;
 }
 
-std::string describe_shortage(std::string_view resource) {
-  return resource == kPods ? "Too many pods" : fmt::format("Insufficient {}", resource);
+Explanation RefusalTally::explain(std::size_t cluster_size) const {
+  // Sorted as text, so "10 ..." comes before "2 ...".
+  std::map<std::string, std::pair<Objection, std::int64_t>> items;
+  for (const auto& each : nodes_by_objection_) {
+    if (each.second != 0) items.emplace(fmt::format("{} {}", each.second, describe(each.first)), each);
+  }
+  Explanation explanation;
+  for (const auto& [text, count] : items) {
+    explanation.text.append(explanation.text.empty() ? "" : ", ").append(text);
+    explanation.nodes_by_objection.push_back(count);
+  }
+  explanation.text = unavailable(cluster_size, explanation.text);
+  return explanation;
 }
 
-void RefusalTally::add(std::string_view reason, std::int64_t nodes) {
-  if (nodes == 0) return;
-  auto entry = nodes_by_reason_.find(reason);
-  if (entry == nodes_by_reason_.end()) entry = nodes_by_reason_.emplace(reason, 0).first;
-  entry->second += nodes;
+Explanation explain_name_conflict(std::size_t cluster_size) {
+  return {Explanation::Kind::kRejected, unavailable(cluster_size, "pod affinity terms conflict")};
 }
 
-std::string RefusalTally::message(std::size_t cluster_size) const {
-  std::vector<std::string> items;
-  for (const auto& [reason, nodes] : nodes_by_reason_) items.push_back(fmt::format("{} {}", nodes, reason));
-  std::ranges::sort(items);  // As text, so "10 ..." comes before "2 ...".
-  return unavailable(cluster_size, fmt::to_string(fmt::join(items, ", ")));
+Explanation explain_broken_plugin(Plugin plugin, Stage stage) {
+  return scheduler_error(
+      fmt::format("{} runs at {}", name_of(plugin),
+                  stage == Stage::kFilter ? "filter but not at preFilter" : "score but not at preScore"));
 }
 
-std::string name_conflict_message(std::size_t cluster_size) {
-  return unavailable(cluster_size, "pod affinity terms conflict");
-}
-
-std::string broken_plugin_message(Plugin plugin, Stage stage) {
-  return fmt::format("SchedulerError: {} runs at {}", name_of(plugin),
-                     stage == Stage::kFilter ? "filter but not at preFilter" : "score but not at preScore");
-}
-
-std::optional<std::string> scoring_error(const PodSpec& spec, const Profile& profile) {
+std::optional<Explanation> scoring_error(const PodSpec& spec, const Profile& profile) {
   if (profile.plugins(Stage::kScore).empty()) return std::nullopt;
   const Requirement* bad = spec.node_affinity.bad_preference();
   if (bad != nullptr &&
       (profile.runs(Plugin::kNodeAffinity, Stage::kPreScore) || profile.runs(Plugin::kNodeAffinity, Stage::kScore))) {
-    return fmt::format("SchedulerError: preferred node affinity compares {} with \"{}\", which is not an integer",
-                       bad->key, fmt::join(bad->values, ","));
+    return scheduler_error(fmt::format("preferred node affinity compares {} with \"{}\", which is not an integer",
+                                       bad->key, fmt::join(bad->values, ",")));
   }
-  if (const auto broken = profile.first_broken(Stage::kScore)) return broken_plugin_message(*broken, Stage::kScore);
+  if (const auto broken = profile.first_broken(Stage::kScore)) return explain_broken_plugin(*broken, Stage::kScore);
   return std::nullopt;
 }
 

@@ -1,4 +1,4 @@
-// Why nodes refuse a pod, in kube-scheduler's words.
+// Why a pod is not placed, as codes and in kube-scheduler's words.
 #pragma once
 
 #include <cstdint>
@@ -6,12 +6,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/profile.h"
 
 namespace stowage {
 
-/// Every refusal but a lack of resources, which is told by the resource's name.
+/// What a filter holds against a node. The numbers are those of the stream's `Cause.Code`, less one.
 enum class Refusal : std::uint8_t {
   kNotNamed,
   kUnschedulable,
@@ -24,34 +25,54 @@ enum class Refusal : std::uint8_t {
   kPodAffinity,
   kPodAntiAffinity,
   kExistingAntiAffinity,
+  kShortage,
 };
-inline constexpr std::size_t kRefusalCount = static_cast<std::size_t>(Refusal::kExistingAntiAffinity) + 1;
+inline constexpr std::size_t kRefusalCount = static_cast<std::size_t>(Refusal::kShortage) + 1;
 
-std::string_view describe(Refusal refusal);
-std::string describe_shortage(std::string_view resource);
+struct Objection {
+  Refusal refusal{};
+  std::string resource;  ///< Of a shortage.
 
-inline constexpr std::string_view kGatedReason = "SchedulingGated";
+  auto operator<=>(const Objection&) const = default;
+};
+
+inline Objection shortage_of(std::string_view resource) { return {Refusal::kShortage, std::string(resource)}; }
+std::string describe(const Objection& objection);
+
+struct Explanation {
+  /// The numbers are those of the stream's `Reason.Code`, less one.
+  enum class Kind : std::uint8_t { kNoFeasibleNode, kRejected, kGated, kSchedulerError };
+
+  Kind kind = Kind::kNoFeasibleNode;
+  std::string text;
+  std::vector<std::pair<Objection, std::int64_t>> nodes_by_objection;  ///< In the order of the text.
+
+  bool operator==(const Explanation&) const = default;
+};
 
 /// Counts the nodes that refuse one pod.
 class RefusalTally {
  public:
-  void add(std::string_view reason, std::int64_t nodes = 1);
-  void add(Refusal refusal, std::int64_t nodes = 1) { add(describe(refusal), nodes); }
+  void add(const Objection& objection, std::int64_t nodes = 1) {
+    if (nodes != 0) nodes_by_objection_[objection] += nodes;
+  }
 
   /// "0/3 nodes are available: 1 Insufficient cpu, 2 node(s) were unschedulable."
-  std::string message(std::size_t cluster_size) const;
+  Explanation explain(std::size_t cluster_size) const;
 
  private:
-  std::map<std::string, std::int64_t, std::less<>> nodes_by_reason_;
+  std::map<Objection, std::int64_t> nodes_by_objection_;
 };
 
+inline Explanation explain_gate() { return {Explanation::Kind::kGated, "SchedulingGated"}; }
+
 /// For a pod whose required terms name no node that they agree on.
-std::string name_conflict_message(std::size_t cluster_size);
+Explanation explain_name_conflict(std::size_t cluster_size);
 
 /// For an attempt in which a node reached a plugin that `Profile::is_broken`.
-std::string broken_plugin_message(Plugin plugin, Stage stage);
+Explanation explain_broken_plugin(Plugin plugin, Stage stage);
 
 /// The error that ends an attempt as soon as it has two feasible nodes to score, if there is one.
-std::optional<std::string> scoring_error(const PodSpec& spec, const Profile& profile);
+std::optional<Explanation> scoring_error(const PodSpec& spec, const Profile& profile);
 
 }  // namespace stowage

@@ -64,6 +64,7 @@ struct Requests {
   Resources held;         ///< What it takes from its node, one pod included.
   Resources held_scored;  ///< What later pods' Fit scores see of its cpu and memory.
 
+  bool use_stand_ins() const { return held.cpu != held_scored.cpu || held.memory != held_scored.memory; }
   bool operator==(const Requests&) const = default;
 };
 

@@ -79,4 +79,8 @@ std::vector<NodeIndex> tie_break_order(const std::vector<Node>& nodes, std::opti
   return order;
 }
 
+bool wins_tie(std::string_view a, std::string_view b, std::optional<std::uint64_t> seed) {
+  return seed ? std::pair(stable_hash(a, *seed), a) < std::pair(stable_hash(b, *seed), b) : a < b;
+}
+
 }  // namespace stowage

@@ -12,4 +12,7 @@ namespace stowage {
 /// on their names and the seed alone.
 std::vector<NodeIndex> tie_break_order(const std::vector<Node>& nodes, std::optional<std::uint64_t> seed);
 
+/// Whether `a` comes before `b` in that order.
+bool wins_tie(std::string_view a, std::string_view b, std::optional<std::uint64_t> seed);
+
 }  // namespace stowage

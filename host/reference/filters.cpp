@@ -60,9 +60,9 @@ bool Filters::is_partner(const Pod& pod) const {
   });
 }
 
-std::vector<std::string> Filters::reasons(Plugin plugin, const NodeState& node) const {
+std::vector<Objection> Filters::objections(Plugin plugin, const NodeState& node) const {
   if (plugin == Plugin::kNodeResourcesFit) return shortages(node);
-  if (const auto refused = refusal(plugin, node)) return {std::string(describe(*refused))};
+  if (const auto refused = refusal(plugin, node)) return {{*refused}};
   return {};
 }
 
@@ -83,12 +83,12 @@ std::optional<Refusal> Filters::refusal(Plugin plugin, const NodeState& node) co
   }
 }
 
-std::vector<std::string> Filters::shortages(const NodeState& node) const {
-  std::vector<std::string> reasons;
+std::vector<Objection> Filters::shortages(const NodeState& node) const {
+  std::vector<Objection> reasons;
   const auto check = [&](std::string_view resource, std::int64_t amount) {
     if (amount > node.node->allocatable.amount(resource) - node.used.amount(resource) &&
         !attempt_.profile.ignores(resource)) {
-      reasons.push_back(describe_shortage(resource));
+      reasons.push_back(shortage_of(resource));
     }
   };
   check(kPods, 1);

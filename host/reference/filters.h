@@ -14,7 +14,7 @@ class Filters {
   explicit Filters(const Attempt& attempt);
 
   /// Why the plugin refuses the node. Empty if it does not.
-  std::vector<std::string> reasons(Plugin plugin, const NodeState& node) const;
+  std::vector<Objection> objections(Plugin plugin, const NodeState& node) const;
 
  private:
   struct HardSpread {
@@ -28,7 +28,7 @@ class Filters {
   bool is_partner(const Pod& pod) const;
 
   std::optional<Refusal> refusal(Plugin plugin, const NodeState& node) const;
-  std::vector<std::string> shortages(const NodeState& node) const;
+  std::vector<Objection> shortages(const NodeState& node) const;
   bool ports_clash(const NodeState& node) const;
   std::optional<Refusal> spread_refusal(const NodeState& node) const;
   std::optional<Refusal> affinity_refusal(const NodeState& node) const;

@@ -11,24 +11,25 @@
 namespace stowage::reference {
 namespace {
 
-using Outcome = std::variant<const NodeState*, std::string>;
-
-/// The first of the nodes with the highest total.
-const NodeState* best_of(const Attempt& attempt, const std::vector<const NodeState*>& feasible) {
-  std::vector<std::int64_t> totals(feasible.size());
+/// All of the feasible nodes, by falling total and then in the order given.
+Ranking by_score(const Attempt& attempt, const std::vector<const NodeState*>& feasible) {
+  Ranking ranking{.feasible_nodes = std::ssize(feasible)};
+  for (const NodeState* node : feasible) ranking.best.push_back({attempt.state.index_of(*node)});
+  if (feasible.size() == 1) return ranking;
   for (const Plugin plugin : attempt.profile.plugins(Stage::kScore)) {
-    const std::int64_t weight = attempt.profile.weight(plugin);
-    std::ranges::transform(totals, scores(plugin, attempt, feasible), totals.begin(),
-                           [&](std::int64_t total, std::int64_t score) { return total + weight * score; });
+    const std::vector<std::int64_t> each = scores(plugin, attempt, feasible);
+    for (std::size_t i = 0; i < each.size(); ++i) ranking.best[i].score += attempt.profile.weight(plugin) * each[i];
   }
-  return feasible[std::ranges::max_element(totals) - totals.begin()];
+  std::ranges::stable_sort(ranking.best, std::greater(), &Ranking::Entry::score);
+  return ranking;
 }
 
-Outcome decide(const Attempt& attempt, const std::vector<NodeIndex>& tie_order) {
+Ranking decide(const Attempt& attempt, const std::vector<NodeIndex>& tie_order) {
+  if (attempt.entry.gated) return {.reason = explain_gate()};
   const Profile& profile = attempt.profile;
   const auto named =
       profile.runs(Plugin::kNodeAffinity, Stage::kPreFilter) ? attempt.spec.node_affinity.named_nodes() : std::nullopt;
-  if (named && named->empty()) return name_conflict_message(tie_order.size());
+  if (named && named->empty()) return {.reason = explain_name_conflict(tie_order.size())};
 
   const Filters filters(attempt);
   const std::optional<Plugin> broken = profile.first_broken(Stage::kFilter);
@@ -36,22 +37,20 @@ Outcome decide(const Attempt& attempt, const std::vector<NodeIndex>& tie_order) 
   RefusalTally tally;
   for (const NodeIndex index : tie_order) {
     const NodeState& node = attempt.state.nodes[index];
-    std::vector<std::string> reasons;
-    if (named && !std::ranges::binary_search(*named, node.node->name))
-      reasons.emplace_back(describe(Refusal::kNotNamed));
+    std::vector<Objection> reasons;
+    if (named && !std::ranges::binary_search(*named, node.node->name)) reasons.push_back({Refusal::kNotNamed});
     for (const Plugin plugin : profile.plugins(Stage::kFilter)) {
       if (!reasons.empty()) break;
-      if (plugin == broken) return broken_plugin_message(plugin, Stage::kFilter);
-      reasons = filters.reasons(plugin, node);
+      if (plugin == broken) return {.reason = explain_broken_plugin(plugin, Stage::kFilter)};
+      reasons = filters.objections(plugin, node);
     }
-    for (const std::string& reason : reasons) tally.add(reason);
+    for (const Objection& reason : reasons) tally.add(reason);
     if (reasons.empty()) feasible.push_back(&node);
   }
 
-  if (feasible.empty()) return tally.message(tie_order.size());
-  if (feasible.size() == 1) return feasible.front();
-  if (auto error = scoring_error(attempt.spec, profile)) return *std::move(error);
-  return best_of(attempt, feasible);
+  if (feasible.empty()) return {.reason = tally.explain(tie_order.size())};
+  if (auto error = scoring_error(attempt.spec, profile); error && feasible.size() > 1) return {.reason = error};
+  return by_score(attempt, feasible);
 }
 
 }  // namespace
@@ -66,12 +65,12 @@ Plan schedule(const Backlog& backlog, std::optional<std::uint64_t> seed,
   const auto try_to_place = [&](PodIndex index, bool is_retry) {
     const QueueEntry& entry = backlog.entry_of(index);
     Pod pod = entry.spell_out(index - entry.first, backlog.nodes());
-    Outcome outcome = entry.gated ? std::string(kGatedReason) : decide({state, entry, pod}, tie_order);
-    if (auto* reason = std::get_if<std::string>(&outcome)) {
-      plan.refuse(index, plan.add_reason(std::move(*reason)));
+    const Ranking ranking = decide({state, entry, pod}, tie_order);
+    if (ranking.reason) {
+      plan.refuse(index, plan.add_reason(*ranking.reason));
       return false;
     }
-    const auto node = static_cast<NodeIndex>(std::get<const NodeState*>(outcome) - state.nodes.data());
+    const NodeIndex node = ranking.best.front().node;
     state.add(placed.emplace_back(std::move(pod)), node);
     plan.place(index, node, is_retry);
     return true;
@@ -85,6 +84,13 @@ Plan schedule(const Backlog& backlog, std::optional<std::uint64_t> seed,
     }
   }
   return plan;
+}
+
+Ranking rank(const Backlog& backlog, std::optional<std::uint64_t> seed, std::size_t most) {
+  const QueueEntry& entry = backlog.queue().front();
+  Ranking ranking = decide({State(backlog), entry, *entry.pod}, tie_break_order(backlog.nodes(), seed));
+  if (ranking.best.size() > most) ranking.best.resize(most);
+  return ranking;
 }
 
 }  // namespace stowage::reference

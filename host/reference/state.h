@@ -23,6 +23,7 @@ struct State {
   explicit State(const Backlog& backlog);
 
   void add(const Pod& pod, NodeIndex node);
+  NodeIndex index_of(const NodeState& node) const { return static_cast<NodeIndex>(&node - nodes.data()); }
 
   /// Whether the term of `owner` selects `pod`. A pending owner's namespace selector is also tried on no labels.
   bool selects(const PodAffinityTerm& term, const Pod& owner, bool owner_is_pending, const Pod& pod) const;

@@ -11,6 +11,12 @@ void PortCompiler::compile(const PodSpec& spec, Terms& terms) {
   }
 }
 
+std::vector<int> PortCompiler::wanted_numbers() const {
+  std::vector<int> numbers;
+  for (const auto& [number, wanted] : wanted_by_number_) numbers.push_back(number);
+  return numbers;
+}
+
 void PortCompiler::add_memberships(const PodSpec& spec, Memberships& memberships) const {
   for (const HostPort& held : spec.ports) {
     const auto wanted = wanted_by_number_.find(held.number);

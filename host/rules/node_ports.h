@@ -12,6 +12,8 @@ class PortCompiler {
 
   void compile(const PodSpec& spec, Terms& terms);
 
+  std::vector<int> wanted_numbers() const;
+
   /// Appends the sets, of those compiled so far, that a pod with this spec belongs to.
   void add_memberships(const PodSpec& spec, Memberships& memberships) const;
 

@@ -5,10 +5,7 @@
 namespace stowage::host {
 namespace {
 
-bool uses_stand_ins(const Pod* pod) {
-  const Requests& requests = pod->spec->requests;
-  return requests.held.cpu != requests.held_scored.cpu || requests.held.memory != requests.held_scored.memory;
-}
+bool uses_stand_ins(const QueueEntry& entry) { return entry.pod->spec->requests.use_stand_ins(); }
 
 kernels::Strategy kernel_strategy(FitStrategy strategy) {
   if (strategy == FitStrategy::kLeastAllocated) return kernels::Strategy::kLeastAllocated;
@@ -17,17 +14,19 @@ kernels::Strategy kernel_strategy(FitStrategy strategy) {
 
 }  // namespace
 
-ResourceCompiler::ResourceCompiler(const Backlog& backlog, kernels::Columns& columns)
-    : columns_(columns),
-      stand_ins_matter_(std::ranges::any_of(backlog.residents(), uses_stand_ins, &Resident::pod) ||
-                        std::ranges::any_of(backlog.queue(), uses_stand_ins, &QueueEntry::pod)) {}
+ResourceCompiler::ResourceCompiler(const Backlog& backlog, const Residents& residents, ResourceTable& table,
+                                   kernels::Columns& columns)
+    : table_(table),
+      columns_(columns),
+      stand_ins_matter_(residents.any_uses_stand_ins() || std::ranges::any_of(backlog.queue(), uses_stand_ins)) {}
 
 void ResourceCompiler::compile(const Requests& requests, const Profile& profile, DemandDraft& draft) {
   const bool filters = profile.runs(Plugin::kNodeResourcesFit, Stage::kFilter);
-  draft.needs.push_back({.column = column_for(kPods, false), .amount = filters ? 1 : INT64_MIN});
+  draft.needs.push_back(
+      {.column = table_.column_for(kPods, false, false), .amount = filters ? 1 : kernels::kLeastFree});
   requests.ask.for_each([&](std::string_view resource, std::int64_t amount) {
     if (!filters || profile.ignores(resource)) return;
-    draft.needs.push_back({.column = column_for(resource, false), .amount = amount});
+    draft.needs.push_back({.column = table_.column_for(resource, false, false), .amount = amount});
   });
 
   kernels::Demand& demand = draft.demand;
@@ -56,15 +55,7 @@ void ResourceCompiler::add_score_row(Rows& rows, std::string_view resource, int 
                                      bool with_stand_ins) {
   const std::int64_t amount = ask.amount(resource);
   if (amount == 0 && resource != kCpu && resource != kMemory && resource != kEphemeralStorage) return;
-  rows.push_back({column_for(resource, with_stand_ins), static_cast<std::uint32_t>(weight), amount});
-  layout_[rows.back().column].scored = true;
-}
-
-std::uint32_t ResourceCompiler::column_for(std::string_view resource, bool with_stand_ins) {
-  auto column = std::ranges::find_if(
-      layout_, [&](const Column& each) { return each.resource == resource && each.with_stand_ins == with_stand_ins; });
-  if (column == layout_.end()) column = layout_.insert(column, {resource, with_stand_ins});
-  return static_cast<std::uint32_t>(column - layout_.begin());
+  rows.push_back({table_.column_for(resource, with_stand_ins, true), static_cast<std::uint32_t>(weight), amount});
 }
 
 std::uint32_t ResourceCompiler::curve_of(const Profile& profile) {
@@ -73,34 +64,6 @@ std::uint32_t ResourceCompiler::curve_of(const Profile& profile) {
     columns_.curves.push_back(profile.curve_at(percent));
   }
   return entry->second;
-}
-
-void ResourceCompiler::pack(const NodeTable& nodes) {
-  const auto scope = nodes.time_packing();
-  kernels::ResourceColumns& resources = columns_.resources;
-  resources.resize(layout_.size(), nodes.size());
-  nodes.for_each_in_parallel([&](NodeId id, const Node& node) {
-    for (std::size_t column = 0; column < layout_.size(); ++column) {
-      resources.allocatable[column * resources.stride + id] = node.allocatable.amount(layout_[column].resource);
-    }
-  });
-  resources.free = resources.allocatable;
-  for (std::size_t column = 0; column < layout_.size(); ++column) {
-    if (!layout_[column].scored) continue;
-    for (std::size_t i = column * resources.stride; i < (column + 1) * resources.stride; ++i) {
-      resources.wide |= resources.allocatable[i] >= kernels::kWideAmount;
-      resources.capacity[i] = static_cast<double>(resources.allocatable[i]);
-      resources.reciprocal[i] = resources.capacity[i] > 0 ? 1 / resources.capacity[i] : 0;
-    }
-  }
-}
-
-Footprint ResourceCompiler::footprint(const Requests& requests) const {
-  Footprint footprint;
-  for (const Column& column : layout_) {
-    footprint.push_back((column.with_stand_ins ? requests.held_scored : requests.held).amount(column.resource));
-  }
-  return footprint;
 }
 
 }  // namespace stowage::host

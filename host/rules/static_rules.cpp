@@ -12,6 +12,10 @@ kernels::Range appended(const Array& array, Append append) {
   return {first, static_cast<std::uint32_t>(array.size() - first)};
 }
 
+std::uint32_t as_number(const kernels::StaticVerdict& on_taints) {
+  return on_taints.soft_taints * kernels::kStaticFaultCombinations + on_taints.faults;
+}
+
 }  // namespace
 
 std::optional<Refusal> static_refusal(Plugin filter, std::uint32_t faults) {
@@ -21,20 +25,6 @@ std::optional<Refusal> static_refusal(Plugin filter, std::uint32_t faults) {
   if (filter == Plugin::kNodeAffinity && has(kernels::kFailsAddedAffinity)) return Refusal::kAddedAffinity;
   if (filter == Plugin::kNodeAffinity && has(kernels::kFailsNodeAffinity)) return Refusal::kNodeAffinity;
   return std::nullopt;
-}
-
-StaticCompiler::StaticCompiler(NodeTable& nodes, kernels::Columns& columns) : nodes_(nodes), columns_(columns) {
-  static const std::vector<Taint> kNoTaints;
-  const auto scope = nodes.time_packing();
-  taint_sets_.push_back({&kNoTaints, false});
-  columns.taint_sets.assign(nodes.size(), 0);
-  absl::flat_hash_map<std::pair<ByValue<std::vector<Taint>>, bool>, std::uint32_t> ids;
-  nodes.for_each([&](NodeId id, const Node& node) {
-    if (node.taints.empty() && !node.unschedulable) return;
-    const auto [entry, is_new] = ids.try_emplace({{&node.taints}, node.unschedulable}, taint_sets_.size());
-    if (is_new) taint_sets_.push_back({&node.taints, node.unschedulable});
-    columns.taint_sets[id] = entry->second;
-  });
 }
 
 const StaticSignature& StaticCompiler::compile(const PodSpec& spec, const Profile& profile) {
@@ -67,12 +57,23 @@ const StaticSignature& StaticCompiler::compile(const PodSpec& spec, const Profil
   if (const auto names = own.named_nodes(); names && profile.runs(Plugin::kNodeAffinity, Stage::kPreFilter)) {
     rules.named = add_required({{.name = {{"metadata.name", Operator::kIn, *names}}}});
     signature.named_nodes.emplace();
-    for (const std::string& name : *names) signature.named_nodes->push_back(nodes_.names().find(name));
+    for (const std::string& name : *names) signature.named_nodes->push_back(nodes_.find(name));
     if (names->size() <= 1) signature.only_node = names->empty() ? kNoNode : signature.named_nodes->front();
   }
   if (!signature.only_node && profile.runs(Plugin::kNodeAffinity, Stage::kFilter))
     signature.only_node = only_node_by_label(own);
+  if (!signature.is_pinned()) signature.identity = identify(signature, own, profile);
   return *(known = &signature);
+}
+
+std::uint32_t StaticCompiler::identify(const StaticSignature& signature, const NodeAffinity& own,
+                                       const Profile& profile) {
+  std::vector<std::uint32_t> numbers = {signature.closing_faults, signature.scores_taints, signature.scores_affinity,
+                                        signature.named_nodes.has_value()};
+  for (std::size_t set = 0; set < packed_.sorted_taint_sets(); ++set) {
+    numbers.push_back(as_number(columns_.taint_verdicts[signature.rules.taint_verdicts + set]));
+  }
+  return packed_.number_of({std::move(numbers), own, profile.added_affinity});
 }
 
 /// Pods are often held to a node by its hostname label.
@@ -83,7 +84,7 @@ std::optional<NodeId> StaticCompiler::only_node_by_label(const NodeAffinity& aff
     if (must.op != Operator::kIn || must.values.size() != 1) continue;
     const LabelColumn& column = nodes_.column(must.key);
     const ValueId value = column.find(must.values.front());
-    if (value == kNoValue) return kNoNode;
+    if (value == kNoValue || column.nodes_in(value).empty()) return kNoNode;
     if (column.nodes_in(value).size() == 1) return column.nodes_in(value).front();
   }
   return std::nullopt;
@@ -96,12 +97,12 @@ std::uint32_t StaticCompiler::judge_taint_sets(const std::vector<Toleration>& to
   // Tolerations of taints that no node has make no new signature.
   std::vector<kernels::StaticVerdict> verdicts;
   std::vector<std::uint32_t> outcome;
-  for (const TaintSet& set : taint_sets_) {
+  for (const auto& [taints, cordoned] : packed_.taint_sets()) {
     kernels::StaticVerdict& verdict = verdicts.emplace_back();
-    verdict.soft_taints = count_untolerated_soft_taints(tolerations, *set.taints);
-    if (set.cordoned && !tolerates_cordon(tolerations)) verdict.faults |= kernels::kCordoned;
-    if (!tolerates_hard_taints(tolerations, *set.taints)) verdict.faults |= kernels::kTainted;
-    outcome.push_back(verdict.soft_taints * kernels::kStaticFaultCombinations + verdict.faults);
+    verdict.soft_taints = count_untolerated_soft_taints(tolerations, taints);
+    if (cordoned && !tolerates_cordon(tolerations)) verdict.faults |= kernels::kCordoned;
+    if (!tolerates_hard_taints(tolerations, taints)) verdict.faults |= kernels::kTainted;
+    outcome.push_back(as_number(verdict));
   }
   const auto [same, is_first] = verdicts_by_outcome_.try_emplace(std::move(outcome), columns_.taint_verdicts.size());
   if (is_first) columns_.taint_verdicts.insert(columns_.taint_verdicts.end(), verdicts.begin(), verdicts.end());
@@ -138,16 +139,10 @@ void StaticCompiler::add_test(const Requirement& requirement, const LabelColumn&
     }
   });
   std::sort(columns_.values.begin() + values.first, columns_.values.end());
-  columns_.tests.push_back({.column = kernel_column(column),
+  columns_.tests.push_back({.column = packed_.kernel_column(column),
                             .any_value = op == Operator::kExists || op == Operator::kDoesNotExist,
                             .negated = op == Operator::kNotIn || op == Operator::kDoesNotExist,
                             .values = values});
-}
-
-std::uint32_t StaticCompiler::kernel_column(const LabelColumn& column) {
-  const auto [entry, is_new] = kernel_columns_.try_emplace(&column, kernel_columns_.size());
-  if (is_new) columns_.labels.insert(columns_.labels.end(), column.by_node().begin(), column.by_node().end());
-  return entry->second;
 }
 
 }  // namespace stowage::host

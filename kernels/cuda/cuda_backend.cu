@@ -58,14 +58,16 @@ T* address_of(Array<T>& array) {
   return thrust::raw_pointer_cast(array.data());
 }
 
-struct FreeAmount {
+template <class T>
+struct Patch {
   std::size_t index = 0;
-  std::int64_t amount = 0;
+  T value = 0;
 };
 
-struct StoreFreeAmount {
-  std::int64_t* free = nullptr;
-  STOWAGE_PORTABLE void operator()(const FreeAmount& update) const { free[update.index] = update.amount; }
+template <class T>
+struct ApplyPatch {
+  T* column = nullptr;
+  STOWAGE_PORTABLE void operator()(const Patch<T>& patch) const { column[patch.index] = patch.value; }
 };
 
 struct JudgeNode {
@@ -127,7 +129,6 @@ class CudaBackend final : public Backend {
  public:
   CudaBackend(const Columns& columns, PhaseClock& clock) : host_(columns), clock_(clock) {
     const PhaseClock::Scope scope(clock_, Phase::kTransfer, "stowage::upload_columns");
-    const auto mirror = [](auto& device, const auto& host) { device.assign(host.begin(), host.end()); };
     device_.nodes = host_.nodes;
     device_.resources.columns = host_.resources.columns;
     device_.resources.stride = host_.resources.stride;
@@ -136,30 +137,34 @@ class CudaBackend final : public Backend {
     mirror(device_.resources.allocatable, host_.resources.allocatable);
     mirror(device_.resources.capacity, host_.resources.capacity);
     mirror(device_.resources.reciprocal, host_.resources.reciprocal);
-    mirror(device_.labels, host_.labels);
     mirror(device_.taint_sets, host_.taint_sets);
-    mirror(device_.image_bits, host_.image_bits);
-    mirror(device_.rows, host_.rows);
-    mirror(device_.curves, host_.curves);
-    mirror(device_.terms, host_.terms);
-    mirror(device_.tests, host_.tests);
-    mirror(device_.values, host_.values);
-    mirror(device_.taint_verdicts, host_.taint_verdicts);
+    load_rules();
     scratch_budget_ = free_bytes() / 2;
   }
 
   void refresh(std::span<const NodeId> nodes) override {
-    const PhaseClock::Scope scope(clock_, Phase::kTransfer, "stowage::refresh");
-    std::vector<FreeAmount> updates;
-    for (std::size_t column = 0; column < host_.resources.columns; ++column) {
-      for (const NodeId node : nodes) {
-        const std::size_t index = column * host_.resources.stride + node;
-        updates.push_back({index, host_.resources.free[index]});
-      }
-    }
+    patch(device_.resources.free, host_.resources.free, nodes, amount_patches_);
+  }
+
+  void refresh_capacity(std::span<const NodeId> nodes) override {
+    refresh(nodes);
+    patch(device_.resources.allocatable, host_.resources.allocatable, nodes, amount_patches_);
+    patch(device_.resources.capacity, host_.resources.capacity, nodes, real_patches_);
+    patch(device_.resources.reciprocal, host_.resources.reciprocal, nodes, real_patches_);
+  }
+
+  void load_rules() override {
+    const PhaseClock::Scope scope(clock_, Phase::kTransfer, "stowage::load_rules");
     reporting_faults([&] {
-      updates_.upload(updates);
-      thrust::for_each_n(updates_.begin(), updates.size(), StoreFreeAmount{address_of(device_.resources.free)});
+      // The rows that cells hold never change their labels.
+      if (device_.labels.size() != host_.labels.size()) mirror(device_.labels, host_.labels);
+      device_.image_bits.upload(host_.image_bits);
+      device_.rows.upload(host_.rows);
+      device_.curves.upload(host_.curves);
+      device_.terms.upload(host_.terms);
+      device_.tests.upload(host_.tests);
+      device_.values.upload(host_.values);
+      device_.taint_verdicts.upload(host_.taint_verdicts);
     });
   }
 
@@ -216,6 +221,27 @@ class CudaBackend final : public Backend {
     Array<Key> keys;
     Array<std::uint32_t> counts;
   };
+
+  template <class T>
+  static void mirror(Array<T>& device, const std::vector<T>& host) {
+    device.assign(host.begin(), host.end());
+  }
+
+  template <class T>
+  void patch(Array<T>& device, const std::vector<T>& host, std::span<const NodeId> nodes, Array<Patch<T>>& staging) {
+    const PhaseClock::Scope scope(clock_, Phase::kTransfer, "stowage::refresh");
+    std::vector<Patch<T>> patches;
+    for (std::size_t column = 0; column < host_.resources.columns; ++column) {
+      for (const NodeId node : nodes) {
+        const std::size_t index = column * host_.resources.stride + node;
+        patches.push_back({index, host[index]});
+      }
+    }
+    reporting_faults([&] {
+      staging.upload(patches);
+      thrust::for_each_n(staging.begin(), patches.size(), ApplyPatch<T>{address_of(device)});
+    });
+  }
 
   /// Answers as many scans from `first` on as memory allows, and returns how many. That may be none, to try again.
   std::size_t shortlist_some(std::span<const Scan> scans, std::size_t first, Shortlists& out) {
@@ -308,7 +334,8 @@ class CudaBackend final : public Backend {
   const Columns& host_;
   PhaseClock& clock_;
   BasicColumns<Array> device_;
-  Array<FreeAmount> updates_;
+  Array<Patch<std::int64_t>> amount_patches_;
+  Array<Patch<double>> real_patches_;
   Array<StaticVerdict> verdicts_;
   Scratch scratch_;
   std::size_t scratch_budget_ = 0;

@@ -13,6 +13,8 @@ class alignas(64) CellScanner {
  public:
   explicit CellScanner(const Columns& columns);
 
+  void load_rules() { tables_ = columns_.demand_tables(); }
+
   /// Fills the lists of one cell for `scans`, which share their cells and are in `out` from `first_scan` on.
   void shortlist(std::span<const Scan> scans, std::uint32_t first_scan, std::uint32_t cell,
                  const ScreenColumns& screened, Shortlists& out);

@@ -15,9 +15,15 @@ class CpuBackend final : public Backend {
   CpuBackend(const Columns& columns, int threads, PhaseClock& clock)
       : columns_(columns), threads_(threads), clock_(clock), workers_(threads, CellScanner(columns)) {}
 
-  void refresh(std::span<const NodeId> nodes) override {
-    if (changes_.nodes.size() > columns_.nodes) changes_ = {.forgotten = changes_.end()};
-    changes_.nodes.insert(changes_.nodes.end(), nodes.begin(), nodes.end());
+  void refresh(std::span<const NodeId> nodes) override { used_.append(nodes, columns_.nodes); }
+
+  void refresh_capacity(std::span<const NodeId> nodes) override {
+    refresh(nodes);
+    resized_.append(nodes, columns_.nodes);
+  }
+
+  void load_rules() override {
+    for (CellScanner& worker : workers_) worker.load_rules();
   }
 
   void judge(const StaticRules& rules, std::vector<StaticVerdict>& verdicts) override {
@@ -81,7 +87,7 @@ class CpuBackend final : public Backend {
     });
     run("stowage::prepare_screens", jobs_.size(), [&](std::size_t index, int) {
       const Job& job = jobs_[index];
-      screen_columns(*scans[job.first_scan].cells).prepare(scans.subspan(job.first_scan, job.scans), changes_);
+      screen_columns(*scans[job.first_scan].cells).prepare(scans.subspan(job.first_scan, job.scans), used_, resized_);
     });
   }
 
@@ -99,7 +105,8 @@ class CpuBackend final : public Backend {
   int threads_;
   PhaseClock& clock_;
   std::vector<CellScanner> workers_;
-  ChangeLog changes_;
+  ChangeLog used_;
+  ChangeLog resized_;
   std::vector<Job> jobs_;
 };
 

@@ -27,7 +27,14 @@ std::int64_t cut_to_float(std::int64_t amount) {
   return amount >> dropped << dropped;
 }
 
-float rounded_down(std::int64_t amount) { return amount < 0 ? -1 : static_cast<float>(cut_to_float(amount)); }
+float rounded_down(std::int64_t amount) {
+  if (amount < 0) return amount == kVacant ? -2 : -1;
+  return static_cast<float>(cut_to_float(amount));
+}
+
+float to_percent_per_unit(double reciprocal) {
+  return reciprocal > 0 ? static_cast<float>(100 * reciprocal) : std::numeric_limits<float>::quiet_NaN();
+}
 
 STOWAGE_PORTABLE float percent_left(const Screen::Share& share, std::size_t slot) {
   const float left = share.free[slot] - share.amount;
@@ -42,22 +49,28 @@ ScreenColumns::ScreenColumns(const Cells& cells, const Columns& columns)
       free_(columns.resources.columns),
       percent_per_unit_(columns.resources.columns) {}
 
-void ScreenColumns::prepare(std::span<const Scan> scans, const ChangeLog& changes) {
-  const ResourceColumns& all = columns_.resources;
-  const std::size_t unread = changes.end() - std::exchange(changes_read_, changes.end());
-  if (unread > std::min(changes.nodes.size(), cells_.nodes.size())) {
-    for (std::vector<float>& column : free_) column.clear();
-  }
-  for (std::size_t column = 0; column < free_.size() && unread > 0; ++column) {
-    if (free_[column].empty()) continue;
+template <class ValueAt>
+void ScreenColumns::catch_up(Dense& dense, const ChangeLog& changes, std::size_t& read, ValueAt value_at) {
+  const std::size_t unread = changes.end() - std::exchange(read, changes.end());
+  for (std::size_t column = 0; column < dense.size() && unread > 0; ++column) {
+    if (unread > std::min(changes.nodes.size(), cells_.nodes.size())) dense[column].clear();
+    if (dense[column].empty()) continue;
     if (slot_of_.empty()) {
       slot_of_.assign(columns_.nodes, kNoSlot);
       for (std::uint32_t slot = 0; slot < cells_.nodes.size(); ++slot) slot_of_[cells_.nodes[slot]] = slot;
     }
     for (const NodeId node : std::span(changes.nodes).last(unread)) {
-      if (slot_of_[node] != kNoSlot) free_[column][slot_of_[node]] = rounded_down(all.free[column * all.stride + node]);
+      if (slot_of_[node] != kNoSlot)
+        dense[column][slot_of_[node]] = value_at(column * columns_.resources.stride + node);
     }
   }
+}
+
+void ScreenColumns::prepare(std::span<const Scan> scans, const ChangeLog& used, const ChangeLog& resized) {
+  const ResourceColumns& all = columns_.resources;
+  catch_up(free_, used, used_read_, [&](std::size_t i) { return rounded_down(all.free[i]); });
+  catch_up(percent_per_unit_, resized, resized_read_,
+           [&](std::size_t i) { return to_percent_per_unit(all.reciprocal[i]); });
   for (const Scan& scan : scans) {
     if (!Screen::supports(scan.demand)) continue;
     add(scan.demand.needs, false);
@@ -77,10 +90,8 @@ void ScreenColumns::add(Range rows, bool scored) {
   for (const Row& row : std::span(columns_.rows).subspan(rows.first, rows.size)) {
     fill(free_[row.column], row.column, [&](std::size_t i) { return rounded_down(all.free[i]); });
     if (!scored) continue;
-    fill(percent_per_unit_[row.column], row.column, [&](std::size_t i) {
-      return all.reciprocal[i] > 0 ? static_cast<float>(100 * all.reciprocal[i])
-                                   : std::numeric_limits<float>::quiet_NaN();
-    });
+    fill(percent_per_unit_[row.column], row.column,
+         [&](std::size_t i) { return to_percent_per_unit(all.reciprocal[i]); });
   }
 }
 

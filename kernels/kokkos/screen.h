@@ -18,6 +18,10 @@ struct ChangeLog {
   std::size_t forgotten = 0;
 
   std::size_t end() const { return forgotten + nodes.size(); }
+  void append(std::span<const NodeId> more, std::size_t cluster_size) {
+    if (nodes.size() > cluster_size) *this = {.forgotten = end()};
+    nodes.insert(nodes.end(), more.begin(), more.end());
+  }
 };
 
 /// The resources of some cells' nodes in single precision, dense and in the cells' order. Kept between windows.
@@ -26,22 +30,27 @@ class ScreenColumns final : public Cells::BackendCopy {
   ScreenColumns(const Cells& cells, const Columns& columns);
 
   /// Brings the columns up to date, and adds those that the scans, which are of these cells, read.
-  void prepare(std::span<const Scan> scans, const ChangeLog& changes);
+  void prepare(std::span<const Scan> scans, const ChangeLog& used, const ChangeLog& resized);
 
-  /// Rounded down, and -1 if overdrawn.
+  /// Rounded down; -1 if overdrawn, and -2 if vacant.
   const float* free(std::uint32_t column) const { return free_[column].data(); }
   /// 100 over the capacity, or NaN where there is none.
   const float* percent_per_unit(std::uint32_t column) const { return percent_per_unit_[column].data(); }
 
  private:
+  using Dense = std::vector<std::vector<float>>;  ///< By column, and empty for one that no scan has read.
+
+  template <class ValueAt>
+  void catch_up(Dense& dense, const ChangeLog& changes, std::size_t& read, ValueAt value_at);
   void add(Range rows, bool scored);
 
   const Cells& cells_;
   const Columns& columns_;
-  std::vector<std::vector<float>> free_;
-  std::vector<std::vector<float>> percent_per_unit_;
+  Dense free_;
+  Dense percent_per_unit_;
   std::vector<std::uint32_t> slot_of_;  ///< By node, made when the first change is read.
-  std::size_t changes_read_ = 0;
+  std::size_t used_read_ = 0;
+  std::size_t resized_read_ = 0;
 };
 
 /// One class's scores over one set of `ScreenColumns`.

@@ -18,6 +18,11 @@ struct Row {
 /// Below this, a stored reciprocal gives exact quotients. Columns that reach it are *wide* and divide for real.
 inline constexpr std::int64_t kWideAmount = std::int64_t{1} << 44;
 
+/// The free amount, in every column, of a row that holds no node. It is short of even the least need.
+inline constexpr std::int64_t kVacant = INT64_MIN;
+/// The lowest free amount on a node, and so a need that every node meets.
+inline constexpr std::int64_t kLeastFree = kVacant + 1;
+
 /// Some nodes' resources, column by column: the whole cluster, or a dense copy of a few nodes.
 struct ResourceBlock {
   const std::int64_t* free = nullptr;         ///< Negative on an overfull node.

@@ -78,7 +78,9 @@ TEST(FaultyBackend, CannotCauseAnInfeasibleBind) {
     std::ranges::fill(corrupt.resources.free, 9000);
     return kernels::make_cpu_backend(corrupt, 1, clock);
   };
-  EXPECT_THROW(host::run_engine(backlog, {.make_backend = with_more_room}, clock), DeviceError);
+  host::ListedResidents residents(backlog);
+  host::Engine engine(backlog.nodes(), residents, {.make_backend = with_more_room}, clock);
+  EXPECT_THROW(engine.run(backlog), DeviceError);
 }
 
 }  // namespace

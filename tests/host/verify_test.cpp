@@ -17,7 +17,7 @@ bool is_refused(const reference::State& state, const QueueEntry& entry, const Po
   const bool narrows = named && entry.profile->runs(Plugin::kNodeAffinity, Stage::kPreFilter);
   return entry.gated || (narrows && std::ranges::count(*named, state.nodes[node].node->name) == 0) ||
          std::ranges::any_of(entry.profile->plugins(Stage::kFilter),
-                             [&](Plugin plugin) { return !filters.reasons(plugin, state.nodes[node]).empty(); });
+                             [&](Plugin plugin) { return !filters.objections(plugin, state.nodes[node]).empty(); });
 }
 
 TEST(Verify, FlagsExactlyTheBindsOfARandomPlanThatTheReferenceRefuses) {

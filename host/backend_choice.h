@@ -1,0 +1,28 @@
+// Which backend, and how many threads, a piece of work gets.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string_view>
+
+#include "host/tuning.h"
+#include "kernels/backend.h"
+
+namespace stowage::host {
+
+enum class BackendKind { kAuto, kCuda, kCpu, kReference };
+
+inline constexpr std::array<std::string_view, 4> kBackendNames = {"auto", "cuda", "cpu", "reference"};
+inline std::string_view name_of(BackendKind kind) { return kBackendNames.at(static_cast<std::size_t>(kind)); }
+
+/// Starting a thread can take milliseconds, so small work gets few.
+int threads_worth_starting(double pairs);
+
+/// Whether there is a GPU, and so many class-node pairs would repay starting it.
+bool is_worth_a_gpu(double pairs, int threads, const Tuning& tuning);
+
+/// For `kCuda` or `kCpu`.
+std::unique_ptr<kernels::Backend> make_backend(BackendKind kind, const kernels::Columns& columns, int threads,
+                                               kernels::PhaseClock& clock);
+
+}  // namespace stowage::host

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+
+#include "host/window.h"
+#include "model/plan.h"
+
+namespace stowage::host {
+
+/// Told after each window of the first pass how many pods have been tried. May be empty.
+using ReportProgress = std::function<void(PodIndex)>;
+
+/// Takes the pods in order, a window at a time and pass after pass, and binds them in `cluster`.
+Plan run_queue(const Backlog& backlog, PackedCluster& cluster, Window& window, const ReportProgress& report_progress);
+
+/// The best `most` nodes for the first pod of the queue.
+Ranking rank_first_pod(const Backlog& backlog, const PackedCluster& cluster, Window& window, std::size_t most);
+
+}  // namespace stowage::host

@@ -1,0 +1,25 @@
+#include "host/residents.h"
+
+#include <algorithm>
+
+#include "host/group_by.h"
+
+namespace stowage::host {
+
+ListedResidents::ListedResidents(const Backlog& backlog) : all_(backlog.residents()) {
+  if (all_.empty()) return;
+  std::vector<NodeIndex> nodes(all_.size());
+  std::ranges::transform(all_, nodes.begin(), &Resident::node);
+  group_by(nodes, backlog.nodes().size(), std::identity(), by_node_, starts_);
+}
+
+void ListedResidents::for_each_on(NodeIndex node, Visitor visit) const {
+  if (all_.empty()) return;
+  for (std::uint32_t i = starts_[node]; i < starts_[node + 1]; ++i) visit(all_[by_node_[i]]);
+}
+
+bool ListedResidents::any_uses_stand_ins() const {
+  return std::ranges::any_of(all_, [](const Resident& each) { return each.pod->spec->requests.use_stand_ins(); });
+}
+
+}  // namespace stowage::host

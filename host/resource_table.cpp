@@ -1,0 +1,74 @@
+#include "host/resource_table.h"
+
+#include <algorithm>
+#include <atomic>
+
+namespace stowage::host {
+
+std::uint32_t ResourceTable::column_for(std::string_view resource, bool with_stand_ins, bool scored) {
+  auto column = std::ranges::find_if(
+      layout_, [&](const Column& each) { return each.resource == resource && each.with_stand_ins == with_stand_ins; });
+  is_stale_ |= column == layout_.end() || (scored && !column->scored);
+  if (column == layout_.end()) column = layout_.insert(column, {std::string(resource), with_stand_ins});
+  column->scored |= scored;
+  return static_cast<std::uint32_t>(column - layout_.begin());
+}
+
+void ResourceTable::pack() {
+  const auto scope = nodes_.time_packing();
+  columns_.resize(layout_.size(), nodes_.capacity());
+  std::atomic<bool> wide = false;
+  nodes_.for_each_in_parallel([&](NodeId id, const Node& node) {
+    if (fill_row(id, node)) wide = true;
+  });
+  for (const NodeId node : nodes_.vacated()) vacate(node);
+  columns_.wide = wide;
+  is_stale_ = false;
+}
+
+void ResourceTable::repack(NodeId node) {
+  if (nodes_.is_vacant(node)) return vacate(node);
+  is_stale_ |= fill_row(node, nodes_[node]) && !columns_.wide;
+}
+
+bool ResourceTable::fill_row(NodeId id, const Node& node) {
+  bool wide = false;
+  for (std::size_t column = 0; column < layout_.size(); ++column) {
+    const std::size_t i = column * columns_.stride + id;
+    const std::int64_t amount = node.allocatable.amount(layout_[column].resource);
+    columns_.free[i] = columns_.allocatable[i] = amount;
+    if (!layout_[column].scored) continue;
+    wide |= amount >= kernels::kWideAmount;
+    columns_.capacity[i] = static_cast<double>(amount);
+    columns_.reciprocal[i] = amount > 0 ? 1 / columns_.capacity[i] : 0;
+  }
+  residents_.for_each_on(nodes_.index_of(id),
+                         [&](const Resident& resident) { debit(footprint(resident.pod->spec->requests), id); });
+  return wide;
+}
+
+void ResourceTable::vacate(NodeId node) {
+  for (std::size_t column = 0; column < layout_.size(); ++column) {
+    const std::size_t i = column * columns_.stride + node;
+    columns_.free[i] = kernels::kVacant;
+    columns_.allocatable[i] = 1;
+    columns_.capacity[i] = columns_.reciprocal[i] = 1;
+  }
+}
+
+Footprint ResourceTable::footprint(const Requests& requests) const {
+  Footprint footprint;
+  for (const Column& column : layout_) {
+    footprint.push_back((column.with_stand_ins ? requests.held_scored : requests.held).amount(column.resource));
+  }
+  return footprint;
+}
+
+void ResourceTable::debit(const Footprint& footprint, NodeId node) {
+  for (std::size_t column = 0; column < footprint.size(); ++column) {
+    std::int64_t& free = columns_.free[column * columns_.stride + node];
+    free = std::max(free, kernels::kLeastFree + footprint[column]) - footprint[column];
+  }
+}
+
+}  // namespace stowage::host

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/container/inlined_vector.h>
+
+#include "host/node_table.h"
+#include "host/residents.h"
+#include "kernels/columns.h"
+
+namespace stowage::host {
+
+/// What a pod takes from its node, by resource column.
+using Footprint = absl::InlinedVector<std::int64_t, 5>;
+
+/// Packs the resource columns. Only a resource that some pending pod has needed or been scored on gets one.
+class ResourceTable {
+ public:
+  /// The arguments must outlive it.
+  ResourceTable(const NodeTable& nodes, const Residents& residents, kernels::ResourceColumns& columns)
+      : nodes_(nodes), residents_(residents), columns_(columns) {}
+
+  /// A column `with_stand_ins` holds `held_scored` instead of `held`.
+  std::uint32_t column_for(std::string_view resource, bool with_stand_ins, bool scored);
+  std::string_view name_of(std::uint32_t column) const { return layout_[column].resource; }
+  std::size_t column_count() const { return layout_.size(); }
+
+  /// Whether `pack` must be called before the columns are read.
+  bool is_stale() const { return is_stale_; }
+  void pack();
+  /// Reads one node and its residents again. That can leave the table stale.
+  void repack(NodeId node);
+
+  Footprint footprint(const Requests& requests) const;
+  void debit(const Footprint& footprint, NodeId node);
+
+ private:
+  struct Column {
+    std::string resource;
+    bool with_stand_ins = false;
+    bool scored = false;
+  };
+
+  /// Returns whether the row is wide.
+  bool fill_row(NodeId id, const Node& node);
+  void vacate(NodeId node);
+
+  const NodeTable& nodes_;
+  const Residents& residents_;
+  kernels::ResourceColumns& columns_;
+  std::vector<Column> layout_;
+  bool is_stale_ = true;
+};
+
+}  // namespace stowage::host
