@@ -10,7 +10,7 @@ namespace stowage::bench {
 /// two.
 struct Measurement {
   std::string workload;
-  host::BackendKind backend{};
+  BackendKind backend{};
   int threads = 0;
   std::size_t nodes = 0;
   PodIndex pods = 0;

@@ -2,9 +2,8 @@
 #include <benchmark/benchmark.h>
 #include <simdjson.h>
 
+#include "bench/scene.h"
 #include "bench/workloads.h"
-#include "host/cell_map_cache.h"
-#include "host/packed_cluster.h"
 #include "host/place.h"
 #include "io/cluster_reader.h"
 #include "kernels/cuda/cuda_backend.h"
@@ -13,42 +12,12 @@
 namespace stowage::bench {
 namespace {
 
-using host::BackendKind;
-
 constexpr std::uint32_t kClasses = 64;
 
-/// A packed `singletons` cluster, and a scan for each of its classes.
-struct Scene {
-  Scene(BackendKind kind, std::int64_t nodes, std::int64_t depth)
-      : cluster(generate_cluster("singletons", {.nodes = static_cast<std::uint32_t>(nodes), .pods = kClasses})),
-        backend(start(kind)) {
-    for (std::uint32_t id = 0; id < packed.class_count(); ++id) {
-      const host::PodClass& pod_class = packed.pod_class(id);
-      scans.push_back({&maps.map_for(pod_class)->cells, *pod_class.demand, static_cast<std::uint32_t>(depth)});
-      pairs += static_cast<std::int64_t>(scans.back().cells->nodes.size());
-    }
-    std::ranges::sort(scans, {}, &kernels::Scan::cells);
-  }
-
-  std::unique_ptr<kernels::Backend> start(BackendKind kind) {
-    packed_nodes.settle(nullptr);
-    return host::make_backend(kind, packed.columns(), kernels::available_threads(), clock);
-  }
-
-  Cluster cluster;
-  std::vector<Profile> profiles{1};
-  Warnings warnings;
-  host::Tuning tuning;
-  kernels::PhaseClock clock;
-  Backlog backlog{cluster, profiles, warnings};
-  host::ListedResidents residents{backlog};
-  host::PackedNodes packed_nodes{cluster.nodes, residents, std::nullopt, 0, tuning, clock};
-  host::PackedCluster packed{packed_nodes, backlog, residents, clock};
-  std::unique_ptr<kernels::Backend> backend;
-  host::CellMapCache maps{packed.nodes(), *backend, tuning, clock};
-  std::vector<kernels::Scan> scans;
-  std::int64_t pairs = 0;
-};
+Scene singletons(BackendKind kind, std::int64_t nodes, std::int64_t depth) {
+  return {kind, generate_cluster("singletons", {.nodes = static_cast<std::uint32_t>(nodes), .pods = kClasses}),
+          static_cast<std::uint32_t>(depth)};
+}
 
 void repeat(benchmark::State& state, const std::function<void()>& call) {
   kernels::with_threads(kernels::available_threads(), [&] {
@@ -57,20 +26,20 @@ void repeat(benchmark::State& state, const std::function<void()>& call) {
 }
 
 void shortlist(benchmark::State& state, BackendKind kind) {
-  Scene scene(kind, state.range(0), state.range(1));
+  Scene scene = singletons(kind, state.range(0), state.range(1));
   kernels::Shortlists lists;
   repeat(state, [&] { scene.backend->shortlist(scene.scans, lists); });
   state.SetItemsProcessed(state.iterations() * scene.pairs);
 }
 
 void count_shortages(benchmark::State& state, BackendKind kind) {
-  Scene scene(kind, state.range(0), 1);
+  Scene scene = singletons(kind, state.range(0), 1);
   repeat(state, [&] { benchmark::DoNotOptimize(scene.backend->count_shortages(scene.scans)); });
   state.SetItemsProcessed(state.iterations() * scene.pairs);
 }
 
 void judge(benchmark::State& state, BackendKind kind) {
-  Scene scene(kind, state.range(0), 1);
+  Scene scene = singletons(kind, state.range(0), 1);
   std::vector<kernels::StaticVerdict> verdicts;
   std::uint32_t next = 0;
   repeat(state, [&] { scene.backend->judge(scene.packed.pod_class(next++ % kClasses).statics->rules, verdicts); });

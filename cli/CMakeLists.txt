@@ -1,4 +1,5 @@
-add_executable(stowage bench.cpp generate.cpp main.cpp place.cpp terminal.cpp)
-target_link_libraries(stowage PRIVATE stowage_bench stowage_cuda CLI11::CLI11)
-set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS STOWAGE_VERSION="${PROJECT_VERSION}")
+add_executable(stowage bench.cpp convert.cpp generate.cpp main.cpp place.cpp serve.cpp terminal.cpp)
+target_link_libraries(stowage PRIVATE stowage_bench stowage_cuda stowage_server CLI11::CLI11)
+# Optimising CLI11 takes half a minute and gains nothing.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS STOWAGE_VERSION="${PROJECT_VERSION}")
 stowage_warnings(stowage)

@@ -4,8 +4,8 @@
 #include "bench/report.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "io/cluster_reader.h"
 #include "io/config_reader.h"
+#include "io/input.h"
 #include "kernels/cuda/cuda_backend.h"
 
 namespace stowage::cli {
@@ -29,7 +29,7 @@ std::vector<Subject> subjects_of(const BenchCommand& command) {
     subjects.push_back({name, is_workload ? std::optional(command.size) : std::nullopt});
   }
   if (command.inputs.empty() && command.size.nodes == bench::WorkloadSize{}.nodes && !command.size.pods &&
-      std::ranges::count(command.backends, host::BackendKind::kReference) == 0) {
+      std::ranges::count(command.backends, BackendKind::kReference) == 0) {
     subjects.push_back({"fleet", {{100'000, 100'000, command.size.seed, command.size.explicit_pods}}});
   }
   if (command.size != bench::WorkloadSize{} &&
@@ -39,22 +39,22 @@ std::vector<Subject> subjects_of(const BenchCommand& command) {
   return subjects;
 }
 
-Cluster cluster_of(const Subject& subject, Warnings& warnings) {
-  return subject.size ? bench::generate_cluster(subject.name, *subject.size)
-                      : io::read_cluster({subject.name}, warnings);
+io::Input input_of(const Subject& subject, const std::optional<std::vector<Profile>>& configured, Warnings& warnings) {
+  if (!subject.size) return io::read_input({subject.name}, configured, warnings);
+  return {bench::generate_cluster(subject.name, *subject.size), configured.value_or(std::vector<Profile>(1))};
 }
 
 }  // namespace
 
 ExitStatus BenchCommand::run() const {
   Warnings warnings;
-  const std::vector<Profile> profiles = io::read_profiles(config, warnings);
+  const auto configured = io::read_profiles(config, warnings);
   const std::vector<Subject> subjects = subjects_of(*this);
-  if (std::ranges::count(backends, host::BackendKind::kCuda) > 0) kernels::cuda_device_name();  // Fails early.
+  if (std::ranges::count(backends, BackendKind::kCuda) > 0) kernels::cuda_device_name();  // Fails early.
   const bench::Machine machine = bench::describe_machine();
-  std::vector<host::BackendKind> kinds = backends;
-  if (backends.empty()) kinds.push_back(host::BackendKind::kCpu);
-  if (backends.empty() && !machine.gpu.empty()) kinds.push_back(host::BackendKind::kCuda);
+  std::vector<BackendKind> kinds = backends;
+  if (backends.empty()) kinds.push_back(BackendKind::kCpu);
+  if (backends.empty() && !machine.gpu.empty()) kinds.push_back(BackendKind::kCuda);
 
   io::Output out(stdout);
   std::optional<bench::TableReport> table;
@@ -65,9 +65,9 @@ ExitStatus BenchCommand::run() const {
   std::vector<bench::Measurement> measurements;
   ExitStatus status = kSuccess;
   for (const Subject& subject : subjects) {
-    const Cluster cluster = cluster_of(subject, warnings);
+    const auto [cluster, profiles] = input_of(subject, configured, warnings);
     const std::size_t first = measurements.size();
-    for (const host::BackendKind kind : kinds) {
+    for (const BackendKind kind : kinds) {
       Warnings repeated;
       measurements.push_back(bench::measure(subject.name, cluster, profiles, {.backend = kind, .threads = threads},
                                             repeats, measurements.size() == first ? warnings : repeated));

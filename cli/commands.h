@@ -21,6 +21,29 @@ struct PlaceCommand {
   ExitStatus run() const;
 };
 
+struct ConvertCommand {
+  std::vector<std::string> inputs;
+  std::string config;
+
+  ExitStatus run() const;
+};
+
+struct ServeCommand {
+  std::string listen = "127.0.0.1:7411";
+  bool stdio = false;
+  std::string metrics;
+  std::string tls_certificate;
+  std::string tls_key;
+  std::string tls_client_authority;
+  bool insecure = false;
+  std::string config;
+  BackendKind backend = BackendKind::kAuto;
+  int threads = 0;
+  std::optional<std::uint64_t> seed;
+
+  ExitStatus run() const;
+};
+
 struct GenerateCommand {
   std::string workload;
   bench::WorkloadSize size;
@@ -33,7 +56,7 @@ struct BenchCommand {
   std::string config;
   std::string format = "table";
   bench::WorkloadSize size;
-  std::vector<host::BackendKind> backends;
+  std::vector<BackendKind> backends;
   int threads = 0;
   int repeats = 5;
 

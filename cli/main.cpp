@@ -11,13 +11,12 @@
 namespace stowage::cli {
 namespace {
 
-constexpr int kMostThreads = 1024;
 constexpr int kMostRepeats = 10000;
 
-const std::vector<std::string> kBackends(host::kBackendNames.begin(), host::kBackendNames.end());
+const std::vector<std::string> kBackends(kBackendNames.begin(), kBackendNames.end());
 
-host::BackendKind backend_named(const std::string& name) {
-  return static_cast<host::BackendKind>(std::ranges::find(kBackends, name) - kBackends.begin());
+BackendKind backend_named(const std::string& name) {
+  return static_cast<BackendKind>(std::ranges::find(kBackends, name) - kBackends.begin());
 }
 
 /// CLI11's own conversion would take -1 for a large number, and read 010 as 8.
@@ -36,7 +35,7 @@ CLI::Option* add_number(CLI::App& app, const std::string& flag, Target& target, 
 }
 
 void add_threads(CLI::App& app, int& threads) {
-  add_number(app, "--threads", threads, 1, kMostThreads,
+  add_number(app, "--threads", threads, 1, host::kMostThreads,
              "CPU threads (default: as the work needs, up to one for each core)");
 }
 
@@ -55,27 +54,72 @@ void add_config(CLI::App& app, std::string& config) {
   app.add_option("--config", config, "A KubeSchedulerConfiguration (default: kube-scheduler's own)")->type_name("FILE");
 }
 
-CLI::App* add_place(CLI::App& root, PlaceCommand& command) {
-  CLI::App& app = *root.add_subcommand("place", "Say where each pending pod goes, or why it fits nowhere");
-  app.add_option("input", command.inputs, "YAML or JSON files (gzip too), folders, or - for standard input")
+void add_inputs(CLI::App& app, std::vector<std::string>& inputs, const std::string& kinds_of_file) {
+  app.add_option("input", inputs, kinds_of_file + " files (gzip too), folders, or - for standard input")
       ->required()
       ->type_name("FILE");
-  add_config(app, command.config);
-  add_format(app, command.format, {"table", "json", "csv", "bindings"});
+}
+
+template <class Options>
+void add_engine_options(CLI::App& app, Options& options) {
   app.add_option_function<std::string>(
-         "--backend", [&](const std::string& name) { command.options.backend = backend_named(name); },
+         "--backend", [&](const std::string& name) { options.backend = backend_named(name); },
          "All give the same plan (default: auto)")
       ->check(CLI::IsMember(kBackends))
       ->type_name("");
-  add_threads(app, command.options.threads);
-  add_number(app, "--seed", command.options.seed, 0, UINT64_MAX,
+  add_threads(app, options.threads);
+  add_number(app, "--seed", options.seed, 0, UINT64_MAX,
              "Break ties in a repeatable random order instead of by node name");
+}
+
+CLI::App* add_place(CLI::App& root, PlaceCommand& command) {
+  CLI::App& app = *root.add_subcommand("place", "Say where each pending pod goes, or why it fits nowhere");
+  add_inputs(app, command.inputs, "YAML, JSON or stream");
+  add_config(app, command.config);
+  add_format(app, command.format, {"table", "json", "csv", "bindings", "proto"});
+  add_engine_options(app, command.options);
   app.add_flag("--verify", command.verify, "Check the plan against every hard rule, independently of the engine");
   app.footer(R"(Examples:
   stowage place nodes.yaml manifests/
   kubectl get nodes,pods,rs,sts,rc,svc,ns -A -o json | stowage place - -o csv
 
 Exit status: 0 if every pod is placed, 1 if some are not, 2 for bad input, 3 for any other failure.)");
+  return &app;
+}
+
+CLI::App* add_convert(CLI::App& root, ConvertCommand& command) {
+  CLI::App& app = *root.add_subcommand("convert", "Write Kubernetes files as a Protobuf stream file");
+  add_inputs(app, command.inputs, "YAML or JSON");
+  add_config(app, command.config);
+  app.footer("Example:\n  stowage convert cluster.json > cluster.pb");
+  return &app;
+}
+
+CLI::App* add_serve(CLI::App& root, ServeCommand& command) {
+  CLI::App& app = *root.add_subcommand("serve", "Keep a cluster in memory, and place pods for another scheduler");
+  const auto add_file = [&](const std::string& flag, std::string& path, const std::string& description) {
+    return app.add_option(flag, path, description)->type_name("FILE");
+  };
+  CLI::Option* listen = app.add_option("--listen", command.listen, "For gRPC (default: " + command.listen + ")")
+                            ->type_name("unix:PATH|HOST:PORT");
+  CLI::Option* stdio =
+      app.add_flag("--stdio", command.stdio, "Length-delimited messages on standard input and output instead");
+  CLI::Option* certificate =
+      add_file("--tls-cert", command.tls_certificate, "The server's certificate, for mutual TLS");
+  CLI::Option* key = add_file("--tls-key", command.tls_key, "Its private key");
+  CLI::Option* authority =
+      add_file("--tls-client-ca", command.tls_client_authority, "The authority that signs clients' certificates");
+  certificate->needs(key, authority);
+  key->needs(certificate);
+  authority->needs(certificate);
+  stdio->excludes(listen, certificate);
+  app.add_flag("--insecure", command.insecure, "Allow addresses beyond loopback without TLS");
+  app.add_option("--metrics", command.metrics, "Serve Prometheus metrics at /metrics")->type_name("HOST:PORT");
+  add_config(app, command.config);
+  add_engine_options(app, command);
+  app.footer(R"(Examples:
+  stowage serve --listen unix:/run/stowage.sock --metrics 127.0.0.1:9411
+  stowage convert cluster.json | stowage serve --stdio > replies.pb)");
   return &app;
 }
 
@@ -125,6 +169,10 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   PlaceCommand place;
   const CLI::App* place_app = add_place(app, place);
+  ServeCommand serve;
+  const CLI::App* serve_app = add_serve(app, serve);
+  ConvertCommand convert;
+  const CLI::App* convert_app = add_convert(app, convert);
   GenerateCommand generate;
   const CLI::App* generate_app = add_generate(app, generate);
   BenchCommand bench;
@@ -135,6 +183,8 @@ int run(int argc, char** argv) {
     return app.exit(error) == 0 ? kSuccess : kBadInput;
   }
   if (place_app->parsed()) return place.run();
+  if (serve_app->parsed()) return serve.run();
+  if (convert_app->parsed()) return convert.run();
   if (generate_app->parsed()) return generate.run();
   if (bench_app->parsed()) return bench.run();
   std::fputs(app.help().c_str(), stderr);

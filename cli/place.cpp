@@ -3,9 +3,10 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "host/verify.h"
-#include "io/cluster_reader.h"
 #include "io/config_reader.h"
+#include "io/input.h"
 #include "io/plan_writers.h"
+#include "io/stream/stream_file.h"
 
 namespace stowage::cli {
 namespace {
@@ -21,7 +22,7 @@ host::Placement place_with_progress(const Cluster& cluster, const std::vector<Pr
 void warn_of_what_cannot_be_bound(const host::Placement& placement, Warnings& warnings) {
   const Backlog& backlog = *placement.backlog;
   for (const QueueEntry& entry : backlog.queue()) {
-    if (!entry.is_from_workload) continue;
+    if (entry.workload == nullptr) continue;
     warnings.add("these pods stand for workloads' missing replicas, so a cluster has nothing to bind under their names",
                  entry.describe(backlog.nodes()));
   }
@@ -44,10 +45,10 @@ bool passes_verification(const host::Placement& placement) {
 }  // namespace
 
 ExitStatus PlaceCommand::run() const {
+  if (format == "proto") require_binary_output();
   const auto start = std::chrono::steady_clock::now();
   Warnings warnings;
-  const std::vector<Profile> profiles = io::read_profiles(config, warnings);
-  const Cluster cluster = io::read_cluster(inputs, warnings);
+  const auto [cluster, profiles] = io::read_input(inputs, io::read_profiles(config, warnings), warnings);
   const std::chrono::duration<double> read_time = std::chrono::steady_clock::now() - start;
 
   const host::Placement placement = place_with_progress(cluster, profiles, options, warnings);
@@ -59,6 +60,7 @@ ExitStatus PlaceCommand::run() const {
   const auto write = format == "json"       ? io::write_json
                      : format == "csv"      ? io::write_csv
                      : format == "bindings" ? io::write_bindings
+                     : format == "proto"    ? io::write_replies
                                             : io::write_table;
   io::Output out(stdout);
   write({placement, warnings, read_time.count()}, out);

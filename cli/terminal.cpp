@@ -33,6 +33,10 @@ void print_warnings(const Warnings& warnings) {
   }
 }
 
+void require_binary_output() {
+  if (isatty(STDOUT_FILENO) != 0) throw InputError("the output is binary; send it to a file or a pipe");
+}
+
 ProgressBar::ProgressBar() : is_terminal_(isatty(STDERR_FILENO) != 0), next_draw_(Clock::now() + 300ms) {}
 
 ProgressBar::~ProgressBar() {

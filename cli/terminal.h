@@ -12,6 +12,9 @@ namespace stowage::cli {
 void print_message(std::string_view label, std::string_view text);
 void print_warnings(const Warnings& warnings);
 
+/// Throws InputError if standard output is a terminal.
+void require_binary_output();
+
 /// Appears only on a terminal, and only once a run has taken a while. Erases itself.
 class ProgressBar {
  public:

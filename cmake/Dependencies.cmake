@@ -4,10 +4,14 @@ find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(prometheus-cpp REQUIRED)
+find_package(Protobuf REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(ZLIB REQUIRED)
 
 find_package(PkgConfig REQUIRED)
+# gRPC's own CMake package would insist on its code generators, which the build does not use.
+pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 
 find_package(Kokkos REQUIRED)

@@ -7,16 +7,21 @@
 
 #include "host/tuning.h"
 #include "kernels/backend.h"
+#include "stowage/backend.h"
 
-namespace stowage::host {
-
-enum class BackendKind { kAuto, kCuda, kCpu, kReference };
+namespace stowage {
 
 inline constexpr std::array<std::string_view, 4> kBackendNames = {"auto", "cuda", "cpu", "reference"};
 inline std::string_view name_of(BackendKind kind) { return kBackendNames.at(static_cast<std::size_t>(kind)); }
 
+}  // namespace stowage
+
+namespace stowage::host {
+
+inline constexpr int kMostThreads = 1024;
+
 /// Starting a thread can take milliseconds, so small work gets few.
-int threads_worth_starting(double pairs);
+int threads_worth_starting(std::size_t nodes, std::size_t queue_entries, bool packs_nodes);
 
 /// Whether there is a GPU, and so many class-node pairs would repay starting it.
 bool is_worth_a_gpu(double pairs, int threads, const Tuning& tuning);

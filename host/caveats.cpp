@@ -7,13 +7,8 @@
 namespace stowage::host {
 namespace {
 
-void warn_of_preemption(const Backlog& backlog, const Plan& plan, Warnings& warnings) {
+void warn_of_preemption(const Backlog& backlog, const Plan& plan, std::int32_t lowest_running, Warnings& warnings) {
   if (plan.placed_count() == plan.size() && plan.placed_on_retry().empty()) return;
-  const Priorities priorities(backlog.cluster());
-  std::int32_t lowest_running = INT32_MAX;
-  for (const Resident& resident : backlog.residents()) {
-    lowest_running = std::min(lowest_running, priorities.priority_of(*resident.pod->spec));
-  }
   std::vector<bool> was_retried(plan.size());
   for (const PodIndex pod : plan.placed_on_retry()) was_retried[pod] = true;
 
@@ -36,22 +31,28 @@ void warn_of_preemption(const Backlog& backlog, const Plan& plan, Warnings& warn
   }
 }
 
-void warn_of_overflow(const Backlog& backlog, Warnings& warnings) {
-  const auto is_huge = [](const Node& node) {
-    bool huge = false;
-    node.allocatable.for_each([&](std::string_view, std::int64_t amount) { huge |= amount > INT64_MAX / 100; });
-    return huge;
-  };
-  for (const Node& node : backlog.nodes()) {
-    if (!is_huge(node)) continue;
-    warnings.add("these nodes offer amounts so large that kube-scheduler's scores would overflow; stowage's do not",
-                 node.name);
-  }
-}
-
 }  // namespace
 
 void add_caveats(const Backlog& backlog, const Plan& plan, Warnings& warnings) {
+  const Priorities priorities(backlog.cluster());
+  std::int32_t lowest_running = INT32_MAX;
+  for (const Resident& resident : backlog.residents()) {
+    lowest_running = std::min(lowest_running, priorities.priority_of(*resident.pod->spec));
+  }
+  add_pod_caveats(backlog, plan, lowest_running, warnings);
+  for (const Node& node : backlog.nodes()) add_node_caveats(node, warnings);
+}
+
+void add_node_caveats(const Node& node, Warnings& warnings) {
+  bool is_huge = false;
+  node.allocatable.for_each([&](std::string_view, std::int64_t amount) { is_huge |= amount > INT64_MAX / 100; });
+  if (!is_huge) return;
+  warnings.add("these nodes offer amounts so large that kube-scheduler's scores would overflow; stowage's do not",
+               node.name);
+}
+
+void add_pod_caveats(const Backlog& backlog, const Plan& plan, std::int32_t lowest_running_priority,
+                     Warnings& warnings) {
   for (const QueueEntry& entry : backlog.queue()) {
     const auto warn_if = [&](bool applies, std::string_view message) {
       if (applies && !entry.gated) warnings.add(message, entry.describe(backlog.nodes()));
@@ -63,8 +64,7 @@ void add_caveats(const Backlog& backlog, const Plan& plan, Warnings& warnings) {
     warn_if(!entry.pod->nominated_node.empty(),
             "preemption is not applied; the nominatedNodeName of these pods is neither preferred nor held for them");
   }
-  warn_of_preemption(backlog, plan, warnings);
-  warn_of_overflow(backlog, warnings);
+  warn_of_preemption(backlog, plan, lowest_running_priority, warnings);
 }
 
 }  // namespace stowage::host

@@ -42,6 +42,7 @@ std::uint32_t PackedNodes::number_of(StaticIdentity identity) {
 bool PackedNodes::node_added() { return add_row(static_cast<NodeIndex>(nodes_.size() - 1), nodes_.back()); }
 
 bool PackedNodes::node_replaced(NodeIndex index, Node before) {
+  if (!table_.may_change()) return false;
   const Node& node = nodes_[index];
   if (node.taints != before.taints || node.unschedulable != before.unschedulable ||
       !table_.packed_labels_agree(node, before)) {

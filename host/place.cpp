@@ -12,11 +12,6 @@
 namespace stowage::host {
 namespace {
 
-double work_in_pairs(const Backlog& backlog) {
-  constexpr std::size_t kPairsLikePackingANode = 200;
-  return static_cast<double>(backlog.nodes().size() * (backlog.queue().size() + kPairsLikePackingANode));
-}
-
 class Placer {
  public:
   Placer(const PlaceOptions& options, Warnings& warnings) : options_(options), warnings_(warnings) {}
@@ -34,8 +29,9 @@ class Placer {
       result_.plan = reference::schedule(*result_.backlog, options_.seed, progress_callback());
       last_decision_ = std::chrono::steady_clock::now();
     } else {
-      result_.threads =
-          options_.threads > 0 ? options_.threads : threads_worth_starting(work_in_pairs(*result_.backlog));
+      result_.threads = options_.threads > 0
+                            ? options_.threads
+                            : threads_worth_starting(cluster.nodes.size(), result_.backlog->queue().size(), true);
       std::optional<kernels::PhaseClock::Scope> starting(std::in_place, clock_, kernels::Phase::kPacking,
                                                          "stowage::start_threads");
       kernels::with_threads(result_.threads, [&] {

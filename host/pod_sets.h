@@ -88,7 +88,7 @@ class PodSets {
   absl::flat_hash_map<ByValue<Selection>, PodSet*> known_;
   absl::flat_hash_map<Memberships, PodSet*> sums_;
   absl::flat_hash_map<std::string_view, Labels> namespace_labels_;
-  SelectorIndex index_;
+  SelectorIndex<std::uint32_t> index_;
   std::vector<std::uint32_t> candidates_;
 };
 

@@ -8,15 +8,12 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
-#include "io/decode_objects.h"
-#include "io/decode_rules.h"
-#include "io/stray_fields.h"
+#include "io/object_reader.h"
 
 namespace stowage::io {
 namespace {
 
 namespace fs = std::filesystem;
-using Kind = Element::Kind;
 
 bool is_manifest(const fs::path& path) {
   const fs::path name = absl::AsciiStrToLower(path.filename().string());
@@ -24,70 +21,15 @@ bool is_manifest(const fs::path& path) {
   return extension == ".yaml" || extension == ".yml" || extension == ".json";
 }
 
-std::optional<Workload::Kind> workload_kind(std::string_view group, std::string_view name) {
-  using enum Workload::Kind;
-  for (const auto kind : {kDeployment, kReplicaSet, kReplicationController, kStatefulSet, kDaemonSet, kJob}) {
-    const std::string_view home = kind == kJob ? "batch" : kind == kReplicationController ? "v1" : "apps";
-    if (name == name_of(kind) && (group.empty() || group == home || group == "extensions")) return kind;
-  }
-  return std::nullopt;
-}
-
-/// The kind that this one differs from only in case, punctuation or a plural.
-std::optional<std::string_view> misspelt_kind(std::string_view kind) {
-  const auto letters = [](std::string_view text) {
-    std::string kept = absl::AsciiStrToLower(std::string(text));
-    std::erase_if(kept, [](char c) { return c < 'a' || c > 'z'; });
-    return kept;
-  };
-  const std::string given = letters(kind);
-  for (const std::string_view known :
-       {"Node", "Pod", "Service", "Namespace", "PriorityClass", "Deployment", "ReplicaSet", "ReplicationController",
-        "StatefulSet", "DaemonSet", "Job", "List", "NodeList", "PodList"}) {
-    if (kind != known && (given == letters(known) || given == letters(known) + 's')) return known;
-  }
-  return std::nullopt;
-}
-
-/// Follows `keys` through a document that may have any shape.
-std::optional<Field> probe(Field field, std::initializer_list<std::string_view> keys, Kind wanted) {
-  for (const std::string_view key : keys) {
-    if (field.kind() != Kind::kMapping) return std::nullopt;
-    field = field[key];
-  }
-  return field.kind() == wanted ? std::optional(field) : std::nullopt;
-}
-
-std::string_view probe_text(Field field, std::initializer_list<std::string_view> keys) {
-  const auto found = probe(field, keys, Kind::kScalar);
-  return found ? found->text() : "";
-}
-
-bool has_pod_template(Field object) {
-  return probe(object, {"spec", "template", "spec", "containers"}, Kind::kSequence) ||
-         probe(object, {"spec", "containers"}, Kind::kSequence) ||
-         probe(object, {"spec", "jobTemplate"}, Kind::kMapping);
-}
-
-std::string describe(Field object, std::string_view kind, std::size_t number) {
-  try {
-    const std::string_view ns = probe_text(object, {"metadata", "namespace"});
-    if (const std::string_view name = probe_text(object, {"metadata", "name"}); !name.empty()) {
-      const std::string safe = in_quotes(fmt::format("{}{}{}", ns, ns.empty() ? "" : "/", name));
-      return fmt::format("{} {}", kind, safe.substr(1, safe.rfind('"') - 1));
-    }
-  } catch (const FieldError&) {  // A repeated key. The number still finds the object.
-  }
-  return fmt::format("{} number {}", kind, number);
-}
-
 using Identity = std::tuple<std::string_view, std::string_view, std::string_view>;  // Kind, namespace, name.
 
 Identity identity_of(const Node& node) { return {"Node", "", node.name}; }
 Identity identity_of(const Pod& pod) { return {"Pod", pod.ns, pod.name}; }
 Identity identity_of(const Workload& workload) { return {name_of(workload.kind), workload.pod.ns, workload.pod.name}; }
+Identity identity_of(const Service& service) { return {"Service", service.ns, service.name}; }
 
 bool agree(const Node& a, const Node& b) { return a == b; }
+bool agree(const Service& a, const Service& b) { return a == b; }
 
 bool agree(const Pod& a, const Pod& b) {
   const auto contents = [](const Pod& pod) {
@@ -134,107 +76,58 @@ void ClusterReader::read_folder(const std::string& folder) {
 }
 
 void ClusterReader::read(Source source) {
-  milestones_.push_back({source.name});
-  objects_in_source_ = 0;
-  has_list_ = false;
-  for_each_document(source, [&](Field object, ListType implied) { read_object(object, implied); });
-  if (objects_in_source_ == 0 && !has_list_) warnings_.add("these files hold no objects", source.name);
-  milestones_.back() = {source.name, cluster_.nodes.size(), cluster_.pods.size(), cluster_.workloads.size()};
-}
-
-void ClusterReader::read_object(Field object, ListType implied) {
-  if (!object) return;
-  if (object.kind() == Kind::kSequence) {
-    for (const Field item : object.items()) read_object(item, implied);
-    return;
-  }
-  const std::string& source = milestones_.back().source;
-  const std::size_t number = ++objects_in_source_;
-  std::string_view kind = "object";
-  try {
-    const bool is_mapping = object.kind() == Kind::kMapping;
-    if (!is_mapping || (object["kind"].text().empty() && implied.kind.empty())) {
-      if (is_mapping && object.members().empty()) return;
-      if (is_in_folder_ && !(is_mapping && (object["metadata"] || object["items"]))) {
-        return warnings_.add("these files hold something other than Kubernetes objects, which is skipped", source);
-      }
-      if (is_mapping) object["kind"].fail("is required");
-      object.fail("is plain text, not a Kubernetes object; kubectl get needs -o yaml or -o json");
-    }
-    kind = object["kind"].text_or(implied.kind);
-    const std::string_view api_version = object["apiVersion"].text_or(kind == implied.kind ? implied.api_version : "");
-    if (kind.ends_with("List") && object["items"].kind() != Kind::kMapping && !object["spec"]) {
-      --objects_in_source_;
-      has_list_ = true;
-      if (!object["metadata"]["continue"].text().empty())
-        warnings_.add("these files hold only one page of a longer list", source);
-      for (const Field item : object["items"].items())
-        read_object(item, {api_version, kind.substr(0, kind.size() - 4)});
-    } else {
-      add(object, api_version.substr(0, api_version.find('/')), kind);
-    }
-  } catch (const FieldError& error) {
-    throw InputError(object.explain(error, source, describe(object, kind, number)));
-  }
-}
-
-void ClusterReader::add(Field object, std::string_view group, std::string_view kind) {
-  const bool is_core = group.empty() || group == "v1";
-  const auto warn_of_strays = [&](Shape shape) {
-    for (const std::string& stray : find_stray_fields(object, shape)) {
-      warnings_.add("these fields are ignored, since Kubernetes 1.34 does not have them there",
-                    describe(object, kind, objects_in_source_) + " " + stray);
-    }
-  };
-  if (is_core && kind == "Node") {
-    cluster_.nodes.push_back(decode_node(object));
-    warn_of_strays(Shape::kNode);
-  } else if (is_core && kind == "Pod") {
-    add_pod(decode_pod(object, position_++));
-    warn_of_strays(Shape::kPod);
-  } else if (const auto workload = workload_kind(group, kind)) {
-    cluster_.workloads.push_back(decode_workload(object, *workload, position_++));
-    warn_of_strays(Shape::kWorkload);
-  } else if (is_core && kind == "Service") {
-    cluster_.services.push_back(decode_service(object));
-  } else if (is_core && kind == "Namespace") {
-    // Several manifests often declare the same one.
-    Labels& labels = cluster_.namespaces[std::string(decode_name(object["metadata"]["name"]))];
-    for (const Field label : object["metadata"]["labels"].members()) {
-      const std::string* earlier = labels.find(label.key());
-      if (earlier != nullptr && *earlier != label.text()) label.fail("differs from an earlier Namespace of this name");
-      labels.set(label.key(), label.text());
-    }
-  } else if (kind == "PriorityClass" && (group.empty() || group == "scheduling.k8s.io")) {
-    const Field name = object["metadata"]["name"];
-    const PriorityClass decoded = decode_priority_class(object);
-    if (cluster_.priority_classes.emplace(decode_name(name), decoded).first->second != decoded) {
-      name.fail("an earlier PriorityClass of this name differs");
-    }
+  if (auto objects = hooks_.read_other_format ? hooks_.read_other_format(source) : std::nullopt) {
+    add_all(source.name, *std::move(objects));
   } else {
-    skip(object, kind);
+    const auto setting = is_in_folder_ ? ObjectReader::Setting::kFolder : ObjectReader::Setting::kFile;
+    ObjectReader reader(source.name, setting, warnings_, [&](Change&& object, Field field) {
+      if (hooks_.observe) hooks_.observe(object, field);
+      if (const auto conflict = add(std::move(object))) field["metadata"][conflict->field].fail(conflict->problem);
+    });
+    reader.position = position_;
+    for_each_document(source, [&](Field object, ListType implied) { reader.read(object, implied); });
+    position_ = reader.position;
+    if (reader.found_nothing()) warnings_.add("these files hold no objects", source.name);
+  }
+  milestones_.push_back(
+      {source.name, cluster_.nodes.size(), cluster_.pods.size(), cluster_.workloads.size(), cluster_.services.size()});
+}
+
+void ClusterReader::add_all(const std::string& source, std::vector<Change> objects) {
+  for (Change& object : objects) {
+    if (auto* pod = std::get_if<Pod>(&object)) pod->position = position_++;
+    if (auto* workload = std::get_if<Workload>(&object)) workload->pod.position = position_++;
+    if (const auto conflict = add(std::move(object))) {
+      throw InputError(fmt::format("{}: metadata.{}: {}", source, conflict->field, conflict->problem));
+    }
   }
 }
 
-void ClusterReader::skip(Field object, std::string_view kind) {
-  const auto warn = [&](std::string_view message) {
-    warnings_.add(message, describe(object, kind, objects_in_source_));
+std::optional<ClusterReader::Conflict> ClusterReader::add(Change&& object) {
+  std::optional<Conflict> conflict;
+  const auto merge_namespace = [&](Namespace& declared) {  // Several manifests often declare the same one.
+    Labels& labels = cluster_.namespaces[declared.name];
+    for (const auto& [key, value] : declared.labels) {
+      const std::string* earlier = labels.find(key);
+      if (earlier != nullptr && *earlier != value) {
+        conflict = {"labels", fmt::format("{} differs from an earlier Namespace {}", in_quotes(key), declared.name)};
+      }
+      labels.set(key, value);
+    }
   };
-  if (kind == "Status" && probe_text(object, {"status"}) == "Failure") {
-    object["message"].fail("the file holds an API server's refusal: " + in_quotes(object["message"].text()));
-  }
-  if (const auto meant = misspelt_kind(kind))
-    object["kind"].fail(fmt::format("{} should be {}", in_quotes(kind), *meant));
-  if (kind == "LimitRange" || kind == "RuntimeClass") {
-    warn("admission is not applied; these objects would change new pods on a cluster");
-  } else if (kind == "PodGroup" || kind == "Workload" || object["apiVersion"].text().starts_with("stowage.io/")) {
-    warn("gangs and queue policies are not applied; these objects are skipped");
-  } else if (kind == "KubeSchedulerConfiguration") {
-    warnings_.add("a KubeSchedulerConfiguration among the inputs is skipped; only --config sets one",
-                  milestones_.back().source);
-  } else if (has_pod_template(object) || kind == "Job") {
-    warn("these objects would create pods, but their kinds are not supported, so they are skipped");
-  }
+  const auto add_priority_class = [&](NamedPriorityClass& declared) {
+    if (cluster_.priority_classes.emplace(declared.name, declared.definition).first->second == declared.definition)
+      return;
+    conflict = {"name", fmt::format("an earlier PriorityClass {} differs", declared.name)};
+  };
+  std::visit(Overloaded{[&](Node& node) { cluster_.nodes.push_back(std::move(node)); },
+                        [&](Pod& pod) { add_pod(std::move(pod)); },
+                        [&](Workload& workload) { cluster_.workloads.push_back(std::move(workload)); },
+                        [&](Service& service) { cluster_.services.push_back(std::move(service)); },
+                        [&](Profiles& given) { profiles_ = std::move(given.profiles); }, merge_namespace,
+                        add_priority_class, [](Removal&) {}, [](Reset&) {}},
+             object);
+  return conflict;
 }
 
 void ClusterReader::add_pod(Pod pod) {
@@ -275,13 +168,8 @@ Cluster ClusterReader::finish() && {
   drop_repeats(cluster_.nodes, &Milestone::nodes);
   drop_repeats(cluster_.pods, &Milestone::pods);
   drop_repeats(cluster_.workloads, &Milestone::workloads);
+  drop_repeats(cluster_.services, &Milestone::services);
   return std::move(cluster_);
-}
-
-Cluster read_cluster(const std::vector<std::string>& paths, Warnings& warnings) {
-  ClusterReader reader(warnings);
-  for (const std::string& path : paths) reader.read_path(path);
-  return std::move(reader).finish();
 }
 
 }  // namespace stowage::io

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "io/source.h"
-#include "model/cluster.h"
+#include "model/change.h"
 #include "model/errors.h"
 
 namespace stowage::io {
@@ -12,13 +12,23 @@ namespace stowage::io {
 /// Gathers the objects of several sources into one cluster. Every method throws InputError.
 class ClusterReader {
  public:
-  explicit ClusterReader(Warnings& warnings) : warnings_(warnings) {}
+  struct Hooks {
+    /// Sees each object of YAML or JSON before it is added.
+    std::function<void(const Change&, Field)> observe;
+    /// The objects of a source that is in another format, or nothing if it is not.
+    std::function<std::optional<std::vector<Change>>(const Source&)> read_other_format;
+  };
+
+  explicit ClusterReader(Warnings& warnings, Hooks hooks = {}) : warnings_(warnings), hooks_(std::move(hooks)) {}
 
   /// A file, "-" for standard input, or a folder, of which every .yaml, .yml and .json file (or .gz of one) at any
   /// depth is read, in order of path.
   void read_path(const std::string& path);
 
   void read(Source source);
+
+  /// Those that a source in another format has set.
+  const std::optional<std::vector<Profile>>& profiles() const { return profiles_; }
 
   /// An object that was given twice counts once, if the two agree.
   Cluster finish() &&;
@@ -30,27 +40,29 @@ class ClusterReader {
     std::size_t nodes = 0;
     std::size_t pods = 0;
     std::size_t workloads = 0;
+    std::size_t services = 0;
+  };
+
+  struct Conflict {
+    std::string_view field;  ///< Of the metadata.
+    std::string problem;
   };
 
   void read_folder(const std::string& folder);
-  void read_object(Field object, ListType implied);
-  void add(Field object, std::string_view group, std::string_view kind);
-  void skip(Field object, std::string_view kind);
+  void add_all(const std::string& source, std::vector<Change> objects);
+  std::optional<Conflict> add(Change&& object);
   void add_pod(Pod pod);
 
   template <class Object>
   void drop_repeats(std::vector<Object>& objects, std::size_t Milestone::*count);
 
   Warnings& warnings_;
+  Hooks hooks_;
   Cluster cluster_;
+  std::optional<std::vector<Profile>> profiles_;
   std::vector<Milestone> milestones_;
   bool is_in_folder_ = false;
-  bool has_list_ = false;
-  std::size_t objects_in_source_ = 0;
   std::uint64_t position_ = 0;
 };
-
-/// Reads each path as `ClusterReader::read_path` does.
-Cluster read_cluster(const std::vector<std::string>& paths, Warnings& warnings);
 
 }  // namespace stowage::io

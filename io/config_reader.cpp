@@ -9,13 +9,13 @@
 namespace stowage::io {
 namespace {
 
-constexpr std::string_view kKind = "KubeSchedulerConfiguration";
-
 void note_percentage(Field percentage, Warnings& warnings) {
   if (percentage && percentage.int32(0, 100) < 100) {
     warnings.add("percentageOfNodesToScore has no effect: all nodes are scored");
   }
 }
+
+}  // namespace
 
 Profile decode_profile(Field field, bool is_alone, Warnings& warnings) {
   field.allow_only({"schedulerName", "percentageOfNodesToScore", "plugins", "pluginConfig"});
@@ -35,7 +35,7 @@ Profile decode_profile(Field field, bool is_alone, Warnings& warnings) {
 }
 
 std::vector<Profile> decode_config(Field config, Warnings& warnings) {
-  config["kind"].choice_or_first({kKind});
+  config["kind"].choice_or_first({kConfigurationKind});
   config["apiVersion"].choice_or_first({"kubescheduler.config.k8s.io/v1"});
   config.allow_only({"apiVersion", "kind", "metadata", "profiles", "extenders", "percentageOfNodesToScore",
                      "parallelism", "leaderElection", "clientConnection", "enableProfiling",
@@ -59,8 +59,6 @@ std::vector<Profile> decode_config(Field config, Warnings& warnings) {
   return profiles;
 }
 
-}  // namespace
-
 std::vector<Profile> read_config(Source source, Warnings& warnings) {
   std::vector<Profile> profiles;
   for_each_document(source, [&](Field document, ListType) {
@@ -69,15 +67,15 @@ std::vector<Profile> read_config(Source source, Warnings& warnings) {
       if (!profiles.empty()) document.fail("the file must hold this one object only");
       profiles = decode_config(document, warnings);
     } catch (const FieldError& error) {
-      throw InputError(document.explain(error, source.name, kKind));
+      throw InputError(document.explain(error, source.name, kConfigurationKind));
     }
   });
-  if (profiles.empty()) throw InputError(fmt::format("{}: holds no {}", source.name, kKind));
+  if (profiles.empty()) throw InputError(fmt::format("{}: holds no {}", source.name, kConfigurationKind));
   return profiles;
 }
 
-std::vector<Profile> read_profiles(const std::string& path, Warnings& warnings) {
-  return path.empty() ? std::vector<Profile>(1) : read_config(load(path), warnings);
+std::optional<std::vector<Profile>> read_profiles(const std::string& path, Warnings& warnings) {
+  return path.empty() ? std::nullopt : std::optional(read_config(load(path), warnings));
 }
 
 }  // namespace stowage::io

@@ -8,11 +8,17 @@
 
 namespace stowage::io {
 
+inline constexpr std::string_view kConfigurationKind = "KubeSchedulerConfiguration";
+
+// These throw FieldError. A profile that `is_alone` needs no name.
+std::vector<Profile> decode_config(Field config, Warnings& warnings);
+Profile decode_profile(Field field, bool is_alone, Warnings& warnings);
+
 /// The profiles of the one KubeSchedulerConfiguration in `source`. Like kube-scheduler, it refuses fields and plugins
 /// that it does not know. Throws InputError.
 std::vector<Profile> read_config(Source source, Warnings& warnings);
 
-/// The same from a file, or the default profile if `path` is empty.
-std::vector<Profile> read_profiles(const std::string& path, Warnings& warnings);
+/// The same from a file, or nothing if `path` is empty.
+std::optional<std::vector<Profile>> read_profiles(const std::string& path, Warnings& warnings);
 
 }  // namespace stowage::io

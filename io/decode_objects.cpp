@@ -10,9 +10,9 @@
 namespace stowage::io {
 namespace {
 
-using Kind = Workload::Kind;
+std::string_view decode_name_if_any(Field name) { return name.text().empty() ? "" : decode_name(name); }
 
-std::string_view decode_namespace(Field metadata) {
+std::string_view namespace_in(Field metadata) {
   const Field ns = metadata["namespace"];
   return ns.text().empty() ? "default" : decode_name(ns);
 }
@@ -29,7 +29,7 @@ std::optional<std::int64_t> decode_time(Field field) {
 
 /// All of a pod that does not come from a template.
 Pod decode_identity(Field metadata, std::uint64_t position) {
-  Pod pod{.ns = std::string(decode_namespace(metadata)),
+  Pod pod{.ns = std::string(namespace_in(metadata)),
           .created = decode_time(metadata["creationTimestamp"]),
           .position = position,
           .terminating = decode_time(metadata["deletionTimestamp"]).has_value()};
@@ -123,18 +123,19 @@ Pod decode_pod(Field object, std::uint64_t position) {
   Pod pod = decode_identity(metadata, position);
   pod.labels = decode_labels(metadata["labels"]);
   pod.spec = std::make_shared<PodSpec>(decode_pod_spec(spec, status));
-  pod.node_name = spec["nodeName"].text();
+  pod.node_name = decode_name_if_any(spec["nodeName"]);
   pod.nominated_node = status["nominatedNodeName"].text();
   pod.finished = status["phase"].text() == "Succeeded" || status["phase"].text() == "Failed";
   if (!pod.finished) require_containers(spec);
   return pod;
 }
 
-Workload decode_workload(Field object, Kind kind, std::uint64_t position) {
+Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t position) {
   const Field spec = object["spec"];
   const Field pattern = spec["template"];
   Workload workload{.kind = kind, .pod = decode_identity(object["metadata"], position)};
-  workload.replicas = kind == Kind::kJob ? wanted_by_job(spec, object["status"]) : decode_count(spec["replicas"], 1);
+  workload.replicas =
+      kind == Workload::Kind::kJob ? wanted_by_job(spec, object["status"]) : decode_count(spec["replicas"], 1);
   if (std::exchange(workload.pod.terminating, false)) workload.replicas = 0;
   if (workload.replicas > 0) require_containers(pattern["spec"]);
 
@@ -142,14 +143,15 @@ Workload decode_workload(Field object, Kind kind, std::uint64_t position) {
   pod_spec.uses_volumes |= !spec["volumeClaimTemplates"].items().empty();
   workload.pod.spec = std::make_shared<PodSpec>(std::move(pod_spec));
   workload.pod.labels = decode_labels(pattern["metadata"]["labels"]);
-  workload.pod.node_name = pattern["spec"]["nodeName"].text();
+  workload.pod.node_name = decode_name_if_any(pattern["spec"]["nodeName"]);
 
   const Field selector = spec["selector"];
   if (selector.members().empty()) {
     workload.selector = LabelSelector::requiring(workload.pod.labels);
   } else {
-    workload.selector = kind == Kind::kReplicationController ? LabelSelector::requiring(decode_labels(selector))
-                                                             : *decode_label_selector(selector);
+    workload.selector = kind == Workload::Kind::kReplicationController
+                            ? LabelSelector::requiring(decode_labels(selector))
+                            : *decode_label_selector(selector);
   }
   workload.first_ordinal = decode_count(spec["ordinals"]["start"], 0);
   workload.indexed = spec["completionMode"].text() == "Indexed";
@@ -158,13 +160,20 @@ Workload decode_workload(Field object, Kind kind, std::uint64_t position) {
 }
 
 Service decode_service(Field object) {
-  return {std::string(decode_namespace(object["metadata"])), decode_labels(object["spec"]["selector"])};
+  const Field metadata = object["metadata"];
+  return {std::string(namespace_in(metadata)), std::string(decode_name(metadata["name"])),
+          decode_labels(object["spec"]["selector"])};
 }
 
-PriorityClass decode_priority_class(Field object) {
-  return {.value = object["value"] ? object["value"].int32(INT32_MIN) : 0,
-          .global_default = object["globalDefault"].boolean_or(false),
-          .may_preempt = decode_may_preempt(object["preemptionPolicy"])};
+Namespace decode_namespace(Field object) {
+  return {std::string(decode_name(object["metadata"]["name"])), decode_labels(object["metadata"]["labels"])};
+}
+
+NamedPriorityClass decode_priority_class(Field object) {
+  return {std::string(decode_name(object["metadata"]["name"])),
+          {.value = object["value"] ? object["value"].int32(INT32_MIN) : 0,
+           .global_default = object["globalDefault"].boolean_or(false),
+           .may_preempt = decode_may_preempt(object["preemptionPolicy"])}};
 }
 
 }  // namespace stowage::io

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/document.h"
-#include "model/cluster.h"
+#include "model/change.h"
 
 namespace stowage::io {
 
@@ -13,6 +13,7 @@ Pod decode_pod(Field object, std::uint64_t position);
 Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t position);
 
 Service decode_service(Field object);
-PriorityClass decode_priority_class(Field object);
+Namespace decode_namespace(Field object);
+NamedPriorityClass decode_priority_class(Field object);
 
 }  // namespace stowage::io

@@ -5,9 +5,6 @@
 namespace stowage::io {
 namespace {
 
-constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
-constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
-
 Requirement decode_requirement(Field field, std::size_t op) {
   Requirement requirement{std::string(field["key"].required_text()), static_cast<Operator>(op),
                           field["values"].texts()};
@@ -56,12 +53,19 @@ PodAffinityTerm decode_pod_term(Field field, PodAffinityTerm::Kind kind, int wei
 
 }  // namespace
 
-std::string_view decode_name(Field name) {
-  const std::string_view text = name.required_text();
-  if (std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f || c == '/'; })) {
-    name.fail(in_quotes(text) + " has a slash or a control character");
+std::optional<std::string> fault_in_name(std::string_view name) {
+  constexpr std::size_t kLongestName = 253;
+  if (name.empty()) return "is required";
+  if (name.size() > kLongestName) return in_quotes(name) + " is longer than 253 bytes";
+  if (std::ranges::any_of(name, [](unsigned char c) { return c < ' ' || c == 0x7f || c == '/'; })) {
+    return in_quotes(name) + " has a slash or a control character";
   }
-  return text;
+  return std::nullopt;
+}
+
+std::string_view decode_name(Field name) {
+  if (auto fault = fault_in_name(name.text())) name.fail(*std::move(fault));
+  return name.text();
 }
 
 Labels decode_labels(Field labels) {

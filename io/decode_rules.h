@@ -7,7 +7,11 @@
 
 namespace stowage::io {
 
-/// A name that is safe to print and to join with a namespace.
+inline constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
+inline constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
+
+/// Nothing if the name is safe to print and to join with a namespace.
+std::optional<std::string> fault_in_name(std::string_view name);
 std::string_view decode_name(Field name);
 
 Labels decode_labels(Field labels);

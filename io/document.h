@@ -30,6 +30,14 @@ struct Element {
 /// The root comes first.
 using Document = std::vector<Element>;
 
+/// Adds an element after `last`, the parent's last child so far or `kNone`.
+inline std::uint32_t append_child(Document& document, std::uint32_t parent, std::uint32_t last) {
+  const auto child = static_cast<std::uint32_t>(document.size());
+  document.emplace_back();
+  (last == Element::kNone ? document[parent].first_child : document[last].next) = child;
+  return child;
+}
+
 /// Thrown by `Field`. Whoever knows the file and the object turns it into an InputError.
 struct FieldError {
   const Element* element = nullptr;
@@ -62,7 +70,7 @@ class Field {
     std::size_t size() const;
   };
 
-  explicit Field(const Document& document) : Field(document.data(), document.data()) {}
+  explicit Field(const Document& document, std::uint32_t element = 0) : Field(document.data(), &document[element]) {}
 
   explicit operator bool() const { return kind() != Element::Kind::kNull; }
   Element::Kind kind() const { return missing_key_.empty() ? element_->kind : Element::Kind::kNull; }

@@ -114,7 +114,7 @@ class JsonParser {
     for (ondemand::field field : object) {
       const std::string_view key = key_of(field);
       if (key == skipped) continue;
-      last = append_child(parent, last);
+      last = append_child(document_, parent, last);
       document_[last].key = key;
       read_value(field.value(), last, depth + 1);
     }
@@ -124,16 +124,9 @@ class JsonParser {
     document_[parent].kind = Kind::kSequence;
     std::uint32_t last = Element::kNone;
     for (ondemand::value item : array) {
-      last = append_child(parent, last);
+      last = append_child(document_, parent, last);
       read_value(item, last, depth + 1);
     }
-  }
-
-  std::uint32_t append_child(std::uint32_t parent, std::uint32_t last) {
-    const auto child = static_cast<std::uint32_t>(document_.size());
-    document_.emplace_back();
-    (last == Element::kNone ? document_[parent].first_child : document_[last].next) = child;
-    return child;
   }
 
   [[noreturn]] void fail(std::string_view problem) const {

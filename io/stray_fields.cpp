@@ -6,6 +6,7 @@
 
 #include <absl/strings/str_split.h>
 
+#include "io/decode_rules.h"
 #include "model/resources.h"
 
 namespace stowage::io {
@@ -23,9 +24,6 @@ struct Schema {
   std::vector<Member> members;
 };
 
-const std::string kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
-const std::string kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
-
 const Schema kAmounts("cpu memory ephemeral-storage pods");
 const Schema kResources("claims", {{"requests", &kAmounts}, {"limits", &kAmounts}});
 const Schema kPort("containerPort hostIP hostPort name protocol");
@@ -40,10 +38,10 @@ const Schema kSpread(
     "nodeTaintsPolicy");
 const Schema kNodeTerms("nodeSelectorTerms");
 const Schema kNodePreference("weight preference");
-const Schema kNodeAffinity("", {{kRequired, &kNodeTerms}, {kPreferred, &kNodePreference}});
+const Schema kNodeAffinity("", {{std::string(kRequired), &kNodeTerms}, {std::string(kPreferred), &kNodePreference}});
 const Schema kPodTerm("topologyKey labelSelector namespaces namespaceSelector matchLabelKeys mismatchLabelKeys");
 const Schema kPodPreference("weight", {{"podAffinityTerm", &kPodTerm}});
-const Schema kPodAffinity("", {{kRequired, &kPodTerm}, {kPreferred, &kPodPreference}});
+const Schema kPodAffinity("", {{std::string(kRequired), &kPodTerm}, {std::string(kPreferred), &kPodPreference}});
 const Schema kAffinity("", {{"nodeAffinity", &kNodeAffinity},
                             {"podAffinity", &kPodAffinity},
                             {"podAntiAffinity", &kPodAffinity}});

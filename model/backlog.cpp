@@ -12,90 +12,25 @@ namespace stowage {
 
 class BacklogBuilder {
  public:
-  BacklogBuilder(Backlog& backlog, const std::vector<Profile>& profiles, Warnings& warnings)
+  BacklogBuilder(Backlog& backlog, const std::vector<Profile>& profiles, const SelectorOwners& owners,
+                 Warnings& warnings)
       : backlog_(backlog),
         nodes_(backlog.nodes()),
         profiles_(profiles),
         warnings_(warnings),
         priorities_(backlog.cluster()),
-        default_selectors_(backlog.cluster(), backlog.derived_) {}
+        default_selectors_(owners, backlog.derived_) {}
 
-  void build() {
-    const Cluster& cluster = backlog_.cluster();
-    if (nodes_.size() > kMostNodes) throw InputError(fmt::format("the input has more than {} nodes", kMostNodes));
-    std::vector<MissingReplicas> missing = missing_replicas(cluster, backlog_.derived_);
-    backlog_.queue_.reserve(missing.size());
-    for (const Pod& pod : cluster.pods) {
-      if (!pod.finished) add({.pod = &pod}, pod.node_name.empty() ? default_selectors_.of_owner(pod) : nullptr);
-    }
-    const std::size_t given = backlog_.queue_.size();
-    for (auto& [replicas, owner_selector] : missing) {
-      if (!replicas.pod->node_name.empty()) {
-        warnings_.add("these pods bypass the scheduler, since their template sets nodeName", replicas.describe(nodes_));
-      }
-      add(std::move(replicas), owner_selector);
-    }
-    for (QueueEntry& entry : std::span(backlog_.queue_).subspan(given)) entry.is_from_workload = true;
-    order_queue();
-  }
-
- private:
-  void add(Replicas replicas, const LabelSelector* owner_selector) {
+  void add(Replicas replicas) {
     if (auto merged = merge_label_keys(*replicas.pod)) {
       replicas.pod = &backlog_.derived_.pods.emplace_back(*std::move(merged));
     }
     if (!replicas.pod->node_name.empty()) {
+      if (replicas.workload != nullptr) warnings_.add(kBypassWarning, replicas.describe(nodes_));
       add_residents(replicas);
     } else if (!replicas.pod->terminating) {
-      enqueue(std::move(replicas), owner_selector);
+      enqueue(std::move(replicas));
     }
-  }
-
-  void add_residents(const Replicas& replicas) {
-    if (node_indices_.empty()) {
-      node_indices_.reserve(nodes_.size());
-      for (NodeIndex index = 0; index < nodes_.size(); ++index) node_indices_.emplace(nodes_[index].name, index);
-    }
-    const auto node = node_indices_.find(replicas.pod->node_name);
-    if (node == node_indices_.end()) {
-      warnings_.add("these pods are left out, since their nodes are not in the input", replicas.describe(nodes_));
-      return;
-    }
-    backlog_.residents_.insert(backlog_.residents_.end(), replicas.count, {replicas.pod, node->second});
-  }
-
-  void enqueue(Replicas replicas, const LabelSelector* owner_selector) {
-    const Pod& pod = *replicas.pod;
-    const PodSpec& spec = *pod.spec;
-    const auto profile = std::ranges::find(profiles_, spec.scheduler_name, &Profile::name);
-    if (profile == profiles_.end()) {
-      warnings_.add(
-          fmt::format("these pods are left out, since no profile has their schedulerName, \"{}\"", spec.scheduler_name),
-          replicas.describe(nodes_));
-      return;
-    }
-    if (!replicas.pinned_to.empty() && !profile->runs(Plugin::kNodeAffinity, Stage::kPreFilter)) {
-      // Without that stage a pin is a node selector like any other.
-      for (std::uint32_t replica = 0; replica < replicas.count; ++replica) {
-        enqueue({.pod = &backlog_.derived_.pods.emplace_back(replicas.spell_out(replica, nodes_))}, owner_selector);
-      }
-      return;
-    }
-    if (priorities_.lacks_class(spec)) {
-      warnings_.add("these pods get the default priority, since their PriorityClass is not in the input",
-                    replicas.describe(nodes_));
-    }
-    QueueEntry& entry = backlog_.queue_.emplace_back(QueueEntry{std::move(replicas)});
-    entry.profile = &*profile;
-    if (spec.spread.empty()) entry.default_selector = default_selectors_.combined(pod, owner_selector);
-    if (spec.spread.empty() && owner_selector == nullptr && !profile->default_spread.empty() &&
-        DefaultSelectors::spreads_by_owner(pod)) {
-      warnings_.add("these pods are not spread by their owners' selectors, since the owners are not in the input",
-                    entry.describe(nodes_));
-    }
-    entry.priority = priorities_.priority_of(spec);
-    entry.may_preempt = priorities_.may_preempt(spec) && profile->runs(Plugin::kDefaultPreemption, Stage::kPostFilter);
-    entry.gated = spec.gated && profile->runs(Plugin::kSchedulingGates, Stage::kPreEnqueue);
   }
 
   void order_queue() {
@@ -109,6 +44,55 @@ class BacklogBuilder {
       entry.first = next;
       next += entry.count;
     }
+  }
+
+ private:
+  void add_residents(const Replicas& replicas) {
+    if (node_indices_.empty()) {
+      node_indices_.reserve(nodes_.size());
+      for (NodeIndex index = 0; index < nodes_.size(); ++index) node_indices_.emplace(nodes_[index].name, index);
+    }
+    const auto node = node_indices_.find(replicas.pod->node_name);
+    if (node == node_indices_.end()) {
+      warnings_.add("these pods are left out, since their nodes are not in the input", replicas.describe(nodes_));
+      return;
+    }
+    backlog_.residents_.insert(backlog_.residents_.end(), replicas.count, {replicas.pod, node->second});
+  }
+
+  void enqueue(Replicas replicas) {
+    const Pod& pod = *replicas.pod;
+    const PodSpec& spec = *pod.spec;
+    const auto profile = std::ranges::find(profiles_, spec.scheduler_name, &Profile::name);
+    if (profile == profiles_.end()) {
+      warnings_.add(
+          fmt::format("these pods are left out, since no profile has their schedulerName, \"{}\"", spec.scheduler_name),
+          replicas.describe(nodes_));
+      return;
+    }
+    if (!replicas.pinned_to.empty() && !profile->runs(Plugin::kNodeAffinity, Stage::kPreFilter)) {
+      // Without that stage a pin is a node selector like any other.
+      for (std::uint32_t replica = 0; replica < replicas.count; ++replica) {
+        enqueue({.pod = &backlog_.derived_.pods.emplace_back(replicas.spell_out(replica, nodes_)),
+                 .workload = replicas.workload});
+      }
+      return;
+    }
+    if (priorities_.lacks_class(spec)) {
+      warnings_.add("these pods get the default priority, since their PriorityClass is not in the input",
+                    replicas.describe(nodes_));
+    }
+    QueueEntry& entry = backlog_.queue_.emplace_back(QueueEntry{std::move(replicas)});
+    entry.profile = &*profile;
+    if (spec.spread.empty()) entry.default_selector = default_selectors_.combined(pod, entry.owner_selector);
+    if (spec.spread.empty() && entry.owner_selector == nullptr && !profile->default_spread.empty() &&
+        SelectorOwners::spreads_by_owner(pod)) {
+      warnings_.add("these pods are not spread by their owners' selectors, since the owners are not in the input",
+                    entry.describe(nodes_));
+    }
+    entry.priority = priorities_.priority_of(spec);
+    entry.may_preempt = priorities_.may_preempt(spec) && profile->runs(Plugin::kDefaultPreemption, Stage::kPostFilter);
+    entry.gated = spec.gated && profile->runs(Plugin::kSchedulingGates, Stage::kPreEnqueue);
   }
 
   Backlog& backlog_;
@@ -130,7 +114,26 @@ const LabelSelector* QueueEntry::selector_of(const SpreadConstraint& constraint)
 }
 
 Backlog::Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, Warnings& warnings) : cluster_(cluster) {
-  BacklogBuilder(*this, profiles, warnings).build();
+  if (nodes().size() > kMostNodes) throw InputError(fmt::format("the input has more than {} nodes", kMostNodes));
+  const SelectorOwners owners(cluster);
+  BacklogBuilder builder(*this, profiles, owners, warnings);
+  std::vector<Replicas> missing = missing_replicas(cluster, nodes(), derived_);
+  queue_.reserve(missing.size());
+  for (const Pod& pod : cluster.pods) {
+    if (pod.finished) continue;
+    builder.add({.pod = &pod, .owner_selector = pod.node_name.empty() ? owners.selector_of_owner(pod) : nullptr});
+  }
+  for (Replicas& replicas : missing) builder.add(std::move(replicas));
+  builder.order_queue();
+}
+
+Backlog::Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, const SelectorOwners& owners,
+                 std::vector<Replicas> pending, std::vector<Resident> residents, Warnings& warnings)
+    : cluster_(cluster), residents_(std::move(residents)) {
+  BacklogBuilder builder(*this, profiles, owners, warnings);
+  queue_.reserve(pending.size());
+  for (Replicas& replicas : pending) builder.add(std::move(replicas));
+  builder.order_queue();
 }
 
 const QueueEntry& Backlog::entry_of(PodIndex pod) const {

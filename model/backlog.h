@@ -12,6 +12,8 @@
 
 namespace stowage {
 
+class SelectorOwners;
+
 /// A position in the queue, counting every replica.
 using PodIndex = std::uint32_t;
 
@@ -29,7 +31,6 @@ struct QueueEntry : Replicas {
   std::int32_t priority = 0;
   bool may_preempt = true;
   bool gated = false;
-  bool is_from_workload = false;
 
   /// The pods' own spread constraints, else the profile's defaults.
   std::span<const SpreadConstraint> spread() const;
@@ -41,12 +42,18 @@ struct QueueEntry : Replicas {
   bool spreads_by_system_defaults() const { return default_selector != nullptr && profile->system_spreading; }
 };
 
+inline constexpr std::string_view kBypassWarning =
+    "these pods bypass the scheduler, since their template sets nodeName";
+
 /// What the scheduler finds once the API server and the controllers have done their part: the pods that are on nodes,
 /// and the queue. Every backend starts from this. It points into the cluster and the profiles, which must outlive it.
 class Backlog {
  public:
   /// Throws InputError past the limits on nodes and pods.
   Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, Warnings& warnings);
+  /// Of pods that are kept apart from the cluster, whose own pods and workloads are not looked at.
+  Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, const SelectorOwners& owners,
+          std::vector<Replicas> pending, std::vector<Resident> residents, Warnings& warnings);
   Backlog(const Backlog&) = delete;
   Backlog& operator=(const Backlog&) = delete;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -33,11 +34,19 @@ struct Workload {
   Ordinals completed;               ///< Of an indexed Job.
 };
 
+inline constexpr std::array kWorkloadKinds = {
+    Workload::Kind::kDeployment,  Workload::Kind::kReplicaSet, Workload::Kind::kReplicationController,
+    Workload::Kind::kStatefulSet, Workload::Kind::kDaemonSet,  Workload::Kind::kJob};
+
 std::string_view name_of(Workload::Kind kind);
+std::string_view api_version_of(Workload::Kind kind);
 
 struct Service {
   std::string ns;
+  std::string name;
   Labels selector;
+
+  bool operator==(const Service&) const = default;
 };
 
 struct PriorityClass {

@@ -27,7 +27,8 @@ OwnerKey owner_of(const Pod& pod) { return {pod.ns, pod.owner.kind, pod.owner.na
 
 /// A stand-in for a value that a controller would generate: that of the newest of its pods, or else one of its own.
 std::string generated_label(const Workload& workload, std::span<const Pod* const> pods, std::string_view key) {
-  const auto newest = std::ranges::max_element(pods, {}, [](const Pod* each) { return each->created; });
+  const auto newest =
+      std::ranges::max_element(pods, {}, [](const Pod* each) { return std::tie(each->created, each->name); });
   if (const std::string* known = newest == pods.end() ? nullptr : (*newest)->labels.find(key)) return *known;
   return fmt::format("{:010x}", stable_hash(workload.pod.name, stable_hash(workload.pod.ns)) >> 24);
 }
@@ -47,7 +48,8 @@ void add_controller_labels(const Workload& workload, std::span<const Pod* const>
 
 class Controllers {
  public:
-  Controllers(const Cluster& cluster, DerivedObjects& derived) : cluster_(cluster), derived_(derived) {
+  Controllers(const Cluster& cluster, const std::vector<Node>& nodes, DerivedObjects& derived)
+      : cluster_(cluster), nodes_(nodes), derived_(derived) {
     workloads_.reserve(cluster.workloads.size());
     for (const Workload& workload : cluster.workloads) workloads_.emplace(key_of(workload), &workload);
     for (const Workload& workload : cluster.workloads) {
@@ -59,8 +61,8 @@ class Controllers {
     }
   }
 
-  std::vector<MissingReplicas> run() && {
-    std::vector<std::vector<MissingReplicas>> by_workload(cluster_.workloads.size());
+  std::vector<Replicas> run() && {
+    std::vector<std::vector<Replicas>> by_workload(cluster_.workloads.size());
     // A StatefulSet's pod names are fixed, so it has the first claim on them.
     for (const bool stateful : {true, false}) {
       for (std::size_t i = 0; i < by_workload.size(); ++i) {
@@ -68,7 +70,7 @@ class Controllers {
         if ((workload.kind == Kind::kStatefulSet) == stateful) by_workload[i] = yield(workload);
       }
     }
-    std::vector<MissingReplicas> missing;
+    std::vector<Replicas> missing;
     missing.reserve(by_workload.size());
     for (auto& some : by_workload) std::ranges::move(some, std::back_inserter(missing));
     return missing;
@@ -98,7 +100,7 @@ class Controllers {
     return find({pod.ns, name_of(Kind::kDeployment), name});
   }
 
-  std::vector<MissingReplicas> yield(const Workload& workload) {
+  std::vector<Replicas> yield(const Workload& workload) {
     if (workload.replicas == 0 || deployment_of(workload) != nullptr) return {};
     const auto owned = active_pods_.find(&workload);
     const auto active = owned == active_pods_.end() ? std::span<const Pod* const>() : std::span(owned->second);
@@ -108,10 +110,11 @@ class Controllers {
     pod.created.reset();
     add_controller_labels(workload, active, pod.labels);
     if (workload.kind == Kind::kDaemonSet) {
-      Replicas daemons = missing_daemons(pod, active, cluster_.nodes);
+      Replicas daemons = missing_daemons(pod, active, nodes_);
+      daemons.workload = &workload;
       count_toward_limit(workload, daemons.count);
       if (daemons.count == 0) return {};
-      return {{std::move(daemons)}};
+      return {std::move(daemons)};
     }
 
     const LabelSelector* selector = workload.kind == Kind::kJob ? nullptr : &workload.selector;
@@ -119,14 +122,20 @@ class Controllers {
 
     const auto lacking = static_cast<std::uint32_t>(workload.replicas - active.size());
     count_toward_limit(workload, lacking);
-    std::vector<MissingReplicas> missing;
+    std::vector<Replicas> missing;
     for (const auto& [first, end] : claim_ordinals(workload, lacking)) {
       if (!labels_ordinals(workload)) {
-        missing.push_back({{.pod = &pod, .count = end - first, .first_ordinal = first}, selector});
+        missing.push_back({.pod = &pod,
+                           .count = end - first,
+                           .first_ordinal = first,
+                           .workload = &workload,
+                           .owner_selector = selector});
         continue;
       }
       for (std::uint32_t ordinal = first; ordinal < end; ++ordinal) {
-        missing.push_back({{.pod = &derived_.pods.emplace_back(with_ordinal(pod, workload.kind, ordinal))}, selector});
+        missing.push_back({.pod = &derived_.pods.emplace_back(with_ordinal(pod, workload.kind, ordinal)),
+                           .workload = &workload,
+                           .owner_selector = selector});
       }
     }
     return missing;
@@ -164,7 +173,7 @@ class Controllers {
   }
 
   bool labels_ordinals(const Workload& workload) {
-    if (workload.kind != Kind::kStatefulSet && !workload.indexed) return false;
+    if (!has_ordinal_labels(workload)) return false;
     if (!ordinal_labels_) ordinal_labels_.emplace(cluster_);
     return ordinal_labels_->matter_for(workload);
   }
@@ -212,6 +221,7 @@ class Controllers {
   }
 
   const Cluster& cluster_;
+  const std::vector<Node>& nodes_;
   DerivedObjects& derived_;
   absl::flat_hash_map<OwnerKey, const Workload*> workloads_;
   absl::flat_hash_map<const Workload*, std::vector<const Workload*>> replica_sets_;
@@ -223,9 +233,10 @@ class Controllers {
 
 }  // namespace
 
-std::vector<MissingReplicas> missing_replicas(const Cluster& cluster, DerivedObjects& derived) {
+std::vector<Replicas> missing_replicas(const Cluster& cluster, const std::vector<Node>& nodes,
+                                       DerivedObjects& derived) {
   if (cluster.workloads.empty()) return {};
-  return Controllers(cluster, derived).run();
+  return Controllers(cluster, nodes, derived).run();
 }
 
 }  // namespace stowage

@@ -9,12 +9,6 @@
 
 namespace stowage {
 
-struct MissingReplicas {
-  Replicas replicas;
-  /// The selector of their owner, where default spreading uses it.
-  const LabelSelector* owner_selector = nullptr;
-};
-
 /// Objects that the input implies but does not hold. Their addresses are stable.
 struct DerivedObjects {
   std::deque<Pod> pods;
@@ -22,7 +16,7 @@ struct DerivedObjects {
 };
 
 /// The replicas that each workload lacks, in the order of `cluster.workloads`. They point into `cluster` and `derived`.
-/// Throws InputError above `kMostPendingPods`.
-std::vector<MissingReplicas> missing_replicas(const Cluster& cluster, DerivedObjects& derived);
+/// `nodes` stand in for the cluster's own. Throws InputError above `kMostPendingPods`.
+std::vector<Replicas> missing_replicas(const Cluster& cluster, const std::vector<Node>& nodes, DerivedObjects& derived);
 
 }  // namespace stowage

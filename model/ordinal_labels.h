@@ -22,6 +22,10 @@ class OrdinalLabels {
   std::set<std::pair<std::string_view, Workload::Kind>> read_;  ///< By namespace, which is empty for any.
 };
 
+inline bool has_ordinal_labels(const Workload& workload) {
+  return workload.kind == Workload::Kind::kStatefulSet || workload.indexed;
+}
+
 /// One replica, with its name and its own labels.
 Pod with_ordinal(Pod pattern, Workload::Kind kind, std::uint32_t ordinal);
 

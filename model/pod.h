@@ -105,6 +105,8 @@ struct Pod {
   std::uint64_t position = 0;           ///< In the input, among pods and workloads.
   bool finished = false;
   bool terminating = false;
+
+  std::string qualified_name() const { return ns + '/' + name; }
 };
 
 }  // namespace stowage

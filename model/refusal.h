@@ -9,46 +9,14 @@
 #include <vector>
 
 #include "model/profile.h"
+#include "stowage/explanation.h"
 
 namespace stowage {
 
-/// What a filter holds against a node. The numbers are those of the stream's `Cause.Code`, less one.
-enum class Refusal : std::uint8_t {
-  kNotNamed,
-  kUnschedulable,
-  kTaint,
-  kAddedAffinity,
-  kNodeAffinity,
-  kPorts,
-  kSpreadKeyMissing,
-  kSpreadSkew,
-  kPodAffinity,
-  kPodAntiAffinity,
-  kExistingAntiAffinity,
-  kShortage,
-};
 inline constexpr std::size_t kRefusalCount = static_cast<std::size_t>(Refusal::kShortage) + 1;
-
-struct Objection {
-  Refusal refusal{};
-  std::string resource;  ///< Of a shortage.
-
-  auto operator<=>(const Objection&) const = default;
-};
 
 inline Objection shortage_of(std::string_view resource) { return {Refusal::kShortage, std::string(resource)}; }
 std::string describe(const Objection& objection);
-
-struct Explanation {
-  /// The numbers are those of the stream's `Reason.Code`, less one.
-  enum class Kind : std::uint8_t { kNoFeasibleNode, kRejected, kGated, kSchedulerError };
-
-  Kind kind = Kind::kNoFeasibleNode;
-  std::string text;
-  std::vector<std::pair<Objection, std::int64_t>> nodes_by_objection;  ///< In the order of the text.
-
-  bool operator==(const Explanation&) const = default;
-};
 
 /// Counts the nodes that refuse one pod.
 class RefusalTally {

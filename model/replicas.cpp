@@ -3,6 +3,7 @@
 namespace stowage {
 
 std::string Replicas::name(std::uint32_t replica, const std::vector<Node>& nodes) const {
+  if (names != nullptr) return names[replica];
   if (!pinned_to.empty()) return pod->name + '-' + nodes[pinned_to[replica]].name;
   if (first_ordinal) return pod->name + '-' + std::to_string(*first_ordinal + replica);
   return pod->name;

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/node.h"
-#include "model/pod.h"
+#include "model/cluster.h"
 
 namespace stowage {
 
@@ -17,6 +16,10 @@ struct Replicas {
   std::optional<std::uint32_t> first_ordinal;
   /// For a DaemonSet, each one's node. They are called NAME-NODE, and `pod` has no required node terms of its own.
   std::vector<NodeIndex> pinned_to;
+  const std::string* names = nullptr;  ///< If set, one for each.
+  const Workload* workload = nullptr;  ///< The one that lacks them, if they do not exist yet.
+  /// The selector of their owner, where default spreading uses it.
+  const LabelSelector* owner_selector = nullptr;
 
   std::string name(std::uint32_t replica, const std::vector<Node>& nodes) const;
 

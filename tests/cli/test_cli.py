@@ -1,4 +1,4 @@
-"""The program as a user runs it. STOWAGE is its path."""
+"""place, generate and bench as a user runs them."""
 
 import csv
 import gzip
@@ -11,28 +11,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-STOWAGE = os.environ["STOWAGE"]
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
-
-
-def run(*arguments, stdin=b"", **options):
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    done = subprocess.run([STOWAGE, *map(str, arguments)], input=stdin, check=False, **options)
-    return done.returncode, (done.stdout or b"").decode(), (done.stderr or b"").decode()
-
-
-def node(name, cpu=4):
-    return {"kind": "Node", "metadata": {"name": name}, "status": {"allocatable": {"cpu": cpu, "pods": 110}}}
-
-
-def pod(name, cpu=1, namespace="shop"):
-    container = {"resources": {"requests": {"cpu": cpu}}}
-    return {"kind": "Pod", "metadata": {"name": name, "namespace": namespace}, "spec": {"containers": [container]}}
-
-
-def listing(*items):
-    return json.dumps({"kind": "List", "items": items}).encode()
-
+from program import EXAMPLES, STOWAGE, listing, node, pod, run
 
 SMALL = listing(node("n1"), pod("web"), pod("big", 9))
 TOO_BIG = "0/1 nodes are available: 1 Insufficient cpu."

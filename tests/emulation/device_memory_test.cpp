@@ -1,13 +1,12 @@
 #include <gtest/gtest.h>
 
 #include "bench/workloads.h"
+#include "host/resident/session.h"
 #include "tests/emulation/thread_block.h"
 #include "tests/support/placing.h"
 
 namespace stowage::test {
 namespace {
-
-using host::BackendKind;
 
 class DeviceMemory : public testing::Test {
  protected:
@@ -53,6 +52,32 @@ TEST_F(DeviceMemory, AutoFallsBackToTheCpuWhereverMemoryRunsOut) {
     EXPECT_EQ(outcome.warned_of("made on the CPU instead"), outcome.backend == BackendKind::kCpu);
     EXPECT_TRUE(capacity > needed_ / 100 || outcome.backend == BackendKind::kCpu);
   }
+}
+
+TEST_F(DeviceMemory, AResidentClusterOutlivesAFault) {
+  host::Batch backlog;
+  backlog.with_missing_replicas = true;
+  host::Batch more;
+  more.add({parse(pod("late", "", "", "cpu: 3, example.com/new: 0, ephemeral-storage: 1")).cluster.pods.front(), 2, 0});
+  more.add({parse(pod("later", "nodeSelector: {kubernetes.io/hostname: absent}")).cluster.pods.front()});
+  more.add({parse(pod("last", "tolerations: [{operator: Exists}]")).cluster.pods.front(), 300, 0});
+
+  std::vector<Decisions> afterwards;
+  for (const BackendKind backend : {BackendKind::kCpu, BackendKind::kCuda}) {
+    emulation::memory = {};
+    host::Session session({backend}, scenario_.profiles);
+    Warnings warnings;
+    session.apply(changes_that_build(scenario_.cluster), warnings);
+    EXPECT_EQ(as_text(session.place(backlog, warnings)), expected_);
+    EXPECT_EQ(session.engine().backend(), backend);
+
+    emulation::memory.capacity = 0;
+    afterwards.push_back(as_text(session.place(more, warnings)));
+    EXPECT_EQ(session.engine().backend(), BackendKind::kCpu);
+    EXPECT_EQ(session.engine().device_fault().empty(), backend == BackendKind::kCpu);
+    EXPECT_EQ(Outcome{.warnings = warnings}.warned_of("going on with the CPU backend"), backend == BackendKind::kCuda);
+  }
+  EXPECT_EQ(afterwards[0], afterwards[1]);
 }
 
 TEST_F(DeviceMemory, AutoTakesTheGpuOnlyForLargeWork) {

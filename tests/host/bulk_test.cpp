@@ -9,8 +9,6 @@
 namespace stowage::test {
 namespace {
 
-using host::BackendKind;
-
 class Workloads : public testing::TestWithParam<std::string> {};
 
 TEST_P(Workloads, MatchTheReferenceInBothForms) {

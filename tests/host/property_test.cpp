@@ -1,7 +1,5 @@
 // The engine against the reference scheduler, on random clusters. A seed is a full bug report.
 // STOWAGE_SEED_FACTOR=100 runs a hundred times as many.
-#include <cstdlib>
-
 #include <gtest/gtest.h>
 
 #include "tests/support/dice.h"
@@ -10,18 +8,11 @@
 namespace stowage::test {
 namespace {
 
-using host::BackendKind;
-
 class MatchesReference : public testing::TestWithParam<BackendKind> {
  protected:
   void SetUp() override { SKIP_WITHOUT_GPU(GetParam()); }
 
-  /// A CUDA run costs more to start, and an emulated one far more.
-  static std::uint64_t seeds(int on_cpu) {
-    const char* factor = std::getenv("STOWAGE_SEED_FACTOR");
-    const int divisor = GetParam() == BackendKind::kCpu ? 1 : gpu_is_emulated() ? 60 : 5;
-    return std::max(1, on_cpu / divisor) * (factor != nullptr ? std::stoull(factor) : 1);
-  }
+  static std::uint64_t seeds(int on_cpu) { return seeds_for(GetParam(), on_cpu); }
 
   static void compare(std::uint64_t seed, Size size) {
     SCOPED_TRACE("seed " + std::to_string(seed));

@@ -12,7 +12,6 @@ namespace stowage::test {
 namespace {
 
 namespace fs = std::filesystem;
-using host::BackendKind;
 
 /// Relative to the repository's root, where ctest runs this.
 const fs::path kRecordings = "tests/recordings";
@@ -58,7 +57,7 @@ TEST_P(Recordings, GiveKubeSchedulersDecisions) {
   SKIP_WITHOUT_GPU(GetParam());
   const std::vector<fs::path> folders = cases(false);
   ASSERT_EQ(folders.size(), 72);
-#ifdef __SANITIZE_ADDRESS__
+#ifdef STOWAGE_SANITIZED
   const bool is_slow = GetParam() != BackendKind::kCpu;
 #else
   const bool is_slow = GetParam() == BackendKind::kCuda && gpu_is_emulated();

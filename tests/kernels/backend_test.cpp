@@ -11,7 +11,6 @@
 namespace stowage::test {
 namespace {
 
-using host::BackendKind;
 using namespace kernels;
 
 class BackendTest : public testing::TestWithParam<BackendKind> {

@@ -31,9 +31,9 @@ TEST(Controllers, YieldOneReplicaByDefault) {
 }
 
 TEST(Controllers, KeepOneTemplateAndACount) {
-  const Scenario scenario = parse(
-      workload("StatefulSet", "w", "replicas: 1000000") +
-      "--- {kind: Service, metadata: {namespace: other}, spec: {selector: {statefulset.kubernetes.io/pod-name: x-0}}}");
+  const Scenario scenario = parse(workload("StatefulSet", "w", "replicas: 1000000") +
+                                  "--- {kind: Service, metadata: {name: s, namespace: other}, spec: {selector: "
+                                  "{statefulset.kubernetes.io/pod-name: x-0}}}");
   Warnings warnings;
   const Backlog backlog(scenario.cluster, scenario.profiles, warnings);
   EXPECT_EQ(backlog.queue().size(), 1);

@@ -64,10 +64,20 @@ Outcome place(const Scenario& scenario, const host::PlaceOptions& options) {
   return outcome;
 }
 
+Decisions as_text(const host::Decisions& decisions) {
+  Decisions lines;
+  for (std::size_t i = 0; i < decisions.size(); ++i) {
+    const auto [pod, node, reason, was_placed_before] = decisions[i];
+    lines.push_back(reason != nullptr ? fmt::format("{}: {}", pod, reason->text)
+                                      : fmt::format("{} {}{}", pod, node, was_placed_before ? " before" : ""));
+  }
+  return lines;
+}
+
 Outcome place_checked(const std::string& objects, const std::string& config) {
   const Scenario scenario = parse(objects, config);
-  Outcome outcome = place(scenario, {.backend = host::BackendKind::kCpu});
-  EXPECT_EQ(outcome.decisions, place(scenario, {.backend = host::BackendKind::kReference}).decisions);
+  Outcome outcome = place(scenario, {.backend = BackendKind::kCpu});
+  EXPECT_EQ(outcome.decisions, place(scenario, {.backend = BackendKind::kReference}).decisions);
   EXPECT_EQ(outcome.violations, std::vector<std::string>{});
   return outcome;
 }
@@ -82,6 +92,13 @@ std::optional<std::string> missing_gpu() {
 }
 
 bool gpu_is_emulated() { return !missing_gpu() && kernels::cuda_device_name() == "emulated"; }
+
+std::uint64_t seeds_for(BackendKind backend, int on_cpu) {
+  const char* factor = std::getenv("STOWAGE_SEED_FACTOR");
+  // A CUDA run costs more to start, and an emulated one far more.
+  const int divisor = backend != BackendKind::kCuda ? 1 : gpu_is_emulated() ? 60 : 5;
+  return std::max(1.0, std::max(1, on_cpu / divisor) * (factor != nullptr ? std::stod(factor) : 1));
+}
 
 std::string node(const std::string& name, const std::string& labels, const std::string& allocatable,
                  const std::string& spec) {

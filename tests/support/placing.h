@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "host/place.h"
+#include "host/resident/decisions.h"
 
 namespace stowage::test {
 
@@ -22,7 +23,7 @@ struct Outcome {
   std::vector<std::string> violations;
   std::vector<PodIndex> placed_on_retry;
   Warnings warnings;
-  host::BackendKind backend{};
+  BackendKind backend{};
   std::size_t classes = 0;
   double pairs_scanned = 0;
 
@@ -38,12 +39,17 @@ std::string parse_error(const std::string& objects, const std::string& config = 
 
 Outcome place(const Scenario& scenario, const host::PlaceOptions& options);
 
+Decisions as_text(const host::Decisions& decisions);
+
 /// Places with the CPU backend, and fails the test unless the reference scheduler and the verifier agree.
 Outcome place_checked(const std::string& objects, const std::string& config = "");
 
 /// Why there is no GPU to test on, or nothing if there is one.
 std::optional<std::string> missing_gpu();
 bool gpu_is_emulated();
+
+/// How many seeds a property test takes on a backend. STOWAGE_SEED_FACTOR multiplies it.
+std::uint64_t seeds_for(BackendKind backend, int on_cpu);
 
 // YAML documents. Each argument is the inside of a flow mapping.
 std::string node(const std::string& name, const std::string& labels = "",
@@ -58,6 +64,6 @@ std::string owned_by(const std::string& kind, const std::string& name);
 }  // namespace stowage::test
 
 #define SKIP_WITHOUT_GPU(backend)                                                    \
-  if ((backend) == host::BackendKind::kCuda && missing_gpu()) {                      \
+  if ((backend) == BackendKind::kCuda && missing_gpu()) {                            \
     GTEST_SKIP() << "skipped, since it needs a GPU: " << missing_gpu().value_or(""); \
   }

@@ -167,7 +167,8 @@ class Generator {
                       .selector = LabelSelector::requiring({{"app", app}}),
                       .replicas = static_cast<std::uint32_t>(dice_.between(1, size_.most_replicas))};
     if (dice_.chance(0.05)) workload.kind = kDaemonSet;
-    if (dice_.chance(0.15)) cluster.services.push_back({workload.pod.ns, {{"tier", numbered("t", 3)}}});
+    if (dice_.chance(0.15))
+      cluster.services.push_back({workload.pod.ns, workload.pod.name, {{"tier", numbered("t", 3)}}});
 
     const int running = size_.nodes > 0 && dice_.chance(0.4) ? dice_.below(size_.most_replicas) : 0;
     const int pending = interleaved_ ? static_cast<int>(workload.replicas) : 0;
@@ -250,6 +251,7 @@ host::Tuning random_tuning(std::uint64_t seed) {
           .shortlist_depth = perhaps({1, 1, 2, 5}),
           .coarse_domains = perhaps({0, 3, 1000}),
           .most_marked_nodes = perhaps({0, 3, 20}),
+          .spare_rows = perhaps({0, 2, 100}),
           .cell_map_bytes = dice.pick<std::size_t>({1, 5000, 1 << 30, 1 << 30})};
 }
 

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+
+#include "host/backend_choice.h"
+#include "host/cell_map_cache.h"
+#include "host/packed_cluster.h"
+#include "kernels/kokkos/runtime.h"
+
+namespace stowage::bench {
+
+/// A packed cluster and a scan for each of its classes, for timing the kernels alone.
+struct Scene {
+  Scene(BackendKind kind, Cluster given, std::uint32_t depth) : cluster(std::move(given)), backend(start(kind)) {
+    for (std::uint32_t id = 0; id < packed.class_count(); ++id) {
+      const host::PodClass& pod_class = packed.pod_class(id);
+      scans.push_back({&maps.map_for(pod_class)->cells, *pod_class.demand, depth});
+      pairs += static_cast<std::int64_t>(scans.back().cells->nodes.size());
+    }
+    std::ranges::sort(scans, {}, &kernels::Scan::cells);
+  }
+
+  std::unique_ptr<kernels::Backend> start(BackendKind kind) {
+    packed_nodes.settle(nullptr);
+    return host::make_backend(kind, packed.columns(), kernels::available_threads(), clock);
+  }
+
+  Cluster cluster;
+  std::vector<Profile> profiles{1};
+  Warnings warnings;
+  host::Tuning tuning;
+  kernels::PhaseClock clock;
+  Backlog backlog{cluster, profiles, warnings};
+  host::ListedResidents residents{backlog};
+  host::PackedNodes packed_nodes{cluster.nodes, residents, std::nullopt, 0, tuning, clock};
+  host::PackedCluster packed{packed_nodes, backlog, residents, clock};
+  std::unique_ptr<kernels::Backend> backend;
+  host::CellMapCache maps{packed.nodes(), *backend, tuning, clock};
+  std::vector<kernels::Scan> scans;
+  std::int64_t pairs = 0;
+};
+
+}  // namespace stowage::bench

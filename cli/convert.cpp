@@ -1,0 +1,24 @@
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "io/output.h"
+#include "io/stream/converter.h"
+#include "io/stream/framing.h"
+
+namespace stowage::cli {
+
+ExitStatus ConvertCommand::run() const {
+  require_binary_output();
+  Warnings warnings;
+  io::Converter converter(warnings);
+  if (!config.empty()) converter.read_config(io::load(config));
+  for (const std::string& path : inputs) converter.reader().read_path(path);
+  const std::vector<std::string> requests = std::move(converter).finish();
+  print_warnings(warnings);
+
+  io::Output out(stdout);
+  for (const std::string& request : requests) out.print("{}", io::framed(request));
+  out.flush();
+  return kSuccess;
+}
+
+}  // namespace stowage::cli

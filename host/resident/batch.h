@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_set.h>
+
+#include "model/replicas.h"
+
+namespace stowage::host {
+
+inline constexpr std::size_t kMostPodsInABatch = 5'000'000;
+inline constexpr std::size_t kMostRankedNodes = 10'000;
+
+/// Throws InputError if the pod is on a node, has ended or is being deleted.
+void require_pending(const Pod& pod);
+
+/// The pods of one request to place.
+class Batch {
+ public:
+  /// Pods that are alike but for their names, which are `names` if it has any, else as for `Replicas`.
+  struct Pods {
+    Pod pod;
+    std::uint32_t count = 1;
+    std::optional<std::uint32_t> first_ordinal;
+    std::vector<std::string> names;
+
+    Replicas slice(std::uint32_t first, std::uint32_t end) const;
+  };
+
+  /// Throws InputError if they are not pending, if a name is repeated, and past the limit.
+  void add(Pods pods);
+
+  std::vector<Pods>& pods() { return pods_; }
+  std::size_t size() const { return names_.size(); }
+  bool has(const std::string& qualified_name) const { return names_.contains(qualified_name); }
+
+  bool with_stored_pods = false;
+  bool with_missing_replicas = false;
+  bool is_dry_run = false;
+
+ private:
+  std::vector<Pods> pods_;
+  absl::flat_hash_set<std::string> names_;
+};
+
+}  // namespace stowage::host

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include <absl/container/node_hash_map.h>
+
+#include "host/resident/cohorts.h"
+
+namespace stowage::host {
+
+/// A node's name. Pods may be bound to it before the node is known, and after it has gone.
+struct Site {
+  const std::string* name = nullptr;
+  std::optional<NodeIndex> node;
+  std::vector<BoundPod*> pods;  ///< In order of arrival.
+};
+
+struct BoundPod {
+  Cohort* cohort = nullptr;
+  Site* site = nullptr;
+  std::uint32_t place_in_cohort = 0;
+  bool is_assumed = false;  ///< Placed here, and not yet confirmed.
+  std::uint64_t position = 0;
+  std::optional<std::int64_t> created;
+  std::unique_ptr<Pod> if_released;  ///< What an assumed pod was before, if it was stored.
+};
+
+/// The pods that are on nodes, by qualified name, by node and by what can make them concern a queue.
+class BoundPods final : public Residents {
+ public:
+  using ByName = absl::node_hash_map<std::string, BoundPod>;
+
+  /// `on_change` is told of each node whose pods change.
+  explicit BoundPods(std::function<void(NodeIndex)> on_change) : on_change_(std::move(on_change)) {}
+
+  std::optional<NodeIndex> find_node(const std::string& name) const;
+  void node_added(const std::string& name);
+  /// The last node takes its index.
+  void node_removed(NodeIndex node);
+
+  Site& site_of(NodeIndex node) { return *sites_by_node_[node]; }
+  /// Each of these must be passed to `put` before any other change.
+  Site& site_named(const std::string& name);
+  Cohort& cohort_of(const Pod& pod) { return cohorts_.of(pod); }
+
+  /// Adds or changes a pod. It gets `position` unless it was on this node already.
+  BoundPod& put(std::string name, Cohort& cohort, Site& site, std::uint64_t position);
+  void erase(const std::string& name);
+
+  const ByName& by_name() const { return pods_; }
+  BoundPod* find(const std::string& name);
+  std::size_t count_without_node() const { return without_node_; }
+  std::int32_t lowest_priority(const Priorities& priorities) const { return cohorts_.lowest_priority(priorities); }
+
+  void for_each_on(NodeIndex node, Visitor visit) const override;
+  std::span<const Resident> of_concern(absl::FunctionRef<Concerns()> concerns) override;
+  bool any_uses_stand_ins() const override { return cohorts_.any_uses_stand_ins(); }
+
+ private:
+  void leave_cohort(const BoundPod& pod);
+  void leave_site(const BoundPod& pod);
+  void drop_if_unused(const Site& site);
+
+  std::function<void(NodeIndex)> on_change_;
+  ByName pods_;
+  Cohorts cohorts_;
+  absl::node_hash_map<std::string, Site> sites_;
+  std::vector<Site*> sites_by_node_;
+  std::size_t without_node_ = 0;
+  std::vector<Resident> concerned_;
+};
+
+}  // namespace stowage::host

@@ -1,0 +1,36 @@
+#include "host/resident/decisions.h"
+
+namespace stowage::host {
+
+void Decisions::add_plan(const Backlog& backlog, const Plan& plan) {
+  reasons_ = plan.reasons();
+  placed_count_ += plan.placed_count();
+  entries_.reserve(size() + plan.size());
+  for (const QueueEntry& entry : backlog.queue()) {
+    for (PodIndex pod = entry.first; pod < entry.first + entry.count; ++pod) {
+      const std::string name = entry.qualified_name(pod - entry.first, backlog.nodes());
+      if (plan.is_placed(pod)) {
+        add(name, backlog.nodes()[plan.node(pod)].name, kPlaced);
+      } else {
+        add(name, "", plan.reason_id(pod));
+      }
+    }
+  }
+}
+
+Decisions::Decision Decisions::operator[](std::size_t index) const {
+  const Entry& entry = entries_[index];
+  const char* first = names_.data() + entry.first_byte;
+  return {{first, entry.pod_bytes},
+          {first + entry.pod_bytes, entry.node_bytes},
+          entry.outcome < kEarlier ? &reasons_[entry.outcome] : nullptr,
+          entry.outcome == kEarlier};
+}
+
+void Decisions::add(std::string_view pod, std::string_view node, std::uint32_t outcome) {
+  entries_.push_back(
+      {names_.size(), static_cast<std::uint16_t>(pod.size()), static_cast<std::uint16_t>(node.size()), outcome});
+  names_.append(pod).append(node);
+}
+
+}  // namespace stowage::host

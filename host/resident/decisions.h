@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/plan.h"
+
+namespace stowage::host {
+
+/// Decisions by name. They point to nothing else, so they can be sent while the cluster goes on changing.
+class Decisions {
+ public:
+  struct Decision {
+    std::string_view pod;   ///< NAMESPACE/NAME.
+    std::string_view node;  ///< Empty if the pod is not placed.
+    const Explanation* reason = nullptr;
+    bool was_placed_before = false;
+  };
+
+  void add_earlier(std::string_view pod, std::string_view node) {
+    add(pod, node, kEarlier);
+    ++placed_count_;
+  }
+  /// At most once.
+  void add_plan(const Backlog& backlog, const Plan& plan);
+
+  std::size_t size() const { return entries_.size(); }
+  std::size_t placed_count() const { return placed_count_; }
+  Decision operator[](std::size_t index) const;
+
+ private:
+  static constexpr std::uint32_t kPlaced = UINT32_MAX;
+  static constexpr std::uint32_t kEarlier = kPlaced - 1;
+
+  struct Entry {
+    std::size_t first_byte = 0;
+    std::uint16_t pod_bytes = 0;
+    std::uint16_t node_bytes = 0;
+    std::uint32_t outcome = kPlaced;  ///< Or a reason.
+  };
+
+  void add(std::string_view pod, std::string_view node, std::uint32_t outcome);
+
+  std::string names_;
+  std::vector<Entry> entries_;
+  std::vector<Explanation> reasons_;
+  std::size_t placed_count_ = 0;
+};
+
+}  // namespace stowage::host

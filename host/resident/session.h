@@ -1,0 +1,50 @@
+// The entry point for a cluster that stays in memory and changes.
+#pragma once
+
+#include "host/resident/batch.h"
+#include "host/resident/decisions.h"
+#include "host/resident/resident_engine.h"
+
+namespace stowage::host {
+
+struct NamedRanking {
+  std::vector<std::pair<std::string, std::int64_t>> best;  ///< Nodes and their scores.
+  std::int64_t feasible_nodes = 0;
+  std::optional<Explanation> reason;
+};
+
+/// Whatever has come before, `place` decides as `host::place` would on the resulting cluster. A call that throws
+/// InputError or DeviceError has changed nothing. One thread at a time may call.
+class Session {
+ public:
+  /// Throws DeviceError if `kCuda` is asked for and there is no GPU.
+  Session(const SessionOptions& options, std::vector<Profile> profiles)
+      : engine_(options), store_(std::move(profiles), engine_) {}
+
+  /// In order, if they leave room within the limits for `pods_to_follow`.
+  void apply(std::vector<Change> changes, Warnings& warnings, std::size_t pods_to_follow = 0);
+
+  /// A pod of the batch that is on a node already is answered with that node. Those placed are assumed to be there.
+  Decisions place(Batch batch, Warnings& warnings);
+
+  NamedRanking rank(const Pod& pod, std::size_t most, Warnings& warnings);
+
+  /// Takes back assumed placements, and returns how many. Warns of the other names.
+  std::size_t release(const std::vector<std::string>& pods, Warnings& warnings);
+
+  /// The assumed placements, oldest first.
+  Decisions unconfirmed() const;
+
+  const Store& store() const { return store_; }
+  const ResidentEngine& engine() const { return engine_; }
+
+ private:
+  class Round;
+
+  Backlog backlog_of(std::vector<Replicas> pending, Warnings& warnings) const;
+
+  ResidentEngine engine_;
+  Store store_;
+};
+
+}  // namespace stowage::host

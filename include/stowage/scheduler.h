@@ -1,0 +1,108 @@
+// The library's API. It needs C++20, and no other library's headers.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stowage/backend.h"
+#include "stowage/errors.h"
+#include "stowage/explanation.h"
+
+namespace stowage {
+
+/// A cluster that stays in memory, and places pods on it as kube-scheduler would. Objects are given as Kubernetes YAML
+/// or JSON: one, several or a list.
+///
+/// Ownership: it keeps no reference to an argument, and a result has none to it.
+/// Threads: any may call at once; calls on one Scheduler take turns. Schedulers share nothing.
+/// Errors: a call that throws InputError or DeviceError has changed nothing. After any other exception, such as
+/// std::bad_alloc, it can only be destroyed. A pod that fits nowhere is a result and not an error.
+class STOWAGE_API Scheduler {
+ public:
+  struct Options {
+    /// After a fault of the GPU, any choice goes on with the CPU, and a warning says so.
+    BackendKind backend = BackendKind::kAuto;
+    /// 0 suits each call, up to one a core.
+    int threads = 0;
+    /// Breaks ties in a repeatable random order instead of by node name.
+    std::optional<std::uint64_t> seed = {};
+  };
+
+  enum class Mode {
+    /// Each pod placed is assumed to be on its node until it is upserted with a `nodeName`, removed or released.
+    kCommit,
+    /// Leaves no trace.
+    kDryRun,
+  };
+
+  struct Decision {
+    std::string pod;                            ///< NAMESPACE/NAME.
+    std::string node;                           ///< Empty if the pod is not placed.
+    std::shared_ptr<const Explanation> reason;  ///< Null if it is.
+    bool was_placed_before = false;             ///< A pod of this name was on this node already.
+  };
+
+  struct Placements {
+    std::vector<Decision> decisions;  ///< Those placed before, then the others in queue order.
+    std::vector<Warning> warnings;
+  };
+
+  struct ScoredNode {
+    std::string node;
+    std::int64_t score = 0;  ///< kube-scheduler's total. It leaves a lone feasible node unscored, at 0.
+  };
+
+  struct BestNodes {
+    std::vector<ScoredNode> best;  ///< The first is the one that `place` would pick.
+    std::int64_t feasible_nodes = 0;
+    std::optional<Explanation> reason;  ///< Set if `best` is empty.
+    std::vector<Warning> warnings;
+  };
+
+  /// An empty cluster with kube-scheduler's default profile.
+  Scheduler();
+  /// Throws DeviceError if `kCuda` is asked for and there is no GPU.
+  explicit Scheduler(const Options& options);
+  ~Scheduler();
+  /// The one moved from can only be destroyed or assigned to.
+  Scheduler(Scheduler&&) noexcept;
+  Scheduler& operator=(Scheduler&&) noexcept;
+
+  /// Each object is added, or takes the place of the one of its kind and name. A KubeSchedulerConfiguration replaces
+  /// all profiles. Pending pods, and the replicas that workloads lack, wait for `place_backlog`.
+  std::vector<Warning> upsert(std::string_view objects);
+
+  /// The same for YAML and JSON files and folders, which are read as `stowage place` reads them.
+  std::vector<Warning> upsert_files(const std::vector<std::string>& paths);
+
+  /// `kind` is such as "Node" or "ReplicaSet", or "Profile". `name` is NAMESPACE/NAME if the kind has namespaces. Only
+  /// the object itself goes. Removing what is not there is no error.
+  void remove(std::string_view kind, std::string_view name);
+
+  /// Places these pending Pods. Those that fit nowhere are not kept.
+  Placements place(std::string_view pods, Mode mode = Mode::kCommit);
+
+  /// The same for `count` copies of one Pod, called NAME-FIRST, NAME-(FIRST+1) and so on.
+  Placements place_replicas(std::string_view pod, std::uint32_t count, std::uint32_t first = 0,
+                            Mode mode = Mode::kCommit);
+
+  /// Places the pending pods that were upserted, and the replicas that workloads lack.
+  Placements place_backlog(Mode mode = Mode::kCommit);
+
+  /// The best `most` nodes, from 1 to 10,000, for one pending Pod. Changes nothing.
+  BestNodes rank(std::string_view pod, std::size_t most);
+
+  /// Takes back the placement of NAMESPACE/NAME, as after a failed bind. Returns false unless it was assumed.
+  bool release(std::string_view pod);
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace stowage

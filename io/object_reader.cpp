@@ -1,0 +1,155 @@
+#include "io/object_reader.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+
+#include "io/config_reader.h"
+#include "io/decode_objects.h"
+#include "io/decode_rules.h"
+#include "io/stray_fields.h"
+
+namespace stowage::io {
+namespace {
+
+using Kind = Element::Kind;
+
+std::optional<Workload::Kind> workload_kind(std::string_view group, std::string_view name) {
+  for (const auto kind : kWorkloadKinds) {
+    const std::string_view home = api_version_of(kind).substr(0, api_version_of(kind).find('/'));
+    if (name == name_of(kind) && (group.empty() || group == home || group == "extensions")) return kind;
+  }
+  return std::nullopt;
+}
+
+/// The kind that this one differs from only in case, punctuation or a plural.
+std::optional<std::string_view> misspelt_kind(std::string_view kind) {
+  const auto letters = [](std::string_view text) {
+    std::string kept = absl::AsciiStrToLower(std::string(text));
+    std::erase_if(kept, [](char c) { return c < 'a' || c > 'z'; });
+    return kept;
+  };
+  const std::string given = letters(kind);
+  for (const std::string_view known :
+       {"Node", "Pod", "Service", "Namespace", "PriorityClass", "Deployment", "ReplicaSet", "ReplicationController",
+        "StatefulSet", "DaemonSet", "Job", "List", "NodeList", "PodList"}) {
+    if (kind != known && (given == letters(known) || given == letters(known) + 's')) return known;
+  }
+  return std::nullopt;
+}
+
+/// Follows `keys` through a document that may have any shape.
+std::optional<Field> probe(Field field, std::initializer_list<std::string_view> keys, Kind wanted) {
+  for (const std::string_view key : keys) {
+    if (field.kind() != Kind::kMapping) return std::nullopt;
+    field = field[key];
+  }
+  return field.kind() == wanted ? std::optional(field) : std::nullopt;
+}
+
+std::string_view probe_text(Field field, std::initializer_list<std::string_view> keys) {
+  const auto found = probe(field, keys, Kind::kScalar);
+  return found ? found->text() : "";
+}
+
+bool has_pod_template(Field object) {
+  return probe(object, {"spec", "template", "spec", "containers"}, Kind::kSequence) ||
+         probe(object, {"spec", "containers"}, Kind::kSequence) ||
+         probe(object, {"spec", "jobTemplate"}, Kind::kMapping);
+}
+
+std::string describe(Field object, std::string_view kind, std::size_t number) {
+  try {
+    const std::string_view ns = probe_text(object, {"metadata", "namespace"});
+    if (const std::string_view name = probe_text(object, {"metadata", "name"}); !name.empty()) {
+      const std::string safe = in_quotes(fmt::format("{}{}{}", ns, ns.empty() ? "" : "/", name));
+      return fmt::format("{} {}", kind, safe.substr(1, safe.rfind('"') - 1));
+    }
+  } catch (const FieldError&) {  // A repeated key. The number still finds the object.
+  }
+  return fmt::format("{} number {}", kind, number);
+}
+
+}  // namespace
+
+void ObjectReader::read(Field object, ListType implied) {
+  if (!object) return;
+  if (object.kind() == Kind::kSequence) {
+    for (const Field item : object.items()) read(item, implied);
+    return;
+  }
+  const std::size_t number = ++objects_;
+  std::string_view kind = "object";
+  try {
+    const bool is_mapping = object.kind() == Kind::kMapping;
+    if (!is_mapping || (object["kind"].text().empty() && implied.kind.empty())) {
+      if (is_mapping && object.members().empty()) return;
+      if (setting_ == Setting::kFolder && !(is_mapping && (object["metadata"] || object["items"]))) {
+        return warnings_.add("these files hold something other than Kubernetes objects, which is skipped", source_);
+      }
+      if (is_mapping) object["kind"].fail("is required");
+      object.fail("is plain text, not a Kubernetes object; kubectl get needs -o yaml or -o json");
+    }
+    kind = object["kind"].text_or(implied.kind);
+    const std::string_view api_version = object["apiVersion"].text_or(kind == implied.kind ? implied.api_version : "");
+    if (kind.ends_with("List") && object["items"].kind() != Kind::kMapping && !object["spec"]) {
+      --objects_;
+      has_list_ = true;
+      if (!object["metadata"]["continue"].text().empty())
+        warnings_.add("these files hold only one page of a longer list", source_);
+      for (const Field item : object["items"].items()) read(item, {api_version, kind.substr(0, kind.size() - 4)});
+    } else {
+      decode(object, api_version.substr(0, api_version.find('/')), kind);
+    }
+  } catch (const FieldError& error) {
+    throw InputError(object.explain(error, source_, describe(object, kind, number)));
+  }
+}
+
+void ObjectReader::decode(Field object, std::string_view group, std::string_view kind) {
+  const bool is_core = group.empty() || group == "v1";
+  const auto take = [&](Change&& change, Shape shape) {
+    if (setting_ == Setting::kStream) decode_name(object["metadata"]["name"]);
+    sink_(std::move(change), object);
+    for (const std::string& stray : find_stray_fields(object, shape)) {
+      warnings_.add("these fields are ignored, since Kubernetes 1.34 does not have them there",
+                    describe(object, kind, objects_) + " " + stray);
+    }
+  };
+  if (is_core && kind == "Node") {
+    take(decode_node(object), Shape::kNode);
+  } else if (is_core && kind == "Pod") {
+    take(decode_pod(object, position++), Shape::kPod);
+  } else if (const auto workload = workload_kind(group, kind)) {
+    take(decode_workload(object, *workload, position++), Shape::kWorkload);
+  } else if (is_core && kind == "Service") {
+    sink_(decode_service(object), object);
+  } else if (is_core && kind == "Namespace") {
+    sink_(decode_namespace(object), object);
+  } else if (kind == "PriorityClass" && (group.empty() || group == "scheduling.k8s.io")) {
+    sink_(decode_priority_class(object), object);
+  } else if (kind == kConfigurationKind && setting_ == Setting::kStream) {
+    sink_(Profiles{decode_config(object, warnings_), true}, object);
+  } else {
+    skip(object, kind);
+  }
+}
+
+void ObjectReader::skip(Field object, std::string_view kind) {
+  const auto warn = [&](std::string_view message) { warnings_.add(message, describe(object, kind, objects_)); };
+  if (kind == "Status" && probe_text(object, {"status"}) == "Failure") {
+    object["message"].fail("the file holds an API server's refusal: " + in_quotes(object["message"].text()));
+  }
+  if (const auto meant = misspelt_kind(kind))
+    object["kind"].fail(fmt::format("{} should be {}", in_quotes(kind), *meant));
+  if (kind == "LimitRange" || kind == "RuntimeClass") {
+    warn("admission is not applied; these objects would change new pods on a cluster");
+  } else if (kind == "PodGroup" || kind == "Workload" || object["apiVersion"].text().starts_with("stowage.io/")) {
+    warn("gangs and queue policies are not applied; these objects are skipped");
+  } else if (kind == kConfigurationKind) {
+    warnings_.add("a KubeSchedulerConfiguration among the inputs is skipped; only --config sets one", source_);
+  } else if (has_pod_template(object) || kind == "Job") {
+    warn("these objects would create pods, but their kinds are not supported, so they are skipped");
+  }
+}
+
+}  // namespace stowage::io

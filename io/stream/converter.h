@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+#include "io/cluster_reader.h"
+
+namespace stowage::io {
+
+/// Turns Kubernetes files into the requests of a stream file. Every method throws InputError.
+class Converter {
+ public:
+  explicit Converter(Warnings& warnings);
+  ~Converter();
+
+  ClusterReader& reader() { return reader_; }
+  void read_config(Source source);
+
+  /// The serialised requests: a Hello, updates, and a Place of all that is pending or missing.
+  std::vector<std::string> finish() &&;
+
+ private:
+  class Requests;
+
+  void add(const Change& object, Field field);
+
+  Warnings& warnings_;
+  ClusterReader reader_;
+  std::unique_ptr<Requests> requests_;
+  std::vector<std::pair<std::string, std::string>> bound_pods_;  ///< Names, and serialised changes.
+};
+
+}  // namespace stowage::io

@@ -1,0 +1,107 @@
+#include "io/stream/replies.h"
+
+#include "io/stream/limits.h"
+#include "stowage/v1/stream.pb.h"
+
+namespace stowage::io {
+namespace {
+
+static_assert(static_cast<int>(kRefusalCount) == v1::Cause::Code_MAX);
+static_assert(static_cast<int>(Explanation::Kind::kSchedulerError) + 1 == v1::Reason::SCHEDULER_ERROR);
+static_assert(static_cast<int>(Answer::Error::Code::kInternal) == v1::Error::INTERNAL);
+
+void encode(const Explanation& explanation, v1::Reason& reason) {
+  reason.set_code(static_cast<v1::Reason::Code>(static_cast<int>(explanation.kind) + 1));
+  reason.set_text(explanation.text);
+  for (const auto& [objection, nodes] : explanation.nodes_by_objection) {
+    v1::Cause& cause = *reason.add_causes();
+    cause.set_code(static_cast<v1::Cause::Code>(static_cast<int>(objection.refusal) + 1));
+    cause.set_resource(objection.resource);
+    cause.set_nodes(nodes);
+  }
+}
+
+void encode(const Warnings& warnings, v1::Reply& reply) {
+  const std::vector<Warning>& all = warnings.list();
+  for (const auto& [message, subjects] : std::span(all).first(std::min(all.size(), kMostWarnings))) {
+    v1::Warning& warning = *reply.add_warnings();
+    warning.set_message(message);
+    warning.set_subject_count(subjects.size());
+    for (const std::string& subject : std::span(subjects).first(std::min(subjects.size(), kMostWarningSubjects))) {
+      warning.add_subjects(subject);
+    }
+  }
+  if (all.size() > kMostWarnings)
+    reply.add_warnings()->set_message(std::to_string(all.size() - kMostWarnings) + " more warnings are left out");
+}
+
+void encode(const host::NamedRanking& ranking, v1::Ranking& encoded) {
+  for (const auto& [node, score] : ranking.best) {
+    v1::Ranking::Entry& entry = *encoded.add_best();
+    entry.set_node(node);
+    entry.set_score(score);
+  }
+  encoded.set_feasible_nodes(ranking.feasible_nodes);
+  if (ranking.reason) encode(*ranking.reason, *encoded.mutable_reason());
+}
+
+void encode(const ClusterStatus& status, v1::Status& encoded) {
+  encoded.set_nodes(status.nodes);
+  encoded.set_bound_pods(status.bound_pods);
+  encoded.set_unbound_pods(status.unbound_pods);
+  encoded.set_backend(std::string(name_of(status.backend)));
+  encoded.set_device_fault(status.device_fault);
+}
+
+/// Takes decisions from `next` on until the chunk is full.
+void encode_chunk(const host::Decisions& decisions, std::size_t& next, v1::Decisions& chunk) {
+  constexpr std::size_t kBytesOfFraming = 8;
+  absl::flat_hash_map<const Explanation*, std::uint32_t> reasons;
+  for (std::size_t bytes = 0; next < decisions.size() && bytes < kChunkBytes; ++next) {
+    const auto [pod, node, reason, was_placed_before] = decisions[next];
+    v1::Decision& decision = *chunk.add_decisions();
+    decision.set_pod(pod.data(), pod.size());
+    decision.set_placed_before(was_placed_before);
+    bytes += pod.size() + node.size() + kBytesOfFraming;
+    if (reason == nullptr) {
+      decision.set_node(node.data(), node.size());
+      continue;
+    }
+    const auto [known, is_new] = reasons.try_emplace(reason, reasons.size());
+    if (is_new) encode(*reason, *chunk.add_reasons());
+    bytes += is_new ? 2 * reason->text.size() : 0;
+    decision.set_reason(known->second);
+  }
+}
+
+}  // namespace
+
+bool send_answer(const Answer& answer, SendReply send) {
+  std::size_t next_decision = 0;
+  for (bool is_first = true;; is_first = false) {
+    google::protobuf::Arena arena;
+    v1::Reply& reply = *google::protobuf::Arena::CreateMessage<v1::Reply>(&arena);
+    reply.set_id(answer.id);
+    reply.set_revision(answer.revision);
+    reply.set_epoch(answer.epoch);
+    if (is_first) encode(answer.warnings, reply);
+    std::visit(Overloaded{[&](const Answer::Error& error) {
+                            reply.mutable_error()->set_code(static_cast<v1::Error::Code>(error.code));
+                            reply.mutable_error()->set_message(error.message);
+                          },
+                          [&](const host::Decisions& decisions) {
+                            encode_chunk(decisions, next_decision, *reply.mutable_decisions());
+                            reply.set_more(next_decision < decisions.size());
+                          },
+                          [&](Answer::Hello) { reply.mutable_hello()->set_version(kStreamVersion); },
+                          [&](Answer::Updated) { reply.mutable_updated(); },
+                          [&](Answer::Released released) { reply.mutable_released()->set_count(released.count); },
+                          [&](const host::NamedRanking& ranking) { encode(ranking, *reply.mutable_ranking()); },
+                          [&](const ClusterStatus& status) { encode(status, *reply.mutable_status()); }},
+               answer.body);
+    if (!send(reply.SerializeAsString())) return false;
+    if (!reply.more()) return true;
+  }
+}
+
+}  // namespace stowage::io

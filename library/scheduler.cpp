@@ -1,0 +1,142 @@
+#include "stowage/scheduler.h"
+
+#include <mutex>
+
+#include <fmt/format.h>
+
+#include "host/resident/session.h"
+#include "io/cluster_reader.h"
+#include "io/object_reader.h"
+
+namespace stowage {
+namespace {
+
+void read_objects(const char* argument, std::string_view text, Warnings& warnings, io::ObjectReader::Sink sink) {
+  io::Source source{argument, std::string(text)};
+  io::ObjectReader reader(source.name, io::ObjectReader::Setting::kStream, warnings, std::move(sink));
+  io::for_each_document(source, [&](io::Field object, io::ListType implied) { reader.read(object, implied); });
+}
+
+std::vector<Pod> read_pods(const char* argument, std::string_view text, Warnings& warnings) {
+  std::vector<Pod> pods;
+  read_objects(argument, text, warnings, [&](Change&& object, io::Field field) {
+    if (!std::holds_alternative<Pod>(object)) field["kind"].fail("expected Pod; upsert takes other kinds");
+    pods.push_back(std::get<Pod>(std::move(object)));
+  });
+  return pods;
+}
+
+Pod read_one_pod(std::string_view text, Warnings& warnings) {
+  std::vector<Pod> pods = read_pods("pod", text, warnings);
+  if (pods.size() != 1) throw InputError(fmt::format("pod: expected one Pod, found {}", pods.size()));
+  return std::move(pods.front());
+}
+
+std::vector<Scheduler::Decision> spell_out(const host::Decisions& decisions) {
+  std::vector<Scheduler::Decision> spelt;
+  spelt.reserve(decisions.size());
+  absl::flat_hash_map<const Explanation*, std::shared_ptr<const Explanation>> copies;
+  for (std::size_t i = 0; i < decisions.size(); ++i) {
+    const auto [pod, node, reason, was_placed_before] = decisions[i];
+    std::shared_ptr<const Explanation>& copy = copies[reason];
+    if (reason != nullptr && !copy) copy = std::make_shared<Explanation>(*reason);
+    spelt.push_back({std::string(pod), std::string(node), copy, was_placed_before});
+  }
+  return spelt;
+}
+
+}  // namespace
+
+struct [[gnu::visibility("hidden")]] Scheduler::State {
+  explicit State(const Options& options)
+      : session({options.backend, options.threads, options.seed}, std::vector<Profile>(1)) {}
+
+  std::vector<Warning> apply(std::vector<Change> changes, Warnings warnings) {
+    const std::scoped_lock lock(mutex);
+    session.apply(std::move(changes), warnings);
+    return warnings.list();
+  }
+
+  Placements place(host::Batch batch, Mode mode, Warnings warnings) {
+    batch.is_dry_run = mode == Mode::kDryRun;
+    std::unique_lock lock(mutex);
+    const host::Decisions decisions = session.place(std::move(batch), warnings);
+    lock.unlock();
+    return {spell_out(decisions), warnings.list()};
+  }
+
+  std::mutex mutex;
+  host::Session session;
+};
+
+Scheduler::Scheduler() : Scheduler(Options{}) {}
+
+Scheduler::Scheduler(const Options& options) {
+  if (options.threads < 0 || options.threads > host::kMostThreads)
+    throw InputError(fmt::format("threads: must be from 0 to {}", host::kMostThreads));
+  state_ = std::make_unique<State>(options);
+}
+
+Scheduler::~Scheduler() = default;
+Scheduler::Scheduler(Scheduler&&) noexcept = default;
+Scheduler& Scheduler::operator=(Scheduler&&) noexcept = default;
+
+std::vector<Warning> Scheduler::upsert(std::string_view objects) {
+  Warnings warnings;
+  std::vector<Change> changes;
+  read_objects("objects", objects, warnings, [&](Change&& object, io::Field) { changes.push_back(std::move(object)); });
+  return state_->apply(std::move(changes), std::move(warnings));
+}
+
+std::vector<Warning> Scheduler::upsert_files(const std::vector<std::string>& paths) {
+  Warnings warnings;
+  io::ClusterReader reader(warnings);
+  for (const std::string& path : paths) reader.read_path(path);
+  std::vector<Change> changes = changes_that_build(std::move(reader).finish());
+  return state_->apply(std::move(changes), std::move(warnings));
+}
+
+void Scheduler::remove(std::string_view kind, std::string_view name) { state_->apply({Removal::of(kind, name)}, {}); }
+
+Scheduler::Placements Scheduler::place(std::string_view pods, Mode mode) {
+  Warnings warnings;
+  host::Batch batch;
+  for (Pod& pod : read_pods("pods", pods, warnings)) batch.add({std::move(pod)});
+  return state_->place(std::move(batch), mode, std::move(warnings));
+}
+
+Scheduler::Placements Scheduler::place_replicas(std::string_view pod, std::uint32_t count, std::uint32_t first,
+                                                Mode mode) {
+  Warnings warnings;
+  host::Batch batch;
+  batch.add({read_one_pod(pod, warnings), count, first});
+  return state_->place(std::move(batch), mode, std::move(warnings));
+}
+
+Scheduler::Placements Scheduler::place_backlog(Mode mode) {
+  host::Batch batch;
+  batch.with_stored_pods = batch.with_missing_replicas = true;
+  return state_->place(std::move(batch), mode, {});
+}
+
+Scheduler::BestNodes Scheduler::rank(std::string_view pod, std::size_t most) {
+  if (most < 1 || most > host::kMostRankedNodes)
+    throw InputError(fmt::format("most: must be from 1 to {}", host::kMostRankedNodes));
+  Warnings warnings;
+  const Pod decoded = read_one_pod(pod, warnings);
+  host::require_pending(decoded);
+  const std::scoped_lock lock(state_->mutex);
+  host::NamedRanking ranking = state_->session.rank(decoded, most, warnings);
+  BestNodes nodes{{}, ranking.feasible_nodes, std::move(ranking.reason), warnings.list()};
+  for (auto& [node, score] : ranking.best) nodes.best.push_back({std::move(node), score});
+  return nodes;
+}
+
+bool Scheduler::release(std::string_view pod) {
+  Removal::of("Pod", pod);
+  Warnings unread;
+  const std::scoped_lock lock(state_->mutex);
+  return state_->session.release({std::string(pod)}, unread) > 0;
+}
+
+}  // namespace stowage

@@ -1,0 +1,58 @@
+"""Runs the program whose path is in STOWAGE, and makes input for it."""
+
+import gzip
+import json
+import os
+import subprocess
+from pathlib import Path
+
+STOWAGE = os.environ["STOWAGE"]
+SANITIZED = bool(os.environ.get("STOWAGE_SANITIZE"))
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = ROOT / "examples"
+
+
+def run(*arguments, stdin=b"", **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    done = subprocess.run([STOWAGE, *map(str, arguments)], input=stdin, check=False, **options)
+    return done.returncode, (done.stdout or b"").decode(), (done.stderr or b"").decode()
+
+
+def node(name, cpu=4):
+    return {"kind": "Node", "metadata": {"name": name}, "status": {"allocatable": {"cpu": cpu, "pods": 110}}}
+
+
+def pod(name, cpu=1, namespace="shop"):
+    container = {"resources": {"requests": {"cpu": cpu}}}
+    return {"kind": "Pod", "metadata": {"name": name, "namespace": namespace}, "spec": {"containers": [container]}}
+
+
+def listing(*items):
+    return json.dumps({"kind": "List", "items": items}).encode()
+
+
+def binary_output(*arguments, stdin=b""):
+    done = subprocess.run([STOWAGE, *map(str, arguments)], input=stdin, capture_output=True, check=False)
+    assert done.returncode in (0, 1), done.stderr
+    return done.stdout
+
+
+def read_text(path):
+    return (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()).decode()
+
+
+def recordings():
+    """Gives each case's cluster file, its flags and its decisions. Under a sanitizer, only the small cases."""
+    folder = ROOT / "tests/recordings"
+    unsupported = (folder / "volumes-or-preemption.txt").read_text().split()
+    cases = [case for case in sorted(folder.glob("*/*")) if str(case.relative_to(folder)) not in unsupported]
+    assert len(cases) == 72
+    for case in cases:
+        decisions = json.loads(read_text(next(case.glob("expected.*"))))["decisions"]
+        flags = [f"--config={config}" for config in case.glob("config.*")]
+        if len(decisions) <= 20 or not SANITIZED:
+            yield (
+                next(case.glob("cluster.*")),
+                flags,
+                [(each["pod"], each.get("node") or each["reason"]) for each in decisions],
+            )

@@ -1,0 +1,45 @@
+"""The installed product, away from the checkout."""
+
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from program import STOWAGE
+
+BUILD = Path(STOWAGE).parent
+
+
+def output_of(*command):
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False, cwd="/")
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+class Installed(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def check(self, prefix):
+        examples = prefix / "share/doc/stowage/examples"
+        self.assertIn("Placed 7 of 7", output_of(prefix / "bin/stowage", "place", examples / "shop"))
+        self.assertTrue((prefix / "include/stowage/v1/stream.proto").exists())
+        project = self.folder / "project"
+        output_of("cmake", "-S", examples / "library", "-B", project, f"-DCMAKE_PREFIX_PATH={prefix}")
+        output_of("cmake", "--build", project)
+        self.assertEqual(output_of(project / "place_replicas", examples / "shop/nodes.yaml").splitlines(), EXPECTED)
+
+    def test_cmake_install(self):
+        output_of("cmake", "--install", BUILD, "--prefix", self.folder / "prefix")
+        self.check(self.folder / "prefix")
+
+    def test_debian_package(self):
+        output_of("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
+        (package,) = self.folder.glob("*.deb")
+        self.assertIn("libgrpc++", output_of("dpkg-deb", "--field", package, "Depends"))
+        output_of("dpkg-deb", "--extract", package, self.folder / "root")
+        self.check(self.folder / "root/usr")
+
+
+if __name__ == "__main__":
+    unittest.main()

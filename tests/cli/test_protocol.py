@@ -1,0 +1,154 @@
+"""The messages, through a real server on each transport."""
+
+import io
+import json
+import unittest
+
+import grpc
+from program import binary_output, node, pod, read_text, recordings, run
+from serving import ServerTest, StdioStream, as_bytes, framed, outcomes, place, read_frame, update
+from stowage.v1.stream_pb2 import Cause, Error, Reason, Request
+
+NO_ROOM = "0/2 nodes are available: 2 Insufficient cpu."
+PAST_THE_LIMIT = Request(update={"changes": [{"kubernetes_json": " " * (64 << 20)}]})
+RESET = "update {changes {reset {}}}"
+
+
+class Protocol:
+    def setUp(self):
+        super().setUp()
+        self.stream = self.open()
+        self.assertEqual(self.stream.ask(update(node("a"), node("b"))).revision, 1)
+
+    def test_recordings_as_messages(self):
+        for cluster, flags, expected in recordings():
+            with self.subTest(cluster.parent.name):
+                file = io.BytesIO(binary_output("convert", cluster, *flags))
+                *updates, last = iter(lambda file=file: read_frame(file), None)
+                for request in (RESET, *updates):
+                    self.assertEqual(self.stream.ask(request).error.message, "")
+                self.assertEqual(self.stream.decide(last), expected)
+
+    def test_recordings_as_kubernetes_json(self):
+        cases = [
+            (cluster, expected) for cluster, flags, expected in recordings() if ".json" in cluster.name and not flags
+        ]
+        self.assertGreater(len(cases), 3)
+        for cluster, expected in cases:
+            with self.subTest(cluster.parent.name):
+                self.stream.ask(Request(update={"changes": [{"reset": {}}, {"kubernetes_json": read_text(cluster)}]}))
+                self.assertEqual(
+                    self.stream.decide("place {with_stored_pods: true with_missing_replicas: true}"), expected
+                )
+
+    def test_a_class_and_a_count_with_reasons_as_codes(self):
+        request = place(pod("web", "3"), 3)
+        request.id = 41
+        reply = self.stream.ask(request)
+        self.assertEqual((reply.id, reply.revision), (41, 2))
+        self.assertEqual(outcomes([reply]), [("shop/web-0", "a"), ("shop/web-1", "b"), ("shop/web-2", NO_ROOM)])
+        cause = Cause(code=Cause.INSUFFICIENT, resource="cpu", nodes=2)
+        self.assertEqual(
+            list(reply.decisions.reasons), [Reason(code=Reason.NO_FEASIBLE_NODE, text=NO_ROOM, causes=[cause])]
+        )
+
+    def test_a_dry_run_and_a_ranking_leave_no_trace(self):
+        before = self.stream.ask("status {}")
+        self.assertEqual(len(self.stream.decide(place(pod("web", "3"), 2, dry_run=True))), 2)
+        ranking = self.stream.ask(Request(rank={"kubernetes_json": json.dumps(pod("web", 3)), "best": 5})).ranking
+        self.assertEqual(([each.node for each in ranking.best], ranking.feasible_nodes), (["a", "b"], 2))
+        self.assertEqual(self.stream.ask("status {}"), before)
+
+    def test_placements_are_confirmed_released_or_listed(self):
+        request = Request(place={"pods": [{"kubernetes_json": json.dumps(pod("any", 2)), "names": ["x", "y", "z"]}]})
+        self.assertEqual(self.stream.decide(request), [("shop/x", "a"), ("shop/y", "b"), ("shop/z", "a")])
+        self.assertTrue(all(each.placed_before for each in self.stream.ask(request).decisions.decisions))
+        bound = pod("x", 2)
+        bound["spec"]["nodeName"] = "a"
+        self.stream.ask(update(bound))
+        reply = self.stream.ask('release {pods: ["shop/x", "shop/y"]}')
+        self.assertEqual((reply.released.count, list(reply.warnings[0].subjects)), (1, ["shop/x"]))
+        self.assertEqual(self.stream.decide("list_unconfirmed {}"), [("shop/z", "a")])
+        self.assertEqual(self.stream.decide(place(pod("big", "4"))), [("shop/big", "b")])
+
+    def test_many_decisions_come_in_chunks(self):
+        self.stream.send(place(pod("a-rather-long-name", "1"), 20_000))
+        replies = self.stream.answer()
+        self.assertGreater(len(replies), 1)
+        self.assertEqual(
+            [name for name, _ in outcomes(replies)], [f"shop/a-rather-long-name-{i}" for i in range(20_000)]
+        )
+
+    def test_a_stale_revision_or_epoch_is_a_conflict(self):
+        epoch = self.stream.ask("hello {version: 1}").epoch
+        for condition in ("if_revision: 0", f"if_epoch: {epoch ^ 1}"):
+            self.assertEqual(self.stream.ask(f"{condition} {RESET}").error.code, Error.CONFLICT)
+        self.assertEqual(self.stream.ask(f"if_revision: 1 if_epoch: {epoch} status {{}}").status.nodes, 2)
+
+    def test_a_bad_message_is_rejected_whole_and_the_stream_goes_on(self):
+        good = 'changes {remove {kind: "Node" name: "a"}}'
+        pattern = 'pod {metadata {name: "p"} spec {containers {}}}'
+        before = self.stream.ask("status {}")
+        for request, words in (
+            (b"\xff\xff", "is not a stowage.v1.Request"),
+            (b"", "body: is required"),
+            (as_bytes("status {}") + b"\xf8\x07\x01", "field number 127 is unknown"),
+            ("hello {version: 2}", "hello.version"),
+            (f"update {{{good} changes {{}}}}", "update.changes[1]: is empty"),
+            *(
+                (f"update {{{good} changes {{{kind} {{}}}}}}", "update.changes[1]")
+                for kind in ("node", "pod", "job", "service", "namespace", "priority_class", "remove")
+            ),
+            (
+                f'update {{{good} changes {{node {{metadata {{name: "n"}} spec {{taints {{key: "k"}}}}}}}}}}',
+                "Node n: spec.taints[0].effect",
+            ),
+            (f'update {{{good} changes {{kubernetes_json: "{{"}}}}', "update.changes[1].kubernetes_json"),
+            (f'update {{{good} changes {{profile {{plugins {{score {{enabled {{name: "Mine"}}}}}}}}}}}}', "Mine"),
+            (
+                f"place {{{good} pods {{{pattern}}} pods {{{pattern}}}}}",
+                "place.pods[1]: Pod default/p: default/p is in the request twice",
+            ),
+            (f"place {{{good} pods {{{pattern} count: 4000000000}}}}", "limit of 5000000 pods"),
+            (f"place {{{good} dry_run: true}}", "place.changes"),
+            (place(pod("p", "lots")), "spec.containers[0].resources.requests.cpu"),
+            (f"rank {{{pattern} best: 10001}}", "rank.best"),
+            ('release {pods: "p"}', "release.pods[0]"),
+        ):
+            with self.subTest(request):
+                error = self.stream.ask(request).error
+                self.assertEqual(error.code, Error.INVALID)
+                self.assertIn(words, error.message)
+                self.assertEqual(self.stream.ask("status {}"), before)
+
+
+class OverStdio(Protocol, ServerTest):
+    def open(self):
+        return StdioStream(self.start("--stdio"))
+
+    def test_a_message_past_the_limit_is_skipped(self):
+        self.assertIn("past the limit of 67108864", self.stream.ask(PAST_THE_LIMIT).error.message)
+        self.assertEqual(self.stream.ask("status {}").status.nodes, 2)
+
+    def test_it_ends_with_its_input(self):
+        self.process.stdin.close()
+        self.assertEqual(self.process.wait(60), 0)
+        status, _, err = run("serve", "--stdio", stdin=framed(update(node("a")))[:-3])
+        self.assertEqual(status, 2)
+        self.assertIn("cut short", err)
+
+
+class OverGrpc(Protocol, ServerTest):
+    def open(self):
+        self.listen()
+        return self.connect()
+
+    def test_a_message_past_the_limit_ends_only_its_stream(self):
+        with self.assertRaises(grpc.RpcError) as caught:
+            self.connect().ask(PAST_THE_LIMIT)
+        self.assertEqual(caught.exception.code(), grpc.StatusCode.RESOURCE_EXHAUSTED)
+        self.assertEqual(self.stream.ask("status {}").status.nodes, 2)
+
+
+if __name__ == "__main__":
+    unittest.main()

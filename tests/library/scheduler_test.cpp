@@ -1,0 +1,132 @@
+// The public API, through the shared library.
+#include "stowage/scheduler.h"
+
+#include <numeric>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+namespace {
+
+using stowage::Scheduler;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+std::string node(const std::string& name, int cpu = 4) {
+  return "--- {kind: Node, metadata: {name: " + name +
+         "}, status: {allocatable: {pods: 1000, cpu: " + std::to_string(cpu) + "}}}\n";
+}
+
+std::string pod(const std::string& name, const std::string& cpu = "3", const std::string& node_name = "") {
+  return "--- {kind: Pod, metadata: {name: " + name + "}, spec: {nodeName: '" + node_name +
+         "', containers: [{resources: {requests: {cpu: " + cpu + "}}}]}}\n";
+}
+
+std::vector<std::string> lines(const Scheduler::Placements& placements) {
+  std::vector<std::string> text;
+  for (const auto& each : placements.decisions)
+    text.push_back(each.pod + ' ' + (each.reason ? "-" : each.node) + (each.was_placed_before ? " before" : ""));
+  return text;
+}
+
+class Library : public testing::Test {
+ protected:
+  Library() { scheduler_.upsert(node("a") + node("b")); }
+
+  Scheduler scheduler_;
+};
+
+TEST_F(Library, GivesNodesOrReasons) {
+  const auto placements = scheduler_.place_replicas(pod("web"), 3, 7);
+  EXPECT_THAT(lines(placements), ElementsAre("default/web-7 a", "default/web-8 b", "default/web-9 -"));
+  const stowage::Explanation expected{stowage::Explanation::Kind::kNoFeasibleNode,
+                                      "0/2 nodes are available: 2 Insufficient cpu.",
+                                      {{{stowage::Refusal::kShortage, "cpu"}, 2}}};
+  EXPECT_EQ(*placements.decisions.back().reason, expected);
+}
+
+TEST_F(Library, ADryRunLeavesNoTrace) {
+  EXPECT_THAT(lines(scheduler_.place(pod("x"), Scheduler::Mode::kDryRun)), ElementsAre("default/x a"));
+  EXPECT_THAT(lines(scheduler_.place(pod("y") + pod("x"))), ElementsAre("default/y a", "default/x b"));
+}
+
+TEST_F(Library, ARepeatedRequestTakesNoMoreRoom) {
+  scheduler_.place_replicas(pod("web"), 1, 1);
+  EXPECT_THAT(lines(scheduler_.place_replicas(pod("web"), 3)),
+              ElementsAre("default/web-1 a before", "default/web-0 b", "default/web-2 -"));
+}
+
+TEST_F(Library, OnlyAnUnconfirmedPlacementIsReleased) {
+  scheduler_.place(pod("x") + pod("y"));
+  scheduler_.upsert(pod("x", "3", "a"));
+  EXPECT_FALSE(scheduler_.release("default/x"));
+  EXPECT_TRUE(scheduler_.release("default/y"));
+  EXPECT_THAT(lines(scheduler_.place(pod("z"))), ElementsAre("default/z b"));
+  scheduler_.remove("Pod", "default/x");
+  EXPECT_THAT(lines(scheduler_.place(pod("w"))), ElementsAre("default/w a"));
+}
+
+TEST_F(Library, AStoredPodWaitsUntilItFitsAndReturnsWhenReleased) {
+  scheduler_.upsert(pod("big", "6"));
+  EXPECT_THAT(lines(scheduler_.place_backlog()), ElementsAre("default/big -"));
+  scheduler_.upsert(node("b", 8));
+  EXPECT_THAT(lines(scheduler_.place_backlog()), ElementsAre("default/big b"));
+  EXPECT_THAT(lines(scheduler_.place_backlog()), ElementsAre());
+  scheduler_.release("default/big");
+  EXPECT_THAT(lines(scheduler_.place_backlog()), ElementsAre("default/big b"));
+}
+
+TEST_F(Library, RanksByTheProfileThatWasUpserted) {
+  scheduler_.upsert(node("c", 8) + node("d", 1));
+  EXPECT_EQ(scheduler_.rank(pod("x"), 1).best.at(0).node, "c");
+  scheduler_.upsert(
+      "{kind: KubeSchedulerConfiguration, profiles: [{plugins: {score: {disabled: [{name: '*'}], enabled: [{name: "
+      "NodeResourcesFit}]}}, "
+      "pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}]}]}");
+  const Scheduler::BestNodes nodes = scheduler_.rank(pod("x"), 10);
+  EXPECT_THAT(nodes.best,
+              ElementsAre(testing::FieldsAre("a", 75), testing::FieldsAre("b", 75), testing::FieldsAre("c", 37)));
+  EXPECT_EQ(nodes.feasible_nodes, 3);
+}
+
+TEST_F(Library, BadInputIsNamedAndChangesNothing) {
+  const auto refuses = [](const char* words) { return ThrowsMessage<stowage::InputError>(HasSubstr(words)); };
+  EXPECT_THAT([&] { scheduler_.upsert(node("c", 99) + pod("p", "lots")); },
+              refuses("Pod p: spec.containers[0].resources.requests.cpu"));
+  EXPECT_THAT([&] { scheduler_.upsert_files({"examples/shop", "absent.yaml"}); }, refuses("absent.yaml: No such file"));
+  EXPECT_THAT([&] { scheduler_.place(pod("x") + pod("x")); }, refuses("default/x is in the request twice"));
+  EXPECT_THAT([&] { scheduler_.place(pod("x") + node("c")); }, refuses("Node c: kind: expected Pod"));
+  EXPECT_THAT([&] { scheduler_.place_replicas(pod("x"), 5'000'001); }, refuses("limit of 5000000 pods"));
+  EXPECT_THAT([&] { scheduler_.remove("Pod", "x"); }, refuses("NAMESPACE/NAME"));
+  EXPECT_THAT([&] { scheduler_.rank(pod("x"), 0); }, refuses("most: must be from 1"));
+  EXPECT_THAT([&] { Scheduler({.threads = -1}); }, refuses("threads"));
+  EXPECT_EQ(scheduler_.rank(pod("x"), 1).feasible_nodes, 2);
+}
+
+TEST_F(Library, PlacesTheExampleAsTheProgramDoes) {
+  Scheduler shop;
+  shop.upsert_files({"examples/shop"});
+  EXPECT_THAT(lines(shop.place_backlog()),
+              ElementsAre("shop/frontend-0 large-a", "shop/frontend-1 large-b", "shop/frontend-2 web-c",
+                          "shop/cache-0 large-a", "shop/cache-1 large-b", "shop/train-0 gpu-c", "shop/train-1 gpu-c"));
+  EXPECT_THAT(lines(shop.place_backlog()), ElementsAre());
+}
+
+TEST_F(Library, ThreadsTakeTurnsAndSchedulersShareNothing) {
+  std::array<int, 8> placed{};
+  std::vector<std::jthread> threads;
+  for (int& count : placed) {
+    threads.emplace_back([&, name = "t" + std::to_string(threads.size())] {
+      Scheduler own;
+      own.upsert(node("own"));
+      EXPECT_THAT(lines(own.place(pod("x"))), ElementsAre("default/x own"));
+      for (std::uint32_t i = 0; i < 20; ++i)
+        count += scheduler_.place_replicas(pod(name, "100m"), 1, i).decisions.at(0).reason ? 0 : 1;
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(std::reduce(placed.begin(), placed.end()), 80);
+}
+
+}  // namespace
