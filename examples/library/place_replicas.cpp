@@ -1,4 +1,4 @@
-// Loads a cluster, places three replicas, and places one of them again after its node has gone.
+// Loads a cluster, places three replicas, and places one of them again as if its bind had failed.
 // usage: place_replicas FILE|DIR...
 #include <iostream>
 
@@ -34,8 +34,8 @@ int main(int argc, char** argv) try {
   const auto& first = placements.decisions.front();
   if (first.reason) return 1;
   scheduler.release(first.pod);
-  scheduler.remove("Node", first.node);
-  std::cout << first.node << " has gone\n";
+  scheduler.upsert("{kind: Node, metadata: {name: " + first.node + "}, spec: {unschedulable: true}}");
+  std::cout << first.node << " is cordoned\n";
   print(scheduler.place_replicas(kWorker, 1));
 } catch (const stowage::InputError& error) {
   std::cerr << error.what() << '\n';

@@ -155,7 +155,7 @@ class CudaBackend final : public Backend {
 
   void load_rules() override {
     const PhaseClock::Scope scope(clock_, Phase::kTransfer, "stowage::load_rules");
-    reporting_faults([&] {
+    reclaiming_scratch([&] {
       // The rows that cells hold never change their labels.
       if (device_.labels.size() != host_.labels.size()) mirror(device_.labels, host_.labels);
       device_.image_bits.upload(host_.image_bits);
@@ -170,7 +170,7 @@ class CudaBackend final : public Backend {
 
   void judge(const StaticRules& rules, std::vector<StaticVerdict>& verdicts) override {
     verdicts.resize(host_.nodes);
-    reporting_faults([&] {
+    reclaiming_scratch([&] {
       const PhaseClock::Scope scope(clock_, Phase::kTransfer, "stowage::judge");
       verdicts_.resize(host_.nodes);
       run_kernels([&] {
@@ -183,9 +183,9 @@ class CudaBackend final : public Backend {
   void shortlist(std::span<const Scan> scans, Shortlists& out) override {
     const PhaseClock::Scope scope(clock_, Phase::kTransfer, "stowage::shortlist");
     out.lay_out(scans);
-    reporting_faults([&] {
-      for (std::size_t done = 0; done < scans.size();) done += shortlist_some(scans, done, out);
-    });
+    for (std::size_t done = 0; done < scans.size();) {
+      reclaiming_scratch([&] { done += shortlist_some(scans, done, out); });
+    }
   }
 
   std::vector<Shortages> count_shortages(std::span<const Scan> scans) override {
@@ -193,7 +193,7 @@ class CudaBackend final : public Backend {
     std::vector<std::uint32_t> first_count{0};
     for (const Scan& scan : scans) first_count.push_back(first_count.back() + scan.demand.needs.size);
     std::vector<std::uint32_t> counts(first_count.back());
-    reporting_faults([&] {
+    reclaiming_scratch([&] {
       upload_demands(scans);
       scratch_.counts.upload(counts);
       run_kernels([&] {
@@ -222,6 +222,30 @@ class CudaBackend final : public Backend {
     Array<std::uint32_t> counts;
   };
 
+  /// Cell maps, or another process, may have taken memory since the budget was set. `work` must bear repeating.
+  template <class Work>
+  void reclaiming_scratch(Work work) {
+    reporting_faults([&] {
+      try {
+        work();
+      } catch (const std::bad_alloc&) {
+        release_scratch();
+        scratch_budget_ /= 2;
+        work();
+      }
+    });
+  }
+
+  void release_scratch() {
+    scratch_.demands.release();
+    scratch_.lists.release();
+    scratch_.tile_keys.release();
+    scratch_.tile_fitting.release();
+    scratch_.candidates.release();
+    scratch_.keys.release();
+    scratch_.counts.release();
+  }
+
   template <class T>
   static void mirror(Array<T>& device, const std::vector<T>& host) {
     device.assign(host.begin(), host.end());
@@ -237,7 +261,7 @@ class CudaBackend final : public Backend {
         patches.push_back({index, host[index]});
       }
     }
-    reporting_faults([&] {
+    reclaiming_scratch([&] {
       staging.upload(patches);
       thrust::for_each_n(staging.begin(), patches.size(), ApplyPatch<T>{address_of(device)});
     });
@@ -254,14 +278,9 @@ class CudaBackend final : public Backend {
       shortlist_all(scans.subspan(first, count), out.first_list[first], out);
       return count;
     } catch (const std::bad_alloc&) {
-      // Cell maps, or another process, have taken memory since the budget was set.
-      if (count == 1 && scratch_budget_ == 0) throw;
-      scratch_budget_ = count == 1 ? 0 : bytes / 2;
-      scratch_.lists.release();
-      scratch_.tile_keys.release();
-      scratch_.tile_fitting.release();
-      scratch_.candidates.release();
-      scratch_.keys.release();
+      if (count == 1) throw;
+      scratch_budget_ = bytes / 2;
+      release_scratch();
       return 0;
     }
   }

@@ -8,6 +8,13 @@ from pathlib import Path
 from program import STOWAGE
 
 BUILD = Path(STOWAGE).parent
+EXAMPLE_OUTPUT = [
+    "shop/worker-0: large-a",
+    "shop/worker-1: large-b",
+    "shop/worker-2: large-a",
+    "large-a is cordoned",
+    "shop/worker-0: large-b",
+]
 
 
 def output_of(*command):
@@ -27,7 +34,9 @@ class Installed(unittest.TestCase):
         project = self.folder / "project"
         output_of("cmake", "-S", examples / "library", "-B", project, f"-DCMAKE_PREFIX_PATH={prefix}")
         output_of("cmake", "--build", project)
-        self.assertEqual(output_of(project / "place_replicas", examples / "shop/nodes.yaml").splitlines(), EXPECTED)
+        self.assertEqual(
+            output_of(project / "place_replicas", examples / "shop/nodes.yaml").splitlines(), EXAMPLE_OUTPUT
+        )
 
     def test_cmake_install(self):
         output_of("cmake", "--install", BUILD, "--prefix", self.folder / "prefix")

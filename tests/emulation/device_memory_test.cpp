@@ -34,9 +34,11 @@ TEST_F(DeviceMemory, WindowsAreSplitToFitWhatIsFree) {
 }
 
 TEST_F(DeviceMemory, AFailedAllocationIsRetriedWithLess) {
-  emulation::memory = {.capacity = needed_ / 2, .overstated = 1 << 30};
-  EXPECT_EQ(place(scenario_, {.backend = BackendKind::kCuda}).decisions, expected_);
-  EXPECT_GT(emulation::memory.refusals, 0);
+  for (const std::size_t percent : {45, 50, 55}) {
+    emulation::memory = {.capacity = needed_ * percent / 100, .overstated = 1 << 30};
+    EXPECT_EQ(place(scenario_, {.backend = BackendKind::kCuda}).decisions, expected_);
+    EXPECT_GT(emulation::memory.refusals, 0);
+  }
 }
 
 TEST_F(DeviceMemory, TooLittleIsAnErrorForCuda) {
