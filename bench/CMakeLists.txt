@@ -10,7 +10,4 @@ if(STOWAGE_MICROBENCHMARKS)
   add_executable(stowage_stream_benchmark stream_benchmark.cpp)
   target_link_libraries(stowage_stream_benchmark PRIVATE stowage_bench stowage_cuda stowage_server)
   stowage_warnings(stowage_stream_benchmark)
-
-  # They only call the optimised libraries.
-  set_source_files_properties(microbenchmarks.cpp stream_benchmark.cpp PROPERTIES COMPILE_OPTIONS -Og)
 endif()

@@ -86,19 +86,18 @@ class Connection {
     stream_->Finish();
   }
 
-  /// Sends without waiting for replies, and returns the decisions.
-  NodesByPod exchange(std::span<const v1::Request> requests) {
+  /// Sends without waiting for replies.
+  std::vector<v1::Reply> exchange(std::span<const v1::Request> requests) {
     for (const v1::Request& request : requests) stream_->Write(request);
-    NodesByPod decisions;
-    v1::Reply reply;
-    for (std::size_t answered = 0; answered < requests.size(); answered += reply.more() ? 0 : 1) {
+    std::vector<v1::Reply> replies;
+    for (std::size_t answered = 0; answered < requests.size(); answered += replies.back().more() ? 0 : 1) {
+      v1::Reply& reply = replies.emplace_back();
       if (!stream_->Read(&reply) || reply.has_error())
         throw std::runtime_error("the stream failed: " + reply.error().message());
-      for (const v1::Decision& each : reply.decisions().decisions()) decisions.emplace_back(each.pod(), each.node());
     }
-    return decisions;
+    return replies;
   }
-  NodesByPod exchange(const v1::Request& request) { return exchange({&request, 1}); }
+  std::vector<v1::Reply> exchange(const v1::Request& request) { return exchange({&request, 1}); }
 
  private:
   using Factory = grpc::internal::ClientReaderWriterFactory<v1::Request, v1::Reply>;
@@ -127,11 +126,15 @@ void measure_throughput(const Cluster& cluster, const Traffic& traffic) {
     in_process.push_back(placement.seconds);
 
     Connection connection;
-    NodesByPod decisions;
+    std::vector<v1::Reply> replies;
     const double upload = seconds_of([&] { connection.exchange(traffic.nodes); });
-    streamed.push_back(seconds_of([&] { decisions = connection.exchange(traffic.pods); }));
+    streamed.push_back(seconds_of([&] { replies = connection.exchange(traffic.pods); }));
     with_nodes.push_back(upload + streamed.back());
 
+    NodesByPod decisions;
+    for (const v1::Reply& reply : replies) {
+      for (const v1::Decision& each : reply.decisions().decisions()) decisions.emplace_back(each.pod(), each.node());
+    }
     NodesByPod expected;
     for (PodIndex pod = 0; pod < placement.plan.size(); ++pod) {
       expected.emplace_back(placement.backlog->qualified_name(pod),

@@ -26,7 +26,7 @@ target_link_libraries(stowage_io PUBLIC stowage_host
 stowage_library(stowage_stream STATIC
   input.cpp stream/commands.cpp stream/converter.cpp stream/framing.cpp stream/handler.cpp stream/message_document.cpp
   stream/replies.cpp stream/stream_file.cpp)
-target_link_libraries(stowage_stream PUBLIC stowage_io stowage_proto)
+target_link_libraries(stowage_stream PUBLIC stowage_io stowage_proto PRIVATE simdjson::simdjson)
 
 stowage_library(stowage_server STATIC
   server/address.cpp server/grpc_server.cpp server/metrics.cpp server/stdio_server.cpp server/stop_signal.cpp)

@@ -23,138 +23,163 @@ void with_prefix(std::string_view prefix, Work work) {
   }
 }
 
+std::optional<std::uint64_t> number_in(Field field) {
+  return field ? std::optional(std::stoull(std::string(field.text()))) : std::nullopt;
+}
+
+/// The member of a oneof that is set, if `message` has nothing else.
+std::optional<Field> chosen_in(Field message) {
+  for (const Field member : message.members()) {
+    if (member) return member;
+  }
+  return std::nullopt;
+}
+
+/// "ReplicaSet" for "replica_set".
+std::string kind_in(std::string_view field_name) {
+  std::string kind;
+  for (std::size_t i = 0; i < field_name.size(); ++i) {
+    if (field_name[i] != '_')
+      kind += i == 0 || field_name[i - 1] == '_' ? static_cast<char>(std::toupper(field_name[i])) : field_name[i];
+  }
+  return kind;
+}
+
 class RequestDecoder {
  public:
   RequestDecoder(Command& command, Warnings& warnings) : command_(command), warnings_(warnings) {}
 
-  void decode(v1::Request& request) {
-    refuse_unknown_fields(request, "request");
-    if (request.has_if_revision()) command_.if_revision = request.if_revision();
-    if (request.has_if_epoch()) command_.if_epoch = request.if_epoch();
-    switch (request.body_case()) {
-      case v1::Request::kHello: return decode_hello(request.hello());
-      case v1::Request::kUpdate:
-        begin<Command::Update>(request.update());
-        return decode_changes(request.update().changes());
-      case v1::Request::kPlace: return decode_place(*request.mutable_place());
-      case v1::Request::kRelease: return decode_release(request.release());
-      case v1::Request::kRank: return decode_rank(request.rank());
-      case v1::Request::kStatus: begin<Command::Status>(request.status()); return;
-      case v1::Request::kListUnconfirmed: begin<Command::ListUnconfirmed>(request.list_unconfirmed()); return;
-      case v1::Request::BODY_NOT_SET: throw InputError("request: body: is required");
+  void decode(std::string_view message) {
+    request_.read(message, *v1::Request::descriptor());
+    command_.id = number_in(request_.root()["id"]).value_or(0);
+    // A later version's Hello may have more fields, and the version is what to complain of.
+    if (const Field hello = request_.root()["hello"]) decode_hello(hello);
+    const Field request = request_.checked_root("request");
+    command_.if_revision = number_in(request["if_revision"]);
+    command_.if_epoch = number_in(request["if_epoch"]);
+    if (const Field update = request["update"]) {
+      command_.body = Command::Update{};
+      decode_changes(update["changes"]);
     }
+    if (const Field place = request["place"]) decode_place(place);
+    if (const Field release = request["release"]) decode_release(release);
+    if (const Field rank = request["rank"]) decode_rank(rank);
+    if (request["status"]) command_.body = Command::Status{};
+    if (request["list_unconfirmed"]) command_.body = Command::ListUnconfirmed{};
+    if (std::holds_alternative<std::monostate>(command_.body)) throw InputError("request: body: is required");
   }
 
  private:
-  template <class Body>
-  Body& begin(const google::protobuf::Message& message) {
-    Body& body = command_.body.emplace<Body>();
-    refuse_unknown_fields(message, command_.name());
-    return body;
-  }
-
-  void decode_hello(const v1::Hello& hello) {
-    if (hello.version() == 0 || hello.version() > kStreamVersion) {
-      throw InputError(fmt::format("hello.version: is {}, and this release of stowage has version {}", hello.version(),
-                                   kStreamVersion));
+  void decode_hello(Field hello) {
+    command_.body = Command::Hello{};
+    const std::uint64_t version = number_in(hello["version"]).value_or(0);
+    if (version == 0 || version > kStreamVersion) {
+      throw InputError(
+          fmt::format("hello.version: is {}, and this release of stowage has version {}", version, kStreamVersion));
     }
-    begin<Command::Hello>(hello);
   }
 
-  void decode_changes(const google::protobuf::RepeatedPtrField<v1::Change>& changes) {
-    if (changes.size() > kMostChanges) {
+  void decode_changes(Field changes) {
+    const std::size_t count = changes.items().size();
+    if (count > kMostChanges)
       throw InputError(fmt::format("{}.changes: has more than the limit of {}", command_.name(), kMostChanges));
-    }
-    for (int i = 0; i < changes.size(); ++i)
-      decode_change(changes[i], fmt::format("{}.changes[{}]", command_.name(), i));
+    command_.changes.reserve(count);
+    std::size_t index = 0;
+    for (const Field change : changes.items())
+      decode_change(change.text(), fmt::format("{}.changes[{}]", command_.name(), index++));
   }
 
-  void decode_change(const v1::Change& change, const std::string& where) {
-    const Field::Children members = document_.view(change, where).members();
-    if (members.empty()) throw InputError(where + ": is empty");
-    const Field member = *members.begin();
+  void decode_change(std::string_view bytes, const std::string& where) {
+    item_.read(bytes, *v1::Change::descriptor());
+    const std::optional<Field> chosen = chosen_in(item_.checked_root(where));
+    if (!chosen) throw InputError(where + ": is empty");
+    const Field member = *chosen;
     const auto keep = [&](Change&& object, Field) { command_.changes.push_back(std::move(object)); };
-    if (change.has_kubernetes_json()) {
-      read_json(change.kubernetes_json(), where, {}, keep);
-    } else if (change.has_remove()) {
-      with_prefix(where + ".remove.",
-                  [&] { keep(Removal::of(change.remove().kind(), change.remove().name()), member); });
-    } else if (change.has_reset()) {
+    if (member.key() == "kubernetes_json") {
+      read_json(member.text(), where, {}, keep);
+    } else if (member.key() == "remove") {
+      with_prefix(where + ".remove.", [&] { keep(Removal::of(member["kind"].text(), member["name"].text()), member); });
+    } else if (member.key() == "reset") {
       keep(Reset{}, member);
-    } else if (change.has_profile()) {
+    } else if (member.key() == "profile") {
       try {
         keep(Profiles{{decode_profile(member, true, warnings_)}}, member);
       } catch (const FieldError& error) {
         throw InputError(member.explain(error, where, "Profile"));
       }
     } else {
-      std::string kind(change.has_configuration() ? kConfigurationKind : member.key());
-      kind.front() = static_cast<char>(std::toupper(kind.front()));
-      read_message(member, where, kind, keep);
+      read_message(member, where,
+                   member.key() == "configuration" ? std::string(kConfigurationKind) : kind_in(member.key()), keep);
     }
   }
 
-  void decode_place(v1::Place& place) {
-    host::Batch& batch = begin<host::Batch>(place);
-    batch.with_stored_pods = place.with_stored_pods();
-    batch.with_missing_replicas = place.with_missing_replicas();
-    batch.is_dry_run = place.dry_run();
-    if (!place.changes().empty() && (batch.is_dry_run || batch.with_missing_replicas)) {
+  void decode_place(Field place) {
+    host::Batch& batch = command_.body.emplace<host::Batch>();
+    batch.with_stored_pods = place["with_stored_pods"].boolean_or(false);
+    batch.with_missing_replicas = place["with_missing_replicas"].boolean_or(false);
+    batch.is_dry_run = place["dry_run"].boolean_or(false);
+    if (place["changes"] && (batch.is_dry_run || batch.with_missing_replicas)) {
       throw InputError("place.changes: must be empty with dry_run or with_missing_replicas; send an Update first");
     }
-    decode_changes(place.changes());
-    for (int i = 0; i < place.pods_size(); ++i) {
-      const std::string where = fmt::format("place.pods[{}]", i);
-      host::Batch::Pods pods = decode_pods(*place.mutable_pods(i), where);
+    decode_changes(place["changes"]);
+    for (const Field item : place["pods"].items()) {
+      const std::string where = fmt::format("place.pods[{}]", batch.pods().size());
+      host::Batch::Pods pods = decode_pods(item.text(), where);
       with_prefix(where + ": ", [&] { batch.add(std::move(pods)); });
     }
   }
 
-  host::Batch::Pods decode_pods(v1::Pods& given, const std::string& where) {
-    refuse_unknown_fields(given, where);
-    host::Batch::Pods pods{.names = {given.names().begin(), given.names().end()}};
+  host::Batch::Pods decode_pods(std::string_view bytes, const std::string& where) {
+    item_.read(bytes, *v1::Pods::descriptor());
+    const Field given = item_.checked_root(where);
+    host::Batch::Pods pods{.names = given["names"].texts()};
     for (std::size_t i = 0; i < pods.names.size(); ++i) {
       if (const auto fault = fault_in_name(pods.names[i]))
         throw InputError(fmt::format("{}.names[{}]: {}", where, i, *fault));
     }
-    if (!pods.names.empty()) {
-      if (given.has_count()) throw InputError(where + ".count: must be unset if there are names");
-      if (given.has_pod()) given.mutable_pod()->mutable_metadata()->set_name(pods.names.front());
-      pods.count = static_cast<std::uint32_t>(pods.names.size());
-    } else if (given.has_count()) {
-      pods.count = given.count();
-      pods.first_ordinal = given.first_ordinal();
+    if (const auto count = number_in(given["count"])) {
+      if (!pods.names.empty()) throw InputError(where + ".count: must be unset if there are names");
+      pods.count = *count;
+      pods.first_ordinal = number_in(given["first_ordinal"]).value_or(0);
+    } else if (given["first_ordinal"]) {
+      throw InputError(where + ".first_ordinal: needs a count");
     }
-    if (given.first_ordinal() > 0 && !given.has_count()) throw InputError(where + ".first_ordinal: needs a count");
-    pods.pod = decode_pattern(given, where);
+    if (!pods.names.empty()) pods.count = pods.names.size();
+    std::string naming;
+    if (!pods.names.empty() && given["pod"]) {
+      v1::Pods named;
+      named.mutable_pod()->mutable_metadata()->set_name(pods.names.front());
+      item_.merge(naming = named.SerializeAsString());
+    }
+    pods.pod = decode_pattern(item_.root(), where);
     return pods;
   }
 
-  void decode_release(const v1::Release& release) {
-    std::vector<std::string>& pods = begin<Command::Release>(release).pods;
-    for (const std::string& name : release.pods()) {
-      with_prefix(fmt::format("release.pods[{}]: ", pods.size()), [&] { Removal::of("Pod", name); });
-      pods.push_back(name);
+  void decode_release(Field release) {
+    std::vector<std::string>& pods = command_.body.emplace<Command::Release>().pods;
+    for (const Field name : release["pods"].items()) {
+      with_prefix(fmt::format("release.pods[{}]: ", pods.size()), [&] { Removal::of("Pod", name.text()); });
+      pods.emplace_back(name.text());
     }
   }
 
-  void decode_rank(const v1::Rank& given) {
-    Command::Rank& rank = begin<Command::Rank>(given);
-    if (given.best() < 1 || given.best() > host::kMostRankedNodes)
+  void decode_rank(Field given) {
+    command_.body = Command::Rank{{}, number_in(given["best"]).value_or(0)};
+    auto& [pod, best] = std::get<Command::Rank>(command_.body);
+    if (best < 1 || best > host::kMostRankedNodes)
       throw InputError(fmt::format("rank.best: must be from 1 to {}", host::kMostRankedNodes));
-    rank = {decode_pattern(given, "rank"), given.best()};
-    with_prefix("rank: ", [&] { host::require_pending(rank.pod); });
+    pod = decode_pattern(given, "rank");
+    with_prefix("rank: ", [&pod = pod] { host::require_pending(pod); });
   }
 
-  template <class Message>
-  Pod decode_pattern(const Message& message, const std::string& where) {
+  Pod decode_pattern(Field message, const std::string& where) {
     std::optional<Pod> pod;
     const auto keep = [&](Change&& object, Field field) {
       if (pod || !std::holds_alternative<Pod>(object)) field.fail("expected one Pod and nothing else");
       pod = std::get<Pod>(std::move(object));
     };
-    if (message.has_pod()) read_message(document_.view(message.pod(), where + ".pod"), where, "Pod", keep);
-    if (message.has_kubernetes_json()) read_json(message.kubernetes_json(), where, {"v1", "Pod"}, keep);
+    if (const Field typed = message["pod"]) read_message(typed, where, "Pod", keep);
+    if (const Field json = message["kubernetes_json"]) read_json(json.text(), where, {"v1", "Pod"}, keep);
     if (!pod) throw InputError(where + ": a pod is required");
     return *std::move(pod);
   }
@@ -163,8 +188,8 @@ class RequestDecoder {
     ObjectReader(where, ObjectReader::Setting::kStream, warnings_, std::move(sink)).read(object, {.kind = kind});
   }
 
-  void read_json(const std::string& text, const std::string& where, ListType if_untyped, ObjectReader::Sink sink) {
-    Source source{where + ".kubernetes_json", text};
+  void read_json(std::string_view text, const std::string& where, ListType if_untyped, ObjectReader::Sink sink) {
+    Source source{where + ".kubernetes_json", std::string(text)};
     ObjectReader reader(source.name, ObjectReader::Setting::kStream, warnings_, std::move(sink));
     parse_json(source, [&](Field object, ListType implied) {
       reader.read(object, implied.kind.empty() ? if_untyped : implied);
@@ -173,7 +198,8 @@ class RequestDecoder {
 
   Command& command_;
   Warnings& warnings_;
-  MessageDocument document_;
+  MessageDocument request_;
+  MessageDocument item_;
 };
 
 }  // namespace
@@ -185,13 +211,7 @@ std::string_view Command::name() const {
 }
 
 void decode_request(std::string_view message, Command& command, Warnings& warnings) {
-  const google::protobuf::LogSilencer silence;
-  google::protobuf::Arena arena;
-  v1::Request& request = *google::protobuf::Arena::CreateMessage<v1::Request>(&arena);
-  const bool is_whole = request.ParseFromArray(message.data(), static_cast<int>(message.size()));
-  command.id = request.id();
-  if (!is_whole) throw InputError("request: is not a stowage.v1.Request, or has a string that is not UTF-8");
-  RequestDecoder(command, warnings).decode(request);
+  RequestDecoder(command, warnings).decode(message);
 }
 
 }  // namespace stowage::io

@@ -2,26 +2,54 @@
 
 #include <fmt/format.h>
 #include <google/protobuf/message.h>
+#include <google/protobuf/wire_format.h>
+#include <simdjson.h>
 
 #include "model/errors.h"
+#include "stowage/v1/stream.pb.h"
 
 namespace stowage::io {
 namespace {
 
+using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 using google::protobuf::Reflection;
+using Wire = google::protobuf::internal::WireFormatLite;
 
-constexpr int kSingular = -1;
+constexpr const char* kMalformed = "is not a Protobuf message of this type";
+constexpr const char* kNotText = "has a string that is not UTF-8";
 
-std::optional<int> first_unknown_field(const Message& message) {
-  const auto& unknown = message.GetReflection()->GetUnknownFields(message);
-  return unknown.empty() ? std::nullopt : std::optional(unknown.field(0).number());
+/// Calls `take(tag, bits, bytes)` for each field, with whichever value it has. Returns false if the message is
+/// malformed.
+template <class Take>
+bool for_each_wire_field(std::string_view message, Take take) {
+  google::protobuf::io::CodedInputStream input(reinterpret_cast<const std::uint8_t*>(message.data()),
+                                               static_cast<int>(message.size()));
+  while (input.CurrentPosition() < std::ssize(message)) {
+    const std::uint32_t tag = input.ReadTag();
+    const Wire::WireType type = Wire::GetTagWireType(tag);
+    std::uint64_t bits = 0;
+    const bool is_read = type == Wire::WIRETYPE_VARINT || type == Wire::WIRETYPE_LENGTH_DELIMITED
+                             ? input.ReadVarint64(&bits)
+                         : type == Wire::WIRETYPE_FIXED64 ? input.ReadLittleEndian64(&bits)
+                                                          : Wire::SkipField(&input, tag);
+    const std::string_view bytes = message.substr(input.CurrentPosition(), bits);
+    if (tag == 0 || !is_read) return false;
+    if (type == Wire::WIRETYPE_LENGTH_DELIMITED && (bytes.size() < bits || !input.Skip(static_cast<int>(bits))))
+      return false;
+    take(tag, bits, bytes);
+  }
+  return true;
 }
 
-[[noreturn]] void refuse_field(std::string_view where, std::string_view path, int number) {
-  throw InputError(fmt::format("{}: {}{}field number {} is unknown to this version, or has the wrong type", where, path,
-                               path.empty() ? "" : ": ", number));
+bool is_of_the_stream(const FieldDescriptor& field) {
+  static const auto* const kStream = v1::Request::descriptor()->file();
+  return field.file() == kStream;
+}
+
+std::string describe_unknown(std::uint32_t tag) {
+  return fmt::format("field number {} is unknown to this version, or has the wrong type", Wire::GetTagFieldNumber(tag));
 }
 
 void fill_singular(Field value, const FieldDescriptor& field, Message& message) {
@@ -53,78 +81,108 @@ void fill_repeated(Field values, const FieldDescriptor& field, Message& message)
 
 }  // namespace
 
-Field MessageDocument::view(const Message& message, std::string_view where) {
+void MessageDocument::read(std::string_view bytes, const Descriptor& type) {
+  type_ = &type;
   document_.assign(1, {});
+  origins_.assign(1, {});
   numbers_.clear();
-  unknown_.clear();
-  add_members(message, 0, 0);
-  const Field root(document_);
-  for (const auto& [element, number] : unknown_) refuse_field(where, root.path_to(Field(document_, element)), number);
-  return root;
+  fault_.reset();
+  merge(bytes);
 }
 
-void MessageDocument::add_members(const Message& message, std::uint32_t parent, std::size_t depth) {
+void MessageDocument::merge(std::string_view bytes) { read_fields(bytes, *type_, 0); }
+
+Field MessageDocument::checked_root(std::string_view where) const {
+  if (!fault_) return root();
+  const std::string path = root().path_to(Field(document_, fault_->first));
+  throw InputError(fmt::format("{}: {}{}{}", where, path, path.empty() ? "" : ": ", fault_->second));
+}
+
+void MessageDocument::read_fields(std::string_view bytes, const Descriptor& type, std::uint32_t parent) {
   document_[parent].kind = Element::Kind::kMapping;
-  if (const auto number = first_unknown_field(message)) unknown_.emplace_back(parent, *number);
-  const Reflection& reflection = *message.GetReflection();
-  if (depth == fields_by_depth_.size()) fields_by_depth_.emplace_back();
-  reflection.ListFields(message, &fields_by_depth_[depth]);
+  const bool is_whole = for_each_wire_field(bytes, [&](std::uint32_t tag, std::uint64_t bits, std::string_view value) {
+    const FieldDescriptor* field = type.FindFieldByNumber(Wire::GetTagFieldNumber(tag));
+    if (field == nullptr ||
+        Wire::GetTagWireType(tag) != google::protobuf::internal::WireFormat::WireTypeForFieldType(field->type())) {
+      note_fault(parent, describe_unknown(tag));
+    } else if (Wire::GetTagWireType(tag) == Wire::WIRETYPE_LENGTH_DELIMITED) {
+      add_bytes(value, *field, parent);
+    } else {
+      add_number(bits, *field, parent);
+    }
+  });
+  if (!is_whole) note_fault(parent, kMalformed);
+}
 
-  std::uint32_t member = Element::kNone;
-  for (const FieldDescriptor* field : fields_by_depth_[depth]) {
-    member = append_child(document_, parent, member);
-    document_[member].key = field->json_name();
-    if (!field->is_repeated()) {
-      add_value(message, *field, kSingular, member, depth);
-      continue;
-    }
-    document_[member].kind = field->is_map() ? Element::Kind::kMapping : Element::Kind::kSequence;
-    std::uint32_t child = Element::kNone;
-    for (int item = 0, items = reflection.FieldSize(message, field); item < items; ++item) {
-      child = append_child(document_, member, child);
-      if (field->is_map()) {
-        add_entry(reflection.GetRepeatedMessage(message, field, item), child);
-      } else {
-        add_value(message, *field, item, child, depth);
-      }
-    }
+void MessageDocument::add_bytes(std::string_view bytes, const FieldDescriptor& field, std::uint32_t parent) {
+  std::uint32_t element = member(parent, field);
+  if (field.is_map()) return add_entry(bytes, element);
+  if (field.is_repeated()) {
+    document_[element].kind = Element::Kind::kSequence;
+    element = append(element);
   }
+  const Descriptor* type = field.message_type();
+  if (type != nullptr && !(field.is_repeated() && is_of_the_stream(field))) return read_fields(bytes, *type, element);
+  if (type == nullptr && !simdjson::validate_utf8(bytes)) return note_fault(element, kNotText);
+  const bool is_unset = bytes.empty() && !field.is_repeated() && !field.has_presence();
+  document_[element].kind = is_unset ? Element::Kind::kNull : Element::Kind::kScalar;
+  document_[element].text = bytes;
 }
 
-void MessageDocument::add_entry(const Message& entry, std::uint32_t element) {
-  const Reflection& reflection = *entry.GetReflection();
-  Element& added = document_[element];
-  added.key = reflection.GetStringReference(entry, entry.GetDescriptor()->map_key(), nullptr);
-  added.text = reflection.GetStringReference(entry, entry.GetDescriptor()->map_value(), nullptr);
-  added.kind = added.text.empty() ? Element::Kind::kNull : Element::Kind::kScalar;
+void MessageDocument::add_entry(std::string_view bytes, std::uint32_t map) {
+  document_[map].kind = Element::Kind::kMapping;
+  Element& entry = document_[append(map)];
+  const bool is_whole = for_each_wire_field(bytes, [&](std::uint32_t tag, std::uint64_t, std::string_view text) {
+    const bool is_key = tag == Wire::MakeTag(1, Wire::WIRETYPE_LENGTH_DELIMITED);
+    if (!is_key && tag != Wire::MakeTag(2, Wire::WIRETYPE_LENGTH_DELIMITED))
+      return note_fault(map, describe_unknown(tag));
+    if (!simdjson::validate_utf8(text)) return note_fault(map, kNotText);
+    (is_key ? entry.key : entry.text) = text;
+  });
+  entry.kind = entry.text.empty() ? Element::Kind::kNull : Element::Kind::kScalar;
+  if (!is_whole) note_fault(map, kMalformed);
 }
 
-void MessageDocument::add_value(const Message& message, const FieldDescriptor& field, int item, std::uint32_t element,
-                                std::size_t depth) {
-  const Reflection& reflection = *message.GetReflection();
-  std::string_view text;
+void MessageDocument::add_number(std::uint64_t bits, const FieldDescriptor& field, std::uint32_t parent) {
+  std::string& text = numbers_.emplace_back();
   switch (field.cpp_type()) {
-    case FieldDescriptor::CPPTYPE_MESSAGE:
-      return add_members(item == kSingular ? reflection.GetMessage(message, &field)
-                                           : reflection.GetRepeatedMessage(message, &field, item),
-                         element, depth + 1);
-    case FieldDescriptor::CPPTYPE_BOOL: text = reflection.GetBool(message, &field) ? "true" : "false"; break;
-    case FieldDescriptor::CPPTYPE_INT32:
-      text = numbers_.emplace_back(std::to_string(reflection.GetInt32(message, &field)));
-      break;
-    case FieldDescriptor::CPPTYPE_INT64:
-      text = numbers_.emplace_back(std::to_string(reflection.GetInt64(message, &field)));
-      break;
-    default:
-      text = item == kSingular ? reflection.GetStringReference(message, &field, nullptr)
-                               : reflection.GetRepeatedStringReference(message, &field, item, nullptr);
+    case FieldDescriptor::CPPTYPE_BOOL: text = bits != 0 ? "true" : "false"; break;
+    case FieldDescriptor::CPPTYPE_INT32: text = std::to_string(static_cast<std::int32_t>(bits)); break;
+    case FieldDescriptor::CPPTYPE_INT64: text = std::to_string(static_cast<std::int64_t>(bits)); break;
+    case FieldDescriptor::CPPTYPE_UINT32: text = std::to_string(static_cast<std::uint32_t>(bits)); break;
+    default: text = std::to_string(bits);
   }
-  document_[element].kind = Element::Kind::kScalar;
-  document_[element].text = text;
+  Element& element = document_[member(parent, field)];
+  element.kind = (bits == 0 || text == "0") && !field.has_presence() ? Element::Kind::kNull : Element::Kind::kScalar;
+  element.text = text;
 }
 
-void refuse_unknown_fields(const Message& message, std::string_view where) {
-  if (const auto number = first_unknown_field(message)) refuse_field(where, "", *number);
+/// A field that comes again merges with what it had, and one of a oneof clears the others.
+std::uint32_t MessageDocument::member(std::uint32_t parent, const FieldDescriptor& field) {
+  std::uint32_t found = Element::kNone;
+  for (std::uint32_t each = document_[parent].first_child; each != Element::kNone; each = document_[each].next) {
+    if (origins_[each].field == &field) {
+      found = each;
+    } else if (field.containing_oneof() != nullptr &&
+               origins_[each].field->containing_oneof() == field.containing_oneof()) {
+      document_[each] = {.key = document_[each].key, .next = document_[each].next};
+      origins_[each].last_child = Element::kNone;
+    }
+  }
+  if (found != Element::kNone) return found;
+  found = append(parent);
+  origins_[found].field = &field;
+  document_[found].key = is_of_the_stream(field) ? field.name() : field.json_name();
+  return found;
+}
+
+std::uint32_t MessageDocument::append(std::uint32_t parent) {
+  origins_.emplace_back();
+  return origins_[parent].last_child = append_child(document_, parent, origins_[parent].last_child);
+}
+
+void MessageDocument::note_fault(std::uint32_t element, std::string problem) {
+  if (!fault_) fault_.emplace(element, std::move(problem));
 }
 
 void fill_message(Field field, Message& message) {

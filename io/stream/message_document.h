@@ -3,38 +3,56 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "io/document.h"
 
 namespace google::protobuf {
+class Descriptor;
 class FieldDescriptor;
 class Message;
 }  // namespace google::protobuf
 
 namespace stowage::io {
 
+/// Goes from the wire straight to a document, since generated messages and their reflection take four times as long.
+///
+/// The fields of stream.proto keep their names, and those of the other schemas get their JSON names. The items of a
+/// list of messages in stream.proto, of which there may be a million, stay bytes, to be read one at a time.
 class MessageDocument {
  public:
-  /// The result points into the message, and lasts until the next call. Throws InputError, with a path below `where`,
-  /// at a field that the schema does not have.
-  Field view(const google::protobuf::Message& message, std::string_view where);
+  /// The document points into `bytes`.
+  void read(std::string_view bytes, const google::protobuf::Descriptor& type);
+  /// As if these had come after the bytes that were read.
+  void merge(std::string_view bytes);
+
+  /// As much as could be read. It lasts until the next change.
+  Field root() const { return Field(document_); }
+  /// The same, but throws InputError, with a path below `where`, at malformed bytes or a field that the schema lacks.
+  Field checked_root(std::string_view where) const;
 
  private:
-  void add_members(const google::protobuf::Message& message, std::uint32_t parent, std::size_t depth);
-  void add_entry(const google::protobuf::Message& entry, std::uint32_t element);
-  void add_value(const google::protobuf::Message& message, const google::protobuf::FieldDescriptor& field, int item,
-                 std::uint32_t element, std::size_t depth);
+  struct Origin {
+    const google::protobuf::FieldDescriptor* field = nullptr;
+    std::uint32_t last_child = Element::kNone;
+  };
 
+  void read_fields(std::string_view bytes, const google::protobuf::Descriptor& type, std::uint32_t parent);
+  void add_bytes(std::string_view bytes, const google::protobuf::FieldDescriptor& field, std::uint32_t parent);
+  void add_entry(std::string_view bytes, std::uint32_t map);
+  void add_number(std::uint64_t bits, const google::protobuf::FieldDescriptor& field, std::uint32_t parent);
+  std::uint32_t member(std::uint32_t parent, const google::protobuf::FieldDescriptor& field);
+  std::uint32_t append(std::uint32_t parent);
+  void note_fault(std::uint32_t element, std::string problem);
+
+  const google::protobuf::Descriptor* type_ = nullptr;
   Document document_;
+  std::vector<Origin> origins_;  ///< By element.
   std::deque<std::string> numbers_;
-  std::deque<std::vector<const google::protobuf::FieldDescriptor*>> fields_by_depth_;
-  std::vector<std::pair<std::uint32_t, int>> unknown_;  ///< Elements, and the numbers of the fields.
+  std::optional<std::pair<std::uint32_t, std::string>> fault_;
 };
-
-/// Throws InputError if the message itself has a field that the schema does not.
-void refuse_unknown_fields(const google::protobuf::Message& message, std::string_view where);
 
 /// Copies the fields that the message has room for. The decoders must have accepted `field`, so that one of the wrong
 /// type is one that they do not read.

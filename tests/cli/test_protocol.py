@@ -79,6 +79,16 @@ class Protocol:
             [name for name, _ in outcomes(replies)], [f"shop/a-rather-long-name-{i}" for i in range(20_000)]
         )
 
+    def test_messages_in_a_row_merge_as_protobuf_says(self):
+        parts = (
+            "id: 1 update {changes {reset {}}}",
+            'id: 2 rank {best: 1 pod {metadata {name: "p"} spec {containers {} node_name: "b"}}}',
+            'rank {best: 2 pod {spec {containers {resources {requests {key: "cpu" value: "9"}}}}}}',
+            b"\x42\x06\x0a\x04\x12\x02\x2a\x00",  # An explicitly empty rank.pod.spec.node_name.
+        )
+        reply = self.stream.ask(b"".join(map(as_bytes, parts)))
+        self.assertEqual((reply.id, reply.revision, reply.ranking.reason.text), (2, 1, NO_ROOM))
+
     def test_a_stale_revision_or_epoch_is_a_conflict(self):
         epoch = self.stream.ask("hello {version: 1}").epoch
         for condition in ("if_revision: 0", f"if_epoch: {epoch ^ 1}"):
@@ -90,7 +100,11 @@ class Protocol:
         pattern = 'pod {metadata {name: "p"} spec {containers {}}}'
         before = self.stream.ask("status {}")
         for request, words in (
-            (b"\xff\xff", "is not a stowage.v1.Request"),
+            (b"\xff\xff", "is not a Protobuf message"),
+            (
+                as_bytes('release {pods: "a/bc"}').replace(b"bc", b"\xc3("),
+                "release.pods[0]: has a string that is not UTF-8",
+            ),
             (b"", "body: is required"),
             (as_bytes("status {}") + b"\xf8\x07\x01", "field number 127 is unknown"),
             ("hello {version: 2}", "hello.version"),
