@@ -4,6 +4,7 @@ project(stowage VERSION 0.1.0 DESCRIPTION "kube-scheduler's placements, in bulk"
 option(STOWAGE_CUDA "Build the CUDA backend if nvcc is found" ON)
 option(STOWAGE_TESTS "Build the tests" ON)
 option(STOWAGE_MICROBENCHMARKS "Build the benchmark programs of bench/" ON)
+option(STOWAGE_FUZZER "Build the fuzzer, which needs Clang" OFF)
 option(STOWAGE_WERROR "Treat warnings in the product's source as errors" OFF)
 set(STOWAGE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 

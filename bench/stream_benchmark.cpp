@@ -23,6 +23,7 @@ namespace {
 constexpr int kBulkRuns = 7;
 constexpr int kSingleRuns = 3000;
 
+using Replies = std::vector<v1::Reply*>;
 using NodesByPod = std::vector<std::pair<std::string, std::string>>;
 
 double seconds_of(absl::FunctionRef<void()> work) {
@@ -36,7 +37,8 @@ double percentile(std::vector<double> values, std::size_t percent) {
   return values[(values.size() - 1) * percent / 100];
 }
 
-/// What a scheduler would send: nodes in updates, and then each Deployment as a selector, a pod and a count.
+/// What a scheduler would send: the nodes and the pods' owners in updates, and then each Deployment as a pod and a
+/// count.
 struct Traffic {
   explicit Traffic(const WorkloadSize& size) {
     std::string text;
@@ -57,7 +59,7 @@ struct Traffic {
   }
 
   void add(const v1::Workload& deployment) {
-    v1::Workload& owner = *pods.mutable_place()->add_changes()->mutable_replica_set();
+    v1::Workload& owner = *owners.mutable_update()->add_changes()->mutable_replica_set();
     *owner.mutable_metadata() = deployment.metadata();
     *owner.mutable_spec()->mutable_selector() = deployment.spec().selector();
     owner.mutable_spec()->set_replicas(0);
@@ -75,6 +77,7 @@ struct Traffic {
   }
 
   std::vector<v1::Request> nodes;
+  v1::Request owners;
   v1::Request pods;
 };
 
@@ -86,22 +89,29 @@ class Connection {
     stream_->Finish();
   }
 
-  /// Sends without waiting for replies.
-  std::vector<v1::Reply> exchange(std::span<const v1::Request> requests) {
+  /// Sends without waiting for replies. The result lasts until the next call.
+  Replies exchange(std::span<const v1::Request> requests) {
     for (const v1::Request& request : requests) stream_->Write(request);
-    std::vector<v1::Reply> replies;
-    for (std::size_t answered = 0; answered < requests.size(); answered += replies.back().more() ? 0 : 1) {
-      v1::Reply& reply = replies.emplace_back();
+    arena_.Reset();
+    Replies replies;
+    for (std::size_t answered = 0; answered < requests.size(); answered += replies.back()->more() ? 0 : 1) {
+      v1::Reply& reply = *replies.emplace_back(google::protobuf::Arena::CreateMessage<v1::Reply>(&arena_));
       if (!stream_->Read(&reply) || reply.has_error())
         throw std::runtime_error("the stream failed: " + reply.error().message());
     }
     return replies;
   }
-  std::vector<v1::Reply> exchange(const v1::Request& request) { return exchange({&request, 1}); }
+  Replies exchange(const v1::Request& request) { return exchange({&request, 1}); }
+
+  void upload(const Traffic& traffic) {
+    exchange(traffic.nodes);
+    exchange(traffic.owners);
+  }
 
  private:
   using Factory = grpc::internal::ClientReaderWriterFactory<v1::Request, v1::Reply>;
 
+  google::protobuf::Arena arena_;
   io::StreamHandler handler_{{}, std::vector<Profile>(1)};
   io::GrpcServer server_{
       handler_,
@@ -118,7 +128,7 @@ void measure_throughput(const Cluster& cluster, const Traffic& traffic) {
   const std::vector<Profile> profiles(1);
   std::vector<double> in_process;
   std::vector<double> streamed;
-  std::vector<double> with_nodes;
+  std::vector<double> with_upload;
   for (int run = 0; run < kBulkRuns; ++run) {
     reset_peak_memory();
     Warnings warnings;
@@ -126,14 +136,14 @@ void measure_throughput(const Cluster& cluster, const Traffic& traffic) {
     in_process.push_back(placement.seconds);
 
     Connection connection;
-    std::vector<v1::Reply> replies;
-    const double upload = seconds_of([&] { connection.exchange(traffic.nodes); });
+    Replies replies;
+    const double upload = seconds_of([&] { connection.upload(traffic); });
     streamed.push_back(seconds_of([&] { replies = connection.exchange(traffic.pods); }));
-    with_nodes.push_back(upload + streamed.back());
+    with_upload.push_back(upload + streamed.back());
 
     NodesByPod decisions;
-    for (const v1::Reply& reply : replies) {
-      for (const v1::Decision& each : reply.decisions().decisions()) decisions.emplace_back(each.pod(), each.node());
+    for (const v1::Reply* reply : replies) {
+      for (const v1::Decision& each : reply->decisions().decisions()) decisions.emplace_back(each.pod(), each.node());
     }
     NodesByPod expected;
     for (PodIndex pod = 0; pod < placement.plan.size(); ++pod) {
@@ -146,7 +156,7 @@ void measure_throughput(const Cluster& cluster, const Traffic& traffic) {
   fmt::print("| Placing every pod | Seconds | Of in-process throughput |\n|---|--:|--:|\n");
   for (const auto& [what, runs] : {std::pair("In process", in_process),
                                    {"Over the socket", streamed},
-                                   {"The same, with sending the nodes first", with_nodes}}) {
+                                   {"The same, with sending the cluster first", with_upload}}) {
     fmt::print("| {} | {:.2f} | {:.0f}% |\n", what, percentile(runs, 50), 100 * base / percentile(runs, 50));
   }
 }
@@ -162,7 +172,7 @@ void measure_latency(const Cluster& cluster, const Traffic& traffic) {
   Scene scene(BackendKind::kCpu, with_one_class(cluster), 1);
   kernels::Shortlists lists;
   Connection connection;
-  connection.exchange(traffic.nodes);
+  connection.upload(traffic);
   connection.exchange(traffic.pods);
 
   v1::Request hello;
@@ -190,8 +200,11 @@ void measure_latency(const Cluster& cluster, const Traffic& traffic) {
                                    {"Update a node and place a pod", single}}) {
     fmt::print("| {} | {:.0f} | {:.0f} |\n", what, 1e6 * percentile(runs, 50), 1e6 * percentile(runs, 99));
   }
-  fmt::print("\nLess a median round trip, that p99 is {:.1f} median scans.\n",
-             (percentile(single, 99) - percentile(empty, 50)) / percentile(scans, 50));
+  for (const auto& [what, percent] : {std::pair("p99", 99), {"median", 50}}) {
+    fmt::print("\nLess the round trip's {}, that p99 is {:.1f} median scans.", what,
+               (percentile(single, 99) - percentile(empty, percent)) / percentile(scans, 50));
+  }
+  fmt::print("\n");
 }
 
 }  // namespace

@@ -53,6 +53,10 @@ if(STOWAGE_SANITIZE)
   add_link_options(-fsanitize=${STOWAGE_SANITIZE})
 endif()
 
+if(STOWAGE_FUZZER)
+  add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table)
+endif()
+
 function(stowage_warnings target)
   # Designated initialisers leave out the members that keep their defaults.
   target_compile_options(${target} PRIVATE

@@ -5,8 +5,8 @@ stowage_library(stowage_host STATIC
   packed_cluster.cpp packed_nodes.cpp place.cpp pod_class.cpp pod_sets.cpp queue_run.cpp ranking.cpp residents.cpp
   resource_table.cpp verify.cpp window.cpp
   reference/filters.cpp reference/scheduler.cpp reference/scores.cpp reference/state.cpp
-  resident/batch.cpp resident/bound_pods.cpp resident/cohorts.cpp resident/decisions.cpp resident/resident_engine.cpp
-  resident/session.cpp resident/store.cpp
+  resident/batch.cpp resident/bound_pods.cpp resident/cohorts.cpp resident/decisions.cpp resident/name_set.cpp
+  resident/resident_engine.cpp resident/session.cpp resident/store.cpp
   rules/image_locality.cpp rules/inter_pod_affinity.cpp rules/node_ports.cpp rules/resource_rules.cpp
   rules/static_rules.cpp rules/topology_spread.cpp)
 target_link_libraries(stowage_host PUBLIC stowage_model stowage_kernels absl::function_ref absl::node_hash_map)

@@ -2,15 +2,23 @@
 
 namespace stowage {
 
+void Replicas::append_name(std::uint32_t replica, const std::vector<Node>& nodes, std::string& text) const {
+  text += names != nullptr ? names[replica] : pod->name;
+  if (names != nullptr || (pinned_to.empty() && !first_ordinal)) return;
+  text += '-';
+  text += pinned_to.empty() ? std::to_string(*first_ordinal + replica) : nodes[pinned_to[replica]].name;
+}
+
 std::string Replicas::name(std::uint32_t replica, const std::vector<Node>& nodes) const {
-  if (names != nullptr) return names[replica];
-  if (!pinned_to.empty()) return pod->name + '-' + nodes[pinned_to[replica]].name;
-  if (first_ordinal) return pod->name + '-' + std::to_string(*first_ordinal + replica);
-  return pod->name;
+  std::string text;
+  append_name(replica, nodes, text);
+  return text;
 }
 
 std::string Replicas::qualified_name(std::uint32_t replica, const std::vector<Node>& nodes) const {
-  return pod->ns + '/' + name(replica, nodes);
+  std::string text = pod->ns + '/';
+  append_name(replica, nodes, text);
+  return text;
 }
 
 std::string Replicas::describe(const std::vector<Node>& nodes) const {

@@ -31,6 +31,8 @@ struct Replicas {
 
   /// One of them written out in full.
   Pod spell_out(std::uint32_t replica, const std::vector<Node>& nodes) const;
+
+  void append_name(std::uint32_t replica, const std::vector<Node>& nodes, std::string& text) const;
 };
 
 }  // namespace stowage

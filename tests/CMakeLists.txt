@@ -15,8 +15,8 @@ add_library(stowage_backend_tests OBJECT
 target_link_libraries(stowage_backend_tests PUBLIC stowage_bench GTest::gmock GTest::gtest_main)
 
 add_executable(stowage_tests
-  host/bulk_test.cpp host/rules_test.cpp host/verify_test.cpp io/cluster_reader_test.cpp io/config_reader_test.cpp
-  kernels/arithmetic_test.cpp model/backlog_test.cpp model/controllers_test.cpp model/quantity_test.cpp
+  host/bulk_test.cpp host/name_set_test.cpp host/rules_test.cpp host/verify_test.cpp io/cluster_reader_test.cpp
+  io/config_reader_test.cpp kernels/arithmetic_test.cpp model/backlog_test.cpp model/controllers_test.cpp model/quantity_test.cpp
   model/requests_test.cpp)
 target_link_libraries(stowage_tests PRIVATE stowage_backend_tests stowage_cuda)
 stowage_discover(stowage_tests)
@@ -40,7 +40,9 @@ stowage_discover(stowage_emulated_tests TEST_PREFIX Emulated. TEST_FILTER "*/cud
 add_executable(stowage_stream_fuzzer fuzz/mutator.cpp fuzz/stream_fuzzer.cpp)
 target_link_libraries(stowage_stream_fuzzer PRIVATE stowage_stream stowage_cuda)
 target_link_options(stowage_stream_fuzzer PRIVATE -fsanitize=fuzzer)
-if(NOT STOWAGE_SANITIZE MATCHES fuzzer-no-link)
+if(STOWAGE_FUZZER)
+  add_test(NAME Fuzz.stream COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz 10 ${PROJECT_BINARY_DIR})
+else()
   set_target_properties(stowage_stream_fuzzer PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 

@@ -32,11 +32,17 @@ void Batch::add(Pods pods) {
   if (pods.first_ordinal > std::uint32_t{INT32_MAX})
     refuse(pods.pod, fmt::format("first_ordinal: must be at most {}", INT32_MAX));
 
-  const Replicas all = pods.slice(0, pods.count);
-  for (std::uint32_t replica = 0; replica < all.count; ++replica) {
-    const auto [name, is_new] = names_.insert(all.qualified_name(replica, {}));
-    if (!is_new) refuse(pods.pod, fmt::format("{} is in the request twice", *name));
+  const auto require_new = [&](const std::optional<std::string>& repeated) {
+    if (repeated) refuse(pods.pod, *repeated + " is in the request twice");
+  };
+  if (pods.first_ordinal) {
+    require_new(names_.add_numbered(pods.pod.qualified_name(), *pods.first_ordinal, pods.count));
+  } else {
+    const Replicas all = pods.slice(0, pods.count);
+    for (std::uint32_t replica = 0; replica < all.count; ++replica)
+      require_new(names_.add(all.qualified_name(replica, {})));
   }
+  size_ += pods.count;
   pods_.push_back(std::move(pods));
 }
 

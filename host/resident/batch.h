@@ -3,8 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <absl/container/flat_hash_set.h>
-
+#include "host/resident/name_set.h"
 #include "model/replicas.h"
 
 namespace stowage::host {
@@ -32,7 +31,7 @@ class Batch {
   void add(Pods pods);
 
   std::vector<Pods>& pods() { return pods_; }
-  std::size_t size() const { return names_.size(); }
+  std::size_t size() const { return size_; }
   bool has(const std::string& qualified_name) const { return names_.contains(qualified_name); }
 
   bool with_stored_pods = false;
@@ -41,7 +40,8 @@ class Batch {
 
  private:
   std::vector<Pods> pods_;
-  absl::flat_hash_set<std::string> names_;
+  NameSet names_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace stowage::host

@@ -1,5 +1,7 @@
 #include "host/resident/bound_pods.h"
 
+#include <algorithm>
+
 namespace stowage::host {
 
 std::optional<NodeIndex> BoundPods::find_node(const std::string& name) const {
@@ -86,7 +88,7 @@ void BoundPods::leave_cohort(const BoundPod& pod) {
 }
 
 void BoundPods::leave_site(const BoundPod& pod) {
-  std::erase(pod.site->pods, &pod);
+  pod.site->pods.erase(std::ranges::find(pod.site->pods, &pod));
   if (pod.site->node) {
     on_change_(*pod.site->node);
   } else {

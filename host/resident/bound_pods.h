@@ -13,7 +13,7 @@ namespace stowage::host {
 struct Site {
   const std::string* name = nullptr;
   std::optional<NodeIndex> node;
-  std::vector<BoundPod*> pods;  ///< In order of arrival.
+  absl::InlinedVector<BoundPod*, 2> pods;  ///< In order of arrival.
 };
 
 struct BoundPod {
@@ -43,6 +43,8 @@ class BoundPods final : public Residents {
   /// Each of these must be passed to `put` before any other change.
   Site& site_named(const std::string& name);
   Cohort& cohort_of(const Pod& pod) { return cohorts_.of(pod); }
+
+  void make_room_for(std::size_t more_pods) { pods_.reserve(pods_.size() + more_pods); }
 
   /// Adds or changes a pod. It gets `position` unless it was on this node already.
   BoundPod& put(std::string name, Cohort& cohort, Site& site, std::uint64_t position);

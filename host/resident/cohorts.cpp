@@ -35,12 +35,13 @@ void for_each_affinity_selector(const Pod& pod, Visit visit) {
 }  // namespace
 
 Cohort& Cohorts::of(const Pod& pod) {
-  if (const auto known = all_.find(Likeness{&pod}); known != all_.end()) return *known->second;
+  const Likeness likeness{&pod};
+  if (const auto known = all_.find(likeness); known != all_.end()) return *known->second;
   auto owned = std::make_unique<Cohort>();
   Cohort& cohort = *owned;
   cohort.pod = {
       .ns = pod.ns, .labels = pod.labels, .spec = pod.spec, .owner = pod.owner, .terminating = pod.terminating};
-  all_.emplace(Likeness{&cohort.pod}, std::move(owned));
+  all_.emplace(Likeness{&cohort.pod, likeness.hashed}, std::move(owned));
 
   for_each_trait(pod, [&](std::size_t trait) { by_trait_[trait].insert(&cohort); });
   for_each_affinity_selector(

@@ -35,10 +35,10 @@ class Cohorts {
  private:
   struct Likeness {
     const Pod* pod = nullptr;
+    std::size_t hashed = absl::HashOf(fields());  ///< Kept, so that the map can grow without reading the pods.
 
-    auto fields() const {
-      return std::tuple<const std::string&, const Labels&, ByValue<PodSpec>, const std::string&, bool>(
-          pod->ns, pod->labels, {pod->spec.get()}, pod->owner.name, pod->terminating);
+    std::tuple<const std::string&, const Labels&, ByValue<PodSpec>, const std::string&, bool> fields() const {
+      return {pod->ns, pod->labels, {pod->spec.get()}, pod->owner.name, pod->terminating};
     }
     bool operator==(const Likeness& other) const {
       return fields() == other.fields() && pod->owner == other.pod->owner;
@@ -46,7 +46,7 @@ class Cohorts {
 
     template <class H>
     friend H AbslHashValue(H hash, const Likeness& likeness) {
-      return H::combine(std::move(hash), likeness.fields());
+      return H::combine(std::move(hash), likeness.hashed);
     }
   };
 

@@ -6,9 +6,10 @@ void Decisions::add_plan(const Backlog& backlog, const Plan& plan) {
   reasons_ = plan.reasons();
   placed_count_ += plan.placed_count();
   entries_.reserve(size() + plan.size());
+  std::string name;
   for (const QueueEntry& entry : backlog.queue()) {
     for (PodIndex pod = entry.first; pod < entry.first + entry.count; ++pod) {
-      const std::string name = entry.qualified_name(pod - entry.first, backlog.nodes());
+      entry.append_name(pod - entry.first, backlog.nodes(), name.assign(entry.pod->ns) += '/');
       if (plan.is_placed(pod)) {
         add(name, backlog.nodes()[plan.node(pod)].name, kPlaced);
       } else {

@@ -47,8 +47,9 @@ class Session::Round {
     pods.pod.position = store_.take_position();
     const Replicas all = pods.slice(0, pods.count);
     std::uint32_t first = 0;
+    std::string name;
     for (std::uint32_t replica = 0; replica < all.count; ++replica) {
-      const std::string name = all.qualified_name(replica, {});
+      all.append_name(replica, {}, name.assign(pods.pod.ns) += '/');
       const BoundPod* bound = store_.bound().find(name);
       if (bound == nullptr) continue;
       decisions_.add_earlier(name, *bound->site->name);
@@ -116,6 +117,7 @@ class Session::Round {
 
   void commit(const Backlog& backlog, const Plan& plan) {
     remove_stand_ins();
+    store_.bound().make_room_for(plan.placed_count());
     for (const Replicas& replicas : bypassing_) {
       for (std::uint32_t replica = 0; replica < replicas.count; ++replica) {
         assume(replicas, replica, store_.bound().site_named(replicas.pod->node_name));
@@ -139,13 +141,15 @@ class Session::Round {
     const Workload* workload = replicas.workload;
     const bool has_own_labels = workload != nullptr && replicas.first_ordinal && has_ordinal_labels(*workload);
     if (std::exchange(last_assumed_, replicas.pod) != replicas.pod || has_own_labels) {
-      Pod pod = has_own_labels ? with_ordinal(*replicas.pod, workload->kind, *replicas.first_ordinal + replica)
-                               : *replicas.pod;
+      std::optional<Pod> made;
       if (workload != nullptr) {
-        pod.owner = {std::string(api_version_of(workload->kind)), std::string(name_of(workload->kind)),
-                     workload->pod.name};
+        made = has_own_labels ? with_ordinal(*replicas.pod, workload->kind, *replicas.first_ordinal + replica)
+                              : *replicas.pod;
+        made->owner = {std::string(api_version_of(workload->kind)), std::string(name_of(workload->kind)),
+                       workload->pod.name};
       }
-      cohort_ = &store_.bound().cohort_of(pod);
+      cohort_ = &store_.bound().cohort_of(made ? *made : *replicas.pod);
+      cohort_->members.reserve(has_own_labels ? 0 : replicas.count);
     }
     store_.assume(replicas.qualified_name(replica, store_.nodes()), *cohort_, site, replicas.pod->created);
   }

@@ -125,7 +125,7 @@ void Store::reset() {
 }
 
 void Store::assume(std::string name, Cohort& cohort, Site& site, std::optional<std::int64_t> created) {
-  auto was_stored = unbound_.extract(name);
+  auto was_stored = unbound_.empty() ? decltype(unbound_)::node_type() : unbound_.extract(name);
   BoundPod& bound = bound_.put(std::move(name), cohort, site, take_position());
   bound.created = created;
   bound.is_assumed = true;

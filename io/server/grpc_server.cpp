@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <absl/synchronization/mutex.h>
 #include <fmt/format.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
@@ -112,6 +113,8 @@ GrpcServer::GrpcServer(StreamHandler& handler, Address address, const std::optio
   if (!address_.socket_path.empty() && has_listener(address_.socket_path)) {
     throw std::runtime_error(fmt::format("cannot listen on {}: another server does", address_.to_string()));
   }
+  // Debian's Abseil leaves this debugging aid on, which slows each of gRPC's locks.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
