@@ -14,6 +14,7 @@ add_dependencies(stowage_proto stowage_schemas)
 target_include_directories(stowage_proto SYSTEM PUBLIC ${generated})
 target_link_libraries(stowage_proto PUBLIC protobuf::libprotobuf)
 set_target_properties(stowage_proto PROPERTIES UNITY_BUILD OFF)
+target_compile_options(stowage_proto PRIVATE $<$<CONFIG:Release>:-O1>)
 
 stowage_library(stowage_io STATIC
   cluster_reader.cpp config_reader.cpp decode_objects.cpp decode_plugins.cpp decode_pod_spec.cpp decode_rules.cpp

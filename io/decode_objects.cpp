@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/time/time.h>
 
 #include "io/decode_pod_spec.h"
 #include "io/decode_rules.h"
+#include "model/stable_hash.h"
 
 namespace stowage::io {
 namespace {
@@ -106,11 +108,11 @@ Node decode_node(Field object) {
                            decode_taint_effect(taint["effect"])});
   }
 
+  absl::flat_hash_set<std::string_view> image_names;
   for (const Field image : status["images"].items()) {
     const std::int64_t bytes = image["sizeBytes"] ? image["sizeBytes"].integer(0, INT64_MAX) : 0;
     for (const Field name : image["names"].items()) {
-      if (std::ranges::count(node.images, name.text(), &NodeImage::name) > 0) continue;
-      node.images.push_back({std::string(name.text()), bytes});
+      if (image_names.insert(name.text()).second) node.images.push_back({std::string(name.text()), bytes});
     }
   }
   return node;
@@ -121,6 +123,7 @@ Pod decode_pod(Field object, std::uint64_t position) {
   const Field spec = object["spec"];
   const Field status = object["status"];
   Pod pod = decode_identity(metadata, position);
+  if (const std::string_view uid = metadata["uid"].text(); !uid.empty()) pod.uid = stable_hash(uid);
   pod.labels = decode_labels(metadata["labels"]);
   pod.spec = std::make_shared<PodSpec>(decode_pod_spec(spec, status));
   pod.node_name = decode_name_if_any(spec["nodeName"]);
@@ -146,14 +149,11 @@ Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t positi
   workload.pod.node_name = decode_name_if_any(pattern["spec"]["nodeName"]);
 
   const Field selector = spec["selector"];
-  if (selector.members().empty()) {
-    workload.selector = LabelSelector::requiring(workload.pod.labels);
-  } else {
-    workload.selector = kind == Workload::Kind::kReplicationController
-                            ? LabelSelector::requiring(decode_labels(selector))
-                            : *decode_label_selector(selector);
-  }
-  workload.first_ordinal = decode_count(spec["ordinals"]["start"], 0);
+  workload.selector = kind == Workload::Kind::kReplicationController
+                          ? LabelSelector::requiring(decode_labels(selector))
+                          : decode_label_selector(selector).value_or(LabelSelector{});
+  if (workload.selector.empty()) workload.selector = LabelSelector::requiring(workload.pod.labels);
+  if (kind == Workload::Kind::kStatefulSet) workload.first_ordinal = decode_count(spec["ordinals"]["start"], 0);
   workload.indexed = spec["completionMode"].text() == "Indexed";
   if (workload.indexed) workload.completed = decode_indexes(object["status"]["completedIndexes"]);
   return workload;

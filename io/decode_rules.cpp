@@ -69,10 +69,10 @@ std::string_view decode_name(Field name) {
 }
 
 Labels decode_labels(Field labels) {
-  Labels decoded;
+  std::vector<Labels::Label> decoded;
   decoded.reserve(labels.members().size());
-  for (const Field label : labels.members()) decoded.set(label.key(), label.text());
-  return decoded;
+  for (const Field label : labels.members()) decoded.emplace_back(label.key(), label.text());
+  return Labels::from(std::move(decoded));
 }
 
 std::optional<LabelSelector> decode_label_selector(Field selector) {

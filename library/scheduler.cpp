@@ -90,7 +90,9 @@ std::vector<Warning> Scheduler::upsert(std::string_view objects) {
 
 std::vector<Warning> Scheduler::upsert_files(const std::vector<std::string>& paths) {
   Warnings warnings;
-  io::ClusterReader reader(warnings);
+  // Names made up from `generateName` would repeat in the next call.
+  io::ClusterReader reader(
+      warnings, {.observe = [](const Change&, io::Field object) { object["metadata"]["name"].required_text(); }});
   for (const std::string& path : paths) reader.read_path(path);
   std::vector<Change> changes = changes_that_build(std::move(reader).finish());
   return state_->apply(std::move(changes), std::move(warnings));
@@ -111,6 +113,12 @@ Scheduler::Placements Scheduler::place_replicas(std::string_view pod, std::uint3
   host::Batch batch;
   batch.add({read_one_pod(pod, warnings), count, first});
   return state_->place(std::move(batch), mode, std::move(warnings));
+}
+
+Scheduler::Placements Scheduler::place_stored(Mode mode) {
+  host::Batch batch;
+  batch.with_stored_pods = true;
+  return state_->place(std::move(batch), mode, {});
 }
 
 Scheduler::Placements Scheduler::place_backlog(Mode mode) {

@@ -11,6 +11,15 @@ Labels::Labels(std::initializer_list<std::pair<std::string_view, std::string_vie
   for (const auto& [key, value] : labels) set(key, value);
 }
 
+Labels Labels::from(std::vector<Label> labels) {
+  if (!std::ranges::is_sorted(labels, {}, &Label::first)) std::ranges::stable_sort(labels, {}, &Label::first);
+  const auto same_key = [](const Label& a, const Label& b) { return a.first == b.first; };
+  labels.erase(labels.begin(), std::unique(labels.rbegin(), labels.rend(), same_key).base());
+  Labels sorted;
+  sorted.by_key_ = std::move(labels);
+  return sorted;
+}
+
 void Labels::set(std::string_view key, std::string_view value) {
   auto after = by_key_.end();
   while (after != by_key_.begin() && after[-1].first >= key) --after;

@@ -19,6 +19,8 @@ class Labels {
 
   Labels() = default;
   Labels(std::initializer_list<std::pair<std::string_view, std::string_view>> labels);
+  /// Of two with one key, the later counts.
+  static Labels from(std::vector<Label> labels);
 
   /// Null if the key is absent. An empty value is a value.
   const std::string* find(std::string_view key) const {

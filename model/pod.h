@@ -103,10 +103,13 @@ struct Pod {
   std::string nominated_node;
   std::optional<std::int64_t> created;  ///< Seconds since 1970.
   std::uint64_t position = 0;           ///< In the input, among pods and workloads.
+  std::uint64_t uid = 0;                ///< A hash of it, or 0 if there is none.
   bool finished = false;
   bool terminating = false;
 
   std::string qualified_name() const { return ns + '/' + name; }
 };
+
+inline bool uids_differ(std::uint64_t a, std::uint64_t b) { return a != b && a != 0 && b != 0; }
 
 }  // namespace stowage

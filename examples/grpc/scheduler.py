@@ -13,10 +13,10 @@ from typing import Any
 import grpc
 from stowage.v1 import stream_pb2, stream_pb2_grpc
 
-NODES = [
-    {"kind": "Node", "metadata": {"name": f"node-{i}"}, "status": {"allocatable": {"cpu": "4", "pods": "110"}}}
-    for i in range(3)
-]
+NODES = {
+    name: {"kind": "Node", "metadata": {"name": name}, "status": {"allocatable": {"cpu": "4", "pods": "110"}}}
+    for name in ("node-0", "node-1", "node-2")
+}
 POD_SPEC = {"containers": [{"image": "web:1", "resources": {"requests": {"cpu": "1"}}}]}
 
 
@@ -57,7 +57,7 @@ def bind(pod: str, node: str) -> bool:
 
 def schedule(stowage: Stowage) -> None:
     stowage.ask(update={"changes": [{"reset": {}}]})
-    stowage.upsert(*NODES)
+    stowage.upsert(*NODES.values())
     pending = [f"web-{i}" for i in range(4)]
     while pending:
         placements, pending = list(stowage.place(pending)), []
@@ -67,7 +67,7 @@ def schedule(stowage: Stowage) -> None:
                 stowage.upsert({"kind": "Pod", "metadata": {"name": name}, "spec": {**POD_SPEC, "nodeName": node}})
             else:
                 stowage.ask(release={"pods": [pod]})
-                stowage.upsert({"kind": "Node", "metadata": {"name": node}, "spec": {"unschedulable": True}})
+                stowage.upsert({**NODES[node], "spec": {"unschedulable": True}})
                 pending.append(name)
     status = stowage.ask(status={})[0].status
     print(f"{status.bound_pods} pods on {status.nodes} nodes")

@@ -34,6 +34,7 @@ int main(int argc, char** argv) try {
   const auto& first = placements.decisions.front();
   if (first.reason) return 1;
   scheduler.release(first.pod);
+  // An upsert replaces the whole node, so a real scheduler would send the rest of it too.
   scheduler.upsert("{kind: Node, metadata: {name: " + first.node + "}, spec: {unschedulable: true}}");
   std::cout << first.node << " is cordoned\n";
   print(scheduler.place_replicas(kWorker, 1));

@@ -42,6 +42,7 @@ void Batch::add(Pods pods) {
     for (std::uint32_t replica = 0; replica < all.count; ++replica)
       require_new(names_.add(all.qualified_name(replica, {})));
   }
+  if (pods.first_ordinal || !pods.names.empty()) pods.pod.uid = 0;
   size_ += pods.count;
   pods_.push_back(std::move(pods));
 }

@@ -22,6 +22,7 @@ struct BoundPod {
   std::uint32_t place_in_cohort = 0;
   bool is_assumed = false;  ///< Placed here, and not yet confirmed.
   std::uint64_t position = 0;
+  std::uint64_t uid = 0;
   std::optional<std::int64_t> created;
   std::unique_ptr<Pod> if_released;  ///< What an assumed pod was before, if it was stored.
 };

@@ -2,8 +2,15 @@
 
 namespace stowage::host {
 
+void Decisions::add_not_queued(std::string_view pod, std::string_view why) {
+  if (reasons_.empty() || reasons_.back().text != why)
+    reasons_.push_back({Explanation::Kind::kNotQueued, std::string(why)});
+  add(pod, "", static_cast<std::uint32_t>(reasons_.size() - 1));
+}
+
 void Decisions::add_plan(const Backlog& backlog, const Plan& plan) {
-  reasons_ = plan.reasons();
+  const auto first_reason = static_cast<std::uint32_t>(reasons_.size());
+  reasons_.insert(reasons_.end(), plan.reasons().begin(), plan.reasons().end());
   placed_count_ += plan.placed_count();
   entries_.reserve(size() + plan.size());
   std::string name;
@@ -13,7 +20,7 @@ void Decisions::add_plan(const Backlog& backlog, const Plan& plan) {
       if (plan.is_placed(pod)) {
         add(name, backlog.nodes()[plan.node(pod)].name, kPlaced);
       } else {
-        add(name, "", plan.reason_id(pod));
+        add(name, "", first_reason + plan.reason_id(pod));
       }
     }
   }

@@ -22,6 +22,7 @@ class Decisions {
     add(pod, node, kEarlier);
     ++placed_count_;
   }
+  void add_not_queued(std::string_view pod, std::string_view why);
   /// At most once.
   void add_plan(const Backlog& backlog, const Plan& plan);
 

@@ -21,7 +21,7 @@ class Session::Round {
   Decisions run() && {
     store_.require_room(0, batch_.size());
     for (Batch::Pods& pods : batch_.pods()) queue_unless_placed(pods);
-    if (batch_.with_missing_replicas) queue_missing_replicas();
+    if (batch_.with_missing_replicas && store_.has_workloads()) queue_missing_replicas();
     if (batch_.with_stored_pods) queue_stored_pods();
 
     const Backlog backlog = session_.backlog_of(std::move(pending_), warnings_);
@@ -46,13 +46,20 @@ class Session::Round {
   void queue_unless_placed(Batch::Pods& pods) {
     pods.pod.position = store_.take_position();
     const Replicas all = pods.slice(0, pods.count);
+    const bool has_profile = store_.has_profile(pods.pod.spec->scheduler_name);
     std::uint32_t first = 0;
     std::string name;
     for (std::uint32_t replica = 0; replica < all.count; ++replica) {
       all.append_name(replica, {}, name.assign(pods.pod.ns) += '/');
       const BoundPod* bound = store_.bound().find(name);
-      if (bound == nullptr) continue;
-      decisions_.add_earlier(name, *bound->site->name);
+      if (bound == nullptr && has_profile) continue;
+      if (bound == nullptr) {
+        decisions_.add_not_queued(name, "no profile has the pod's schedulerName");
+      } else if (uids_differ(bound->uid, pods.pod.uid)) {
+        decisions_.add_not_queued(name, "a pod of this name with another uid is on a node, and must be removed first");
+      } else {
+        decisions_.add_earlier(name, *bound->site->name);
+      }
       queue(pods.slice(std::exchange(first, replica + 1), replica));
     }
     if (first < all.count) queue(pods.slice(first, all.count));
@@ -120,21 +127,35 @@ class Session::Round {
     store_.bound().make_room_for(plan.placed_count());
     for (const Replicas& replicas : bypassing_) {
       for (std::uint32_t replica = 0; replica < replicas.count; ++replica) {
-        assume(replicas, replica, store_.bound().site_named(replicas.pod->node_name));
+        if (may_keep(replicas, replica)) assume(replicas, replica, store_.bound().site_named(replicas.pod->node_name));
       }
     }
     std::vector<bool> was_retried(plan.size());
     for (const PodIndex pod : plan.placed_on_retry()) was_retried[pod] = true;
+    const auto keep = [&](const QueueEntry& entry, PodIndex pod) {
+      if (may_keep(entry, pod - entry.first)) {
+        assume(entry, pod - entry.first, store_.bound().site_of(plan.node(pod)));
+      } else {
+        session_.engine_.residents_changed(plan.node(pod));
+      }
+    };
     for (const QueueEntry& entry : backlog.queue()) {
       for (PodIndex pod = entry.first; pod < entry.first + entry.count; ++pod) {
-        if (plan.is_placed(pod) && !was_retried[pod])
-          assume(entry, pod - entry.first, store_.bound().site_of(plan.node(pod)));
+        if (plan.is_placed(pod) && !was_retried[pod]) keep(entry, pod);
       }
     }
-    for (const PodIndex pod : plan.placed_on_retry()) {
-      const QueueEntry& entry = backlog.entry_of(pod);
-      assume(entry, pod - entry.first, store_.bound().site_of(plan.node(pod)));
-    }
+    for (const PodIndex pod : plan.placed_on_retry()) keep(backlog.entry_of(pod), pod);
+  }
+
+  /// A missing replica's name may be taken, as a StatefulSet's is by a pod that is still terminating.
+  bool may_keep(const Replicas& replicas, std::uint32_t replica) {
+    if (replicas.workload == nullptr) return true;
+    std::string name = replicas.qualified_name(replica, store_.nodes());
+    const auto stored = store_.unbound().find(name);
+    const bool is_pending = batch_.has(name) || (stored != store_.unbound().end() && !stored->second->finished);
+    if (!is_pending && store_.bound().find(name) == nullptr) return true;
+    warnings_.add("these replicas are not kept on their nodes, since other pods have their names", std::move(name));
+    return false;
   }
 
   void assume(const Replicas& replicas, std::uint32_t replica, Site& site) {
@@ -151,7 +172,7 @@ class Session::Round {
       cohort_ = &store_.bound().cohort_of(made ? *made : *replicas.pod);
       cohort_->members.reserve(has_own_labels ? 0 : replicas.count);
     }
-    store_.assume(replicas.qualified_name(replica, store_.nodes()), *cohort_, site, replicas.pod->created);
+    store_.assume(replicas.qualified_name(replica, store_.nodes()), *cohort_, site, *replicas.pod);
   }
 
   Session& session_;
@@ -182,7 +203,7 @@ void Session::apply(std::vector<Change> changes, Warnings& warnings, std::size_t
 Decisions Session::place(Batch batch, Warnings& warnings) { return Round(*this, std::move(batch), warnings).run(); }
 
 NamedRanking Session::rank(const Pod& pod, std::size_t most, Warnings& warnings) {
-  if (std::ranges::count(store_.profiles(), pod.spec->scheduler_name, &Profile::name) == 0) {
+  if (!store_.has_profile(pod.spec->scheduler_name)) {
     throw InputError(fmt::format("Pod {}: spec.schedulerName: no profile has this name", pod.qualified_name()));
   }
   const Backlog backlog =

@@ -48,6 +48,7 @@ void Store::upsert(Pod pod) {
     BoundPod& bound =
         bound_.put(std::move(name), bound_.cohort_of(pod), bound_.site_named(pod.node_name), take_position());
     bound.created = pod.created;
+    bound.uid = pod.uid;
     bound.is_assumed = false;
     bound.if_released.reset();
     return;
@@ -55,10 +56,11 @@ void Store::upsert(Pod pod) {
 
   // A watch can still show a pod as pending while its bind is on the way.
   BoundPod* bound = bound_.find(name);
-  const bool stays_assumed = bound != nullptr && bound->is_assumed && !pod.finished;
+  const bool stays_assumed =
+      bound != nullptr && bound->is_assumed && !pod.finished && !uids_differ(bound->uid, pod.uid);
   if (!stays_assumed) bound_.erase(name);
   std::unique_ptr<Pod>& stored = stays_assumed ? bound->if_released : unbound_[name];
-  pod.position = stored ? stored->position : take_position();
+  pod.position = stored && !uids_differ(stored->uid, pod.uid) ? stored->position : take_position();
   stored = std::make_unique<Pod>(std::move(pod));
 }
 
@@ -124,10 +126,11 @@ void Store::reset() {
   services_.clear();
 }
 
-void Store::assume(std::string name, Cohort& cohort, Site& site, std::optional<std::int64_t> created) {
+void Store::assume(std::string name, Cohort& cohort, Site& site, const Pod& pod) {
   auto was_stored = unbound_.empty() ? decltype(unbound_)::node_type() : unbound_.extract(name);
   BoundPod& bound = bound_.put(std::move(name), cohort, site, take_position());
-  bound.created = created;
+  bound.created = pod.created;
+  bound.uid = pod.uid;
   bound.is_assumed = true;
   if (was_stored) bound.if_released = std::move(was_stored.mapped());
 }

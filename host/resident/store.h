@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <tuple>
 
 #include "host/resident/bound_pods.h"
@@ -36,7 +37,7 @@ class Store {
   void apply(Change change, Warnings& warnings);
 
   /// Puts a pod on a node until an upsert confirms it or it is released.
-  void assume(std::string name, Cohort& cohort, Site& site, std::optional<std::int64_t> created);
+  void assume(std::string name, Cohort& cohort, Site& site, const Pod& pod);
   /// Returns false, and changes nothing, unless the pod is assumed.
   bool release(const std::string& name);
 
@@ -50,6 +51,9 @@ class Store {
   /// Pending and finished pods, by qualified name. Their addresses outlast `assume`.
   const absl::flat_hash_map<std::string, std::unique_ptr<Pod>>& unbound() const { return unbound_; }
   std::size_t pod_count() const { return bound_.by_name().size() + unbound_.size(); }
+
+  bool has_workloads() const { return !workloads_.empty(); }
+  bool has_profile(const std::string& name) const { return std::ranges::count(profiles_, name, &Profile::name) > 0; }
 
   /// A place in the queue behind every object so far.
   std::uint64_t take_position() { return next_position_++; }

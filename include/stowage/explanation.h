@@ -33,7 +33,7 @@ struct Objection {
 /// Why a pod is not placed.
 struct Explanation {
   /// `Reason.Code` in stream.proto describes each; its numbers are these plus one.
-  enum class Kind : std::uint8_t { kNoFeasibleNode, kRejected, kGated, kSchedulerError };
+  enum class Kind : std::uint8_t { kNoFeasibleNode, kRejected, kGated, kSchedulerError, kNotQueued };
 
   Kind kind = Kind::kNoFeasibleNode;
   std::string text;                                                    ///< In kube-scheduler's words.

@@ -15,7 +15,7 @@
 namespace stowage {
 
 /// A cluster that stays in memory, and places pods on it as kube-scheduler would. Objects are given as Kubernetes YAML
-/// or JSON: one, several or a list.
+/// or JSON: one, several or a list. Each needs a `metadata.name`.
 ///
 /// Ownership: it keeps no reference to an argument, and a result has none to it.
 /// Threads: any may call at once; calls on one Scheduler take turns. Schedulers share nothing.
@@ -47,7 +47,7 @@ class STOWAGE_API Scheduler {
   };
 
   struct Placements {
-    std::vector<Decision> decisions;  ///< Those placed before, then the others in queue order.
+    std::vector<Decision> decisions;  ///< Those not queued, then the others in queue order.
     std::vector<Warning> warnings;
   };
 
@@ -73,7 +73,7 @@ class STOWAGE_API Scheduler {
   Scheduler& operator=(Scheduler&&) noexcept;
 
   /// Each object is added, or takes the place of the one of its kind and name. A KubeSchedulerConfiguration replaces
-  /// all profiles. Pending pods, and the replicas that workloads lack, wait for `place_backlog`.
+  /// all profiles. Pending pods, and the replicas that workloads lack, wait to be placed.
   std::vector<Warning> upsert(std::string_view objects);
 
   /// The same for YAML and JSON files and folders, which are read as `stowage place` reads them.
@@ -83,14 +83,18 @@ class STOWAGE_API Scheduler {
   /// the object itself goes. Removing what is not there is no error.
   void remove(std::string_view kind, std::string_view name);
 
-  /// Places these pending Pods. Those that fit nowhere are not kept.
+  /// Gives a decision for each of these pending Pods. Those that fit nowhere are not kept.
   Placements place(std::string_view pods, Mode mode = Mode::kCommit);
 
   /// The same for `count` copies of one Pod, called NAME-FIRST, NAME-(FIRST+1) and so on.
   Placements place_replicas(std::string_view pod, std::uint32_t count, std::uint32_t first = 0,
                             Mode mode = Mode::kCommit);
 
-  /// Places the pending pods that were upserted, and the replicas that workloads lack.
+  /// Places the pending pods that were upserted. Those that fit nowhere stay.
+  Placements place_stored(Mode mode = Mode::kCommit);
+
+  /// The same, with the replicas that workloads lack, as `stowage place` does. Their names are made up, so release them
+  /// before you upsert the pods that a real controller makes.
   Placements place_backlog(Mode mode = Mode::kCommit);
 
   /// The best `most` nodes, from 1 to 10,000, for one pending Pod. Changes nothing.

@@ -128,6 +128,8 @@ GrpcServer::GrpcServer(StreamHandler& handler, Address address, const std::optio
   // Frees the streams of a client whose machine has gone.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 120'000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 120'000);
+  // By default, gRPC drops a client that sends keepalives of its own more often than every five minutes.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
 
   const std::string wanted = address_.to_string();
   service_->server = builder.BuildAndStart();

@@ -80,10 +80,7 @@ class RequestDecoder {
   }
 
   void decode_changes(Field changes) {
-    const std::size_t count = changes.items().size();
-    if (count > kMostChanges)
-      throw InputError(fmt::format("{}.changes: has more than the limit of {}", command_.name(), kMostChanges));
-    command_.changes.reserve(count);
+    command_.changes.reserve(changes.items().size());
     std::size_t index = 0;
     for (const Field change : changes.items())
       decode_change(change.text(), fmt::format("{}.changes[{}]", command_.name(), index++));
@@ -94,7 +91,11 @@ class RequestDecoder {
     const std::optional<Field> chosen = chosen_in(item_.checked_root(where));
     if (!chosen) throw InputError(where + ": is empty");
     const Field member = *chosen;
-    const auto keep = [&](Change&& object, Field) { command_.changes.push_back(std::move(object)); };
+    const auto keep = [&](Change&& object, Field) {
+      if (command_.changes.size() == kMostChanges)
+        throw InputError(fmt::format("{}: takes the request past the limit of {} changes", where, kMostChanges));
+      command_.changes.push_back(std::move(object));
+    };
     if (member.key() == "kubernetes_json") {
       read_json(member.text(), where, {}, keep);
     } else if (member.key() == "remove") {

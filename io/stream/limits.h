@@ -9,6 +9,7 @@ inline constexpr std::uint32_t kStreamVersion = 1;
 
 inline constexpr std::size_t kMostMessageBytes = 64 << 20;
 inline constexpr std::size_t kMostChanges = 1'000'000;
+inline constexpr std::size_t kMostValues = kMostChanges + 100;
 inline constexpr int kMostStreams = 64;
 
 /// Chunks stay well below the 4 MiB that gRPC's clients take by default.

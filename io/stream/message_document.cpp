@@ -5,6 +5,7 @@
 #include <google/protobuf/wire_format.h>
 #include <simdjson.h>
 
+#include "io/stream/limits.h"
 #include "model/errors.h"
 #include "stowage/v1/stream.pb.h"
 
@@ -101,10 +102,14 @@ Field MessageDocument::checked_root(std::string_view where) const {
 void MessageDocument::read_fields(std::string_view bytes, const Descriptor& type, std::uint32_t parent) {
   document_[parent].kind = Element::Kind::kMapping;
   const bool is_whole = for_each_wire_field(bytes, [&](std::uint32_t tag, std::uint64_t bits, std::string_view value) {
+    if (document_.size() > kMostValues) {
+      if (!fault_) note_fault(parent, fmt::format("has more than the limit of {} values", kMostChanges));
+      return;
+    }
     const FieldDescriptor* field = type.FindFieldByNumber(Wire::GetTagFieldNumber(tag));
     if (field == nullptr ||
         Wire::GetTagWireType(tag) != google::protobuf::internal::WireFormat::WireTypeForFieldType(field->type())) {
-      note_fault(parent, describe_unknown(tag));
+      if (!fault_) note_fault(parent, describe_unknown(tag));
     } else if (Wire::GetTagWireType(tag) == Wire::WIRETYPE_LENGTH_DELIMITED) {
       add_bytes(value, *field, parent);
     } else {

@@ -7,7 +7,7 @@ namespace stowage::io {
 namespace {
 
 static_assert(static_cast<int>(kRefusalCount) == v1::Cause::Code_MAX);
-static_assert(static_cast<int>(Explanation::Kind::kSchedulerError) + 1 == v1::Reason::SCHEDULER_ERROR);
+static_assert(static_cast<int>(Explanation::Kind::kNotQueued) + 1 == v1::Reason::NOT_QUEUED);
 static_assert(static_cast<int>(Answer::Error::Code::kInternal) == v1::Error::INTERNAL);
 
 void encode(const Explanation& explanation, v1::Reason& reason) {
@@ -22,17 +22,21 @@ void encode(const Explanation& explanation, v1::Reason& reason) {
 }
 
 void encode(const Warnings& warnings, v1::Reply& reply) {
-  const std::vector<Warning>& all = warnings.list();
-  for (const auto& [message, subjects] : std::span(all).first(std::min(all.size(), kMostWarnings))) {
+  std::size_t sent = 0;
+  std::size_t bytes = 0;
+  for (const auto& [message, subjects] : warnings.list()) {
+    const auto named = std::span(subjects).first(std::min(subjects.size(), kMostWarningSubjects));
+    bytes += message.size();
+    for (const std::string& subject : named) bytes += subject.size();
+    if (sent == kMostWarnings || bytes > kChunkBytes) break;
     v1::Warning& warning = *reply.add_warnings();
     warning.set_message(message);
     warning.set_subject_count(subjects.size());
-    for (const std::string& subject : std::span(subjects).first(std::min(subjects.size(), kMostWarningSubjects))) {
-      warning.add_subjects(subject);
-    }
+    warning.mutable_subjects()->Add(named.begin(), named.end());
+    ++sent;
   }
-  if (all.size() > kMostWarnings)
-    reply.add_warnings()->set_message(std::to_string(all.size() - kMostWarnings) + " more warnings are left out");
+  if (const std::size_t rest = warnings.list().size() - sent)
+    reply.add_warnings()->set_message(std::to_string(rest) + " more warnings are left out");
 }
 
 void encode(const host::NamedRanking& ranking, v1::Ranking& encoded) {

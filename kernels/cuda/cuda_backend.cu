@@ -42,9 +42,15 @@ struct Array : thrust::device_vector<T, Allocator<T>> {
   }
   void upload(const std::vector<T>& values) {
     hold_at_least(values.size());
-    thrust::copy(values.begin(), values.end(), this->begin());
+    if (!values.empty()) thrust::copy(values.begin(), values.end(), this->begin());
   }
-  void download(std::size_t count, T* values) const { thrust::copy_n(this->begin(), count, values); }
+  void mirror(const std::vector<T>& values) {
+    this->resize(values.size());
+    upload(values);
+  }
+  void download(std::size_t count, T* values) const {
+    if (count > 0) thrust::copy_n(this->begin(), count, values);
+  }
   void release() { thrust::device_vector<T, Allocator<T>>().swap(*this); }
 };
 
@@ -99,7 +105,7 @@ const TiledCells& tiled(const Cells& cells) {
       slots.resize(std::size_t{divide_up(slots.size(), kTileNodes)} * kTileNodes, kNoNode);
     }
     auto copy = std::make_unique<TiledCells>();
-    copy->slots.assign(slots.begin(), slots.end());
+    copy->slots.mirror(slots);
     copy->tiles = divide_up(slots.size(), kTileNodes);
     cells.backend_copy = std::move(copy);
   }
@@ -133,11 +139,11 @@ class CudaBackend final : public Backend {
     device_.resources.columns = host_.resources.columns;
     device_.resources.stride = host_.resources.stride;
     device_.resources.wide = host_.resources.wide;
-    mirror(device_.resources.free, host_.resources.free);
-    mirror(device_.resources.allocatable, host_.resources.allocatable);
-    mirror(device_.resources.capacity, host_.resources.capacity);
-    mirror(device_.resources.reciprocal, host_.resources.reciprocal);
-    mirror(device_.taint_sets, host_.taint_sets);
+    device_.resources.free.mirror(host_.resources.free);
+    device_.resources.allocatable.mirror(host_.resources.allocatable);
+    device_.resources.capacity.mirror(host_.resources.capacity);
+    device_.resources.reciprocal.mirror(host_.resources.reciprocal);
+    device_.taint_sets.mirror(host_.taint_sets);
     load_rules();
     scratch_budget_ = free_bytes() / 2;
   }
@@ -157,7 +163,7 @@ class CudaBackend final : public Backend {
     const PhaseClock::Scope scope(clock_, Phase::kTransfer, "stowage::load_rules");
     reclaiming_scratch([&] {
       // The rows that cells hold never change their labels.
-      if (device_.labels.size() != host_.labels.size()) mirror(device_.labels, host_.labels);
+      if (device_.labels.size() != host_.labels.size()) device_.labels.mirror(host_.labels);
       device_.image_bits.upload(host_.image_bits);
       device_.rows.upload(host_.rows);
       device_.curves.upload(host_.curves);
@@ -244,11 +250,6 @@ class CudaBackend final : public Backend {
     scratch_.candidates.release();
     scratch_.keys.release();
     scratch_.counts.release();
-  }
-
-  template <class T>
-  static void mirror(Array<T>& device, const std::vector<T>& host) {
-    device.assign(host.begin(), host.end());
   }
 
   template <class T>

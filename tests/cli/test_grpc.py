@@ -3,6 +3,7 @@
 import http.client
 import subprocess
 import sys
+import time
 import unittest
 import urllib.parse
 
@@ -103,6 +104,14 @@ class Server(ServerTest):
         for _ in range(64):
             self.connect(channel).ask("status {}")
         self.assert_ends(self.connect(channel), grpc.StatusCode.RESOURCE_EXHAUSTED)
+
+    def test_a_client_may_send_keepalives(self):
+        self.listen()
+        pings = {"keepalive_time_ms": 50, "http2.max_pings_without_data": 0}
+        stream = self.connect(self.channel(*((f"grpc.{key}", value) for key, value in pings.items())))
+        before = stream.ask("status {}")
+        time.sleep(1)
+        self.assertEqual(stream.ask("status {}"), before)
 
     def test_sigterm_lets_an_answer_finish(self):
         self.listen()

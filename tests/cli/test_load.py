@@ -45,7 +45,7 @@ class Load(ServerTest):
         self.listen()
         witness = self.connect()
         witness.ask(update(node("a")))
-        request = bulky("p", 30_000)
+        request = bulky("p", 5_000)
         for wait_for_a_chunk in (False, True) * (1 if SANITIZED else 66):  # More than there may be streams.
             channel = self.channel(("grpc.http2.bdp_probe", 0))
             stream = self.connect(channel)

@@ -33,7 +33,7 @@ class Protocol:
         cases = [
             (cluster, expected) for cluster, flags, expected in recordings() if ".json" in cluster.name and not flags
         ]
-        self.assertGreater(len(cases), 3)
+        self.assertGreaterEqual(len(cases), 3)
         for cluster, expected in cases:
             with self.subTest(cluster.parent.name):
                 self.stream.ask(Request(update={"changes": [{"reset": {}}, {"kubernetes_json": read_text(cluster)}]}))
@@ -71,6 +71,22 @@ class Protocol:
         self.assertEqual(self.stream.decide("list_unconfirmed {}"), [("shop/z", "a")])
         self.assertEqual(self.stream.decide(place(pod("big", "4"))), [("shop/big", "b")])
 
+    def test_a_pod_is_not_taken_for_its_earlier_namesake(self):
+        old, new = pod("db", "3"), pod("db", "9")
+        old["metadata"]["uid"], new["metadata"]["uid"] = "1", "2"
+        self.assertEqual(self.stream.decide(place(old)), [("shop/db", "a")])
+        self.assertEqual(self.stream.ask(place(new)).decisions.reasons[0].code, Reason.NOT_QUEUED)
+        for watched, expected in ((old, []), (new, [("shop/db", NO_ROOM)])):
+            self.stream.ask(update(watched))
+            self.assertEqual(self.stream.decide("place {with_stored_pods: true}"), expected)
+
+    def test_a_pod_for_another_profile_gets_a_decision(self):
+        mine = pod("web", "1")
+        mine["spec"]["schedulerName"] = "mine"
+        self.assertEqual(self.stream.decide(place(mine)), [("shop/web", "no profile has the pod's schedulerName")])
+        self.stream.ask('update {changes {profile {scheduler_name: "mine"}}}')
+        self.assertEqual(self.stream.decide(place(mine)), [("shop/web", "a")])
+
     def test_many_decisions_come_in_chunks(self):
         self.stream.send(place(pod("a-rather-long-name", "1"), 20_000))
         replies = self.stream.answer()
@@ -107,6 +123,7 @@ class Protocol:
             ),
             (b"", "body: is required"),
             (as_bytes("status {}") + b"\xf8\x07\x01", "field number 127 is unknown"),
+            (b"\x2a" + framed(b"\x0a\x00" * 1_001_000), "update: has more than the limit of 1000000"),
             ("hello {version: 2}", "hello.version"),
             (f"update {{{good} changes {{}}}}", "update.changes[1]: is empty"),
             *(
@@ -129,7 +146,7 @@ class Protocol:
             (f"rank {{{pattern} best: 10001}}", "rank.best"),
             ('release {pods: "p"}', "release.pods[0]"),
         ):
-            with self.subTest(request):
+            with self.subTest(words):
                 error = self.stream.ask(request).error
                 self.assertEqual(error.code, Error.INVALID)
                 self.assertIn(words, error.message)

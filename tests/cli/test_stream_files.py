@@ -36,6 +36,20 @@ class StreamFiles(unittest.TestCase):
         from_stream, from_yaml = json.loads(out)["results"]
         self.assertEqual(from_stream["digest"], from_yaml["digest"])
 
+    def test_an_empty_selector_means_the_same_after_converting(self):
+        template = {
+            "metadata": {"labels": {"app": "web"}},
+            "spec": {"containers": [{"resources": {"requests": {"cpu": "1m"}}}]},
+        }
+        spec = {"replicas": 4, "selector": {"matchLabels": {}}, "template": template}
+        hosts = [node(name) | {"metadata": {"name": name, "labels": {"kubernetes.io/hostname": name}}} for name in "ab"]
+        cluster = listing(*hosts, {"kind": "ReplicaSet", "metadata": {"name": "web"}, "spec": spec})
+        plans = [
+            binary_output("place", "-", "-o", "csv", stdin=each)
+            for each in (cluster, binary_output("convert", "-", stdin=cluster))
+        ]
+        self.assertEqual(*plans)
+
     def test_a_file_of_version_1_opens(self):
         stored = ROOT / "tests/cli/stored/version-1"
         plan = plan_of(binary_output("place", stored / "cluster.pb", "-o", "proto"))

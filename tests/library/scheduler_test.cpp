@@ -77,6 +77,19 @@ TEST_F(Library, AStoredPodWaitsUntilItFitsAndReturnsWhenReleased) {
   EXPECT_THAT(lines(scheduler_.place_backlog()), ElementsAre("default/big b"));
 }
 
+TEST_F(Library, AMissingReplicaDoesNotDisplaceItsTerminatingNamesake) {
+  scheduler_.upsert(R"(
+--- {kind: StatefulSet, metadata: {name: db}, spec: {template: {spec: {containers: [{resources: {requests: {cpu: 3}}}]}}}}
+--- {kind: Pod, spec: {nodeName: a, containers: [{resources: {requests: {cpu: 3}}}]}, metadata: {name: db-0,
+     deletionTimestamp: "2025-01-01T00:00:00Z", ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, controller: true}]}}
+)");
+  EXPECT_THAT(lines(scheduler_.place_stored()), ElementsAre());
+  const auto placements = scheduler_.place_backlog();
+  EXPECT_THAT(lines(placements), ElementsAre("default/db-0 b"));
+  EXPECT_THAT(placements.warnings, ElementsAre(testing::FieldsAre(HasSubstr("not kept"), ElementsAre("default/db-0"))));
+  EXPECT_THAT(lines(scheduler_.place(pod("x") + pod("y"))), ElementsAre("default/x b", "default/y -"));
+}
+
 TEST_F(Library, RanksByTheProfileThatWasUpserted) {
   scheduler_.upsert(node("c", 8) + node("d", 1));
   EXPECT_EQ(scheduler_.rank(pod("x"), 1).best.at(0).node, "c");

@@ -73,15 +73,20 @@ Cluster PlainCluster::snapshot(bool with_pending_pods, bool with_replicas) const
 
 Decisions PlainCluster::place(host::Batch batch) {
   Cluster cluster = snapshot(batch.with_stored_pods, batch.with_missing_replicas);
+  Decisions decisions;
   for (const host::Batch::Pods& pods : batch.pods()) {
-    for (std::uint32_t i = 0; i < pods.count; ++i)
-      cluster.pods.emplace_back(pods.slice(0, pods.count).spell_out(i, {})).position = position_++;
+    for (std::uint32_t i = 0; i < pods.count; ++i) {
+      Pod& pod = cluster.pods.emplace_back(pods.slice(0, pods.count).spell_out(i, {}));
+      pod.position = position_++;
+      if (std::ranges::count(profiles_, pod.spec->scheduler_name, &Profile::name) > 0) continue;
+      decisions.push_back(pod.qualified_name() + ": no profile has the pod's schedulerName");
+      cluster.pods.pop_back();
+    }
   }
   Warnings warnings;
   const Backlog backlog(cluster, profiles_, warnings);
   const Plan plan = reference::schedule(backlog, seed_);
 
-  Decisions decisions;
   std::vector<PodIndex> binds;
   for (PodIndex pod = 0; pod < plan.size(); ++pod) {
     decisions.push_back(backlog.qualified_name(pod) +
@@ -107,8 +112,8 @@ void PlainCluster::assume(const Replicas& replicas, std::uint32_t replica, const
   pod.node_name = nodes[node].name;
   pod.position = position_++;
   const std::string name = pod.qualified_name();
-  const bool was_stored = pods_.contains(name) && (pods_[name].node_name.empty() || pods_[name].finished);
-  if (was_stored || !assumed_.contains(name)) assumed_[name] = was_stored ? std::optional(pods_[name]) : std::nullopt;
+  if (replicas.workload != nullptr && pods_.contains(name) && !pods_[name].finished) return;
+  assumed_[name] = pods_.contains(name) ? std::optional(pods_[name]) : std::nullopt;
   pods_[name] = pod;
 }
 
