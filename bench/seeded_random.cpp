@@ -7,7 +7,7 @@ namespace {
 
 /// The Mersenne Twister's seeding from an array of words, as a seed sequence.
 struct ArraySeeding {
-  using result_type = std::uint32_t;  // NOLINT(readability-identifier-naming)
+  using result_type = std::uint32_t;
 
   std::vector<std::uint32_t> key;
 

@@ -19,8 +19,8 @@ namespace gpu {
 template <class T>
 struct Allocator : thrust::device_malloc_allocator<T> {
   template <class U>
-  struct rebind {                // NOLINT(readability-identifier-naming)
-    using other = Allocator<U>;  // NOLINT(readability-identifier-naming)
+  struct rebind {
+    using other = Allocator<U>;
   };
 
   thrust::device_ptr<T> allocate(std::size_t count) {

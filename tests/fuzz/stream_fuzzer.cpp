@@ -82,7 +82,6 @@ void replay(const std::vector<std::string>& messages) {
 }  // namespace
 }  // namespace stowage::test
 
-// NOLINTBEGIN(readability-identifier-naming)
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -106,4 +105,3 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
   for (const std::string& message : messages) stream += stowage::io::framed(message);
   return stream.copy(reinterpret_cast<char*>(data), most);
 }
-// NOLINTEND(readability-identifier-naming)
