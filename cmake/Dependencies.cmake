@@ -10,9 +10,15 @@ find_package(simdjson REQUIRED)
 find_package(ZLIB REQUIRED)
 
 find_package(PkgConfig REQUIRED)
-# gRPC's own CMake package would insist on its code generators, which the build does not use.
-pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+
+# gRPC's own CMake package insists on all its code generators, and pkg-config takes most of a minute over it.
+add_library(stowage_grpc INTERFACE)
+foreach(name grpc++_reflection grpc++ grpc gpr)
+  find_library(${name}_LIBRARY ${name} REQUIRED)
+  target_link_libraries(stowage_grpc INTERFACE ${${name}_LIBRARY})
+endforeach()
+target_link_libraries(stowage_grpc INTERFACE absl::cord absl::statusor absl::synchronization)
 
 find_package(Kokkos REQUIRED)
 if(TARGET trilinos_kokkoscore)

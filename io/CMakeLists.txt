@@ -31,5 +31,4 @@ target_link_libraries(stowage_stream PUBLIC stowage_io stowage_proto PRIVATE sim
 
 stowage_library(stowage_server STATIC
   server/address.cpp server/grpc_server.cpp server/metrics.cpp server/stdio_server.cpp server/stop_signal.cpp)
-target_link_libraries(stowage_server PUBLIC stowage_stream PkgConfig::grpc
-  PRIVATE absl::synchronization grpc++_reflection prometheus-cpp::pull)
+target_link_libraries(stowage_server PUBLIC stowage_stream stowage_grpc PRIVATE prometheus-cpp::pull)

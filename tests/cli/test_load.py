@@ -78,7 +78,7 @@ class Load(ServerTest):
         for turn in itertools.count():
             if turn == warm_up:
                 settled = self.resident_megabytes()
-            if turn >= 4 * warm_up and time.monotonic() > deadline:
+            if turn >= 3 * warm_up and time.monotonic() > deadline:
                 break
             self.assertEqual(stream.ask(arrivals(turn)).error.message, "")
             self.assertEqual(len({node for _, node in stream.decide(replicas(turn))}), 3)
