@@ -61,6 +61,8 @@ function(stowage_warnings target)
   # Designated initialisers leave out the members that keep their defaults.
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
+    # Clang lacks GCC's ivdep, and warns of what libstdc++ 12 uses in stable_sort.
+    "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-unknown-pragmas;-Wno-deprecated-declarations>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers>")
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${STOWAGE_WERROR})
 endfunction()
