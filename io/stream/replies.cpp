@@ -60,7 +60,7 @@ void encode(const ClusterStatus& status, v1::Status& encoded) {
 /// Takes decisions from `next` on until the chunk is full.
 void encode_chunk(const host::Decisions& decisions, std::size_t& next, v1::Decisions& chunk) {
   constexpr std::size_t kBytesOfFraming = 8;
-  absl::flat_hash_map<const Explanation*, std::uint32_t> reasons;
+  absl::flat_hash_map<std::string_view, std::uint32_t> reasons;  // By text: backends differ in which they share.
   for (std::size_t bytes = 0; next < decisions.size() && bytes < kChunkBytes; ++next) {
     const auto [pod, node, reason, was_placed_before] = decisions[next];
     v1::Decision& decision = *chunk.add_decisions();
@@ -71,7 +71,7 @@ void encode_chunk(const host::Decisions& decisions, std::size_t& next, v1::Decis
       decision.set_node(node.data(), node.size());
       continue;
     }
-    const auto [known, is_new] = reasons.try_emplace(reason, reasons.size());
+    const auto [known, is_new] = reasons.try_emplace(reason->text, reasons.size());
     if (is_new) encode(*reason, *chunk.add_reasons());
     bytes += is_new ? 2 * reason->text.size() : 0;
     decision.set_reason(known->second);

@@ -36,6 +36,15 @@ class StreamFiles(unittest.TestCase):
         from_stream, from_yaml = json.loads(out)["results"]
         self.assertEqual(from_stream["digest"], from_yaml["digest"])
 
+    def test_every_backend_writes_the_same_bytes(self):
+        pods = [pod("a", 9), pod("b") | {"spec": {"containers": [{}], "nodeSelector": {"k": "v"}}}, pod("c", 9)]
+        plans = [
+            binary_output("place", "-", "-o", "proto", "--backend", backend, stdin=listing(node("n"), *pods))
+            for backend in ("cpu", "reference")
+        ]
+        self.assertEqual(*plans)
+        self.assertEqual(plans[0].count(b"Insufficient cpu"), 1)
+
     def test_an_empty_selector_means_the_same_after_converting(self):
         template = {
             "metadata": {"labels": {"app": "web"}},
