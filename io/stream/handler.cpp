@@ -27,25 +27,23 @@ bool StreamHandler::handle(std::string_view message, SendReply send) {
     decode_request(message, command, result.warnings);
   } catch (const InputError& error) {
     result = {.body = Answer::Error{ErrorCode::kInvalid, error.what()}};
-    return answer(command, result, false, received, send);
   }
-  return answer(command, result, true, received, send);
+  return answer(command, result, received, send);
 }
 
 bool StreamHandler::refuse(std::string problem, SendReply send) {
   Command unread;
   Answer result{.body = Answer::Error{ErrorCode::kInvalid, std::move(problem)}};
-  return answer(unread, result, false, Clock::now(), send);
+  return answer(unread, result, Clock::now(), send);
 }
 
-bool StreamHandler::answer(Command& command, Answer& answer, bool is_valid, Clock::time_point received,
-                           SendReply send) {
+bool StreamHandler::answer(Command& command, Answer& answer, Clock::time_point received, SendReply send) {
   const auto* batch = std::get_if<host::Batch>(&command.body);
   const bool is_commit = batch != nullptr && !batch->is_dry_run;
   {
     const std::scoped_lock lock(mutex_);
     try {
-      if (is_valid) execute(command, answer);
+      if (!std::holds_alternative<Answer::Error>(answer.body)) execute(command, answer);
     } catch (const InputError& error) {
       answer.body = Answer::Error{ErrorCode::kInvalid, fmt::format("{}: {}", command.name(), error.what())};
     } catch (const DeviceError& error) {

@@ -38,7 +38,7 @@ class StreamHandler {
  private:
   using Clock = std::chrono::steady_clock;
 
-  bool answer(Command& command, Answer& answer, bool is_valid, Clock::time_point received, SendReply send);
+  bool answer(Command& command, Answer& answer, Clock::time_point received, SendReply send);
   void execute(Command& command, Answer& answer);
   host::Decisions place(Command& command, host::Batch batch, Warnings& warnings);
   ClusterStatus status() const;
