@@ -91,7 +91,7 @@ def parse_arguments() -> argparse.Namespace:
         "inputs",
         nargs="*",
         metavar="WORKLOAD|[NAME=]FILE",
-        help="a file is a JSON List, gzipped or not, of Nodes, Pods, ReplicaSets and Services (default: all)",
+        help="a file is a JSON List, gzipped or not, of nodes, pods, their owners, Services and volumes (default: all)",
     )
     parser.add_argument("--kube", type=Path, metavar="DIR", help="holds the Kubernetes programs (default: from PATH)")
     parser.add_argument("--stowage", default=str(Path(__file__).parent.parent / "build/stowage"), metavar="PROGRAM")
@@ -107,9 +107,10 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def workload_names(stowage: str) -> list[str]:
+    """All but `gangs`, which kube-scheduler 1.34 does not know."""
     command = [stowage, "bench", "--nodes=1", "--repeat=1", "--backend=cpu", "--output=json"]
     report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    return [result["workload"] for result in report["results"]]
+    return [result["workload"] for result in report["results"] if result["workload"] != "gangs"]
 
 
 def input_file(given: str, scratch: Path, args: argparse.Namespace) -> tuple[str, Path]:

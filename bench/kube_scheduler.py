@@ -31,6 +31,9 @@ COLLECTIONS = {
     "Node": "/api/v1/nodes",
     "Service": "/api/v1/namespaces/{}/services",
     "ReplicaSet": "/apis/apps/v1/namespaces/{}/replicasets",
+    "StatefulSet": "/apis/apps/v1/namespaces/{}/statefulsets",
+    "PersistentVolume": "/api/v1/persistentvolumes",
+    "PersistentVolumeClaim": "/api/v1/namespaces/{}/persistentvolumeclaims",
     "Pod": "/api/v1/namespaces/{}/pods",
 }
 

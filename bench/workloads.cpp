@@ -6,44 +6,15 @@
 
 #include <fmt/format.h>
 
-#include "bench/seeded_random.h"
+#include "bench/sketch.h"
 #include "io/cluster_reader.h"
 
 namespace stowage::bench {
 namespace {
 
-using Emit = std::function<void(std::string_view)>;
-
 constexpr std::string_view kRackLabel = "topology.kubernetes.io/rack";
-constexpr std::uint32_t kZones = 3;
 constexpr std::uint32_t kPools = 10;
 constexpr std::uint32_t kRackNodes = 32;
-
-struct NodeSketch {
-  std::string name;
-  std::uint32_t millicores = 0;
-  std::uint32_t kibibytes = 0;
-  std::uint32_t zone = 0;
-  std::string more_labels;  ///< JSON members, each after a comma.
-  bool tainted = false;
-};
-
-struct App {
-  std::string name;
-  std::uint32_t replicas = 0;
-  std::int64_t millicores = 100;
-  std::int64_t mebibytes = 500;
-  std::string rules;  ///< Members of the pod spec, each after a comma.
-  bool spreads_by_default = true;
-};
-
-struct Sketch {
-  std::vector<NodeSketch> nodes;
-  std::vector<App> apps;
-  bool shuffled = false;
-};
-
-std::string own_pods(std::string_view app) { return fmt::format(R"({{"matchLabels":{{"app":"{}"}}}})", app); }
 
 std::string pod_term(std::string_view app, std::string_view key) {
   return fmt::format(R"({{"labelSelector":{},"topologyKey":"{}"}})", own_pods(app), key);
@@ -148,10 +119,50 @@ Sketch uniform(const WorkloadSize& size, App app) {
 }
 
 Sketch scheduler_perf(const WorkloadSize& size, std::string rules) {
-  return uniform(size, {.name = "app",
-                        .replicas = size.pods.value_or(size.nodes),
-                        .rules = std::move(rules),
-                        .spreads_by_default = false});
+  return uniform(
+      size,
+      {.name = "app", .replicas = size.pods.value_or(size.nodes), .rules = std::move(rules), .kind = App::Kind::kJob});
+}
+
+Sketch preemption(const WorkloadSize& size) {
+  Sketch sketch = scheduler_perf(size, R"(,"priority":10)");
+  sketch.apps.front().millicores = 3000;
+  sketch.apps.push_back(
+      {.name = "filler", .replicas = 4 * size.nodes, .millicores = 900, .kind = App::Kind::kJob, .is_running = true});
+  return sketch;
+}
+
+Sketch stateful(Sketch sketch) {
+  for (App& app : sketch.apps) app.kind = App::Kind::kStatefulSet;
+  return sketch;
+}
+
+Sketch gangs(const WorkloadSize& size, SeededRandom& random) {
+  constexpr std::uint32_t kGpusOnANode = 8;
+  Sketch sketch;
+  for (std::uint32_t i = 0; i < size.nodes; ++i) {
+    sketch.nodes.push_back({.name = fmt::format("node-{}", i),
+                            .millicores = 96000,
+                            .kibibytes = 1 << 30,
+                            .gpus = kGpusOnANode,
+                            .zone = i / kRackNodes % kZones,
+                            .more_labels = fmt::format(R"(,"{}":"r{}")", kRackLabel, i / kRackNodes)});
+  }
+  // The gangs ask for 110% of the GPUs, unless the pods are given.
+  for (std::uint32_t left = size.pods.value_or(std::uint64_t{size.nodes} * kGpusOnANode * 11 / 10); left > 0;) {
+    App app{.name = fmt::format("job-{}", sketch.apps.size()),
+            .gpus = 1U << random.below(4),
+            .kind = App::Kind::kJob,
+            .is_gang = true};
+    const std::uint32_t cost = size.pods ? 1 : app.gpus;
+    app.replicas = std::min(8U << random.below(8), (left + cost - 1) / cost);
+    app.millicores = std::int64_t{app.gpus} * (4000 + random.below(8000));
+    app.mebibytes = std::int64_t{app.gpus} * (32000 + random.below(96000));
+    app.is_held_to_a_zone = random.below(3) == 0;
+    left -= std::min(left, app.replicas * cost);
+    sketch.apps.push_back(std::move(app));
+  }
+  return sketch;
 }
 
 using Size = const WorkloadSize&;
@@ -184,55 +195,10 @@ const std::vector<std::pair<std::string, Sketch (*)(Size, Random)>> kWorkloads =
        return scheduler_perf(size, affinity("podAffinity", "preferred", terms));
      }},
     {"spread", [](Size size, Random) { return scheduler_perf(size, spread(constraint("app", kZoneLabel, 5, true))); }},
+    {"preemption", [](Size size, Random) { return preemption(size); }},
+    {"volumes", [](Size size, Random random) { return stateful(fleet(size, {}, random)); }},
+    {"gangs", gangs},
 };
-
-std::string node_json(const NodeSketch& node) {
-  const std::string room =
-      fmt::format(R"({{"cpu":"{}m","pods":"110","memory":"{}Ki"}})", node.millicores, node.kibibytes);
-  return fmt::format(
-      R"({{"apiVersion":"v1","kind":"Node","metadata":{{"name":"{0}","labels":{{"{1}":"{0}","{2}":"z{3}"{4}}}}},)"
-      R"("spec":{{{5}}},"status":{{"allocatable":{6},"capacity":{6}}}}})",
-      node.name, kHostnameLabel, kZoneLabel, node.zone, node.more_labels,
-      node.tainted ? R"("taints":[{"key":"dedicated","value":"p9","effect":"NoSchedule"}])" : "", room);
-}
-
-std::string spec_json(const App& app, std::string_view more = "") {
-  return fmt::format(
-      R"({{"containers":[{{"name":"main","image":"{}:1","resources":{{"requests":{{"cpu":"{}m","memory":"{}Mi"}}}}}}]{}{}}})",
-      app.name, app.millicores, app.mebibytes, app.rules, more);
-}
-
-/// A Job stands for ownerless pods, since neither gets default spreading.
-std::string controller_json(const App& app, std::string_view kind) {
-  const bool is_job = kind == "Job";
-  return fmt::format(R"({{"apiVersion":"{0}/v1","kind":"{1}","metadata":{{"name":"{2}","namespace":"default"}},)"
-                     R"("spec":{{{3},"template":{{"metadata":{{"labels":{{"app":"{2}"}}}},"spec":{4}}}}}}})",
-                     is_job ? "batch" : "apps", kind, app.name,
-                     is_job ? fmt::format(R"("parallelism":{0},"completions":{0})", app.replicas)
-                            : fmt::format(R"("replicas":{},"selector":{})", app.replicas, own_pods(app.name)),
-                     spec_json(app, is_job ? R"(,"restartPolicy":"Never")" : ""));
-}
-
-std::string pod_json(const App& app, std::uint32_t replica) {
-  const std::string owner = fmt::format(
-      R"(,"ownerReferences":[{{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"{0}","uid":"{0}","controller":true}}])",
-      app.name);
-  return fmt::format(
-      R"({{"apiVersion":"v1","kind":"Pod","metadata":{{"name":"{0}-{1}","namespace":"default","labels":{{"app":"{0}"}}{2}}},"spec":{3}}})",
-      app.name, replica, app.spreads_by_default ? owner : "", spec_json(app));
-}
-
-void emit_pods(const Sketch& sketch, SeededRandom& random, const Emit& emit) {
-  std::vector<std::pair<const App*, std::uint32_t>> pods;
-  for (const App& app : sketch.apps) {
-    if (app.spreads_by_default) emit(controller_json(app, "ReplicaSet"));
-    for (std::uint32_t replica = 0; replica < app.replicas; ++replica) pods.emplace_back(&app, replica);
-  }
-  for (auto i = static_cast<std::uint32_t>(pods.size()); sketch.shuffled && i > 1; --i) {
-    std::swap(pods[i - 1], pods[random.below(i)]);
-  }
-  for (const auto& [app, replica] : pods) emit(pod_json(*app, replica));
-}
 
 }  // namespace
 
@@ -245,14 +211,12 @@ const std::vector<std::string>& workload_names() {
   return kNames;
 }
 
-void generate(std::string_view name, const WorkloadSize& size, const Emit& emit) {
+void generate(std::string_view name, const WorkloadSize& size, const std::function<void(std::string_view)>& emit) {
   const auto workload = std::ranges::find_if(kWorkloads, [&](const auto& each) { return each.first == name; });
   if (workload == kWorkloads.end()) throw InputError(fmt::format("there is no workload called {}", name));
   SeededRandom random(size.seed);
   const Sketch sketch = workload->second(size, random);
-  for (const NodeSketch& node : sketch.nodes) emit(node_json(node));
-  if (size.explicit_pods || sketch.shuffled) return emit_pods(sketch, random, emit);
-  for (const App& app : sketch.apps) emit(controller_json(app, app.spreads_by_default ? "Deployment" : "Job"));
+  emit_objects(sketch, size.explicit_pods, random, emit);
 }
 
 Cluster generate_cluster(std::string_view name, const WorkloadSize& size) {

@@ -78,10 +78,12 @@ CLI::App* add_place(CLI::App& root, PlaceCommand& command) {
   add_config(app, command.config);
   add_format(app, command.format, {"table", "json", "csv", "bindings", "proto"});
   add_engine_options(app, command.options);
+  app.add_flag_callback(
+      "--no-preemption", [&] { command.options.preemption = Preemption::kOff; }, "Never evict a pod to make room");
   app.add_flag("--verify", command.verify, "Check the plan against every hard rule, independently of the engine");
   app.footer(R"(Examples:
   stowage place nodes.yaml manifests/
-  kubectl get nodes,pods,rs,sts,rc,svc,ns -A -o json | stowage place - -o csv
+  kubectl get nodes,pods,rs,sts,rc,svc,ns,pdb,pvc,pv,sc,csinodes -A -o json | stowage place - -o csv
 
 Exit status: 0 if every pod is placed, 1 if some are not, 2 for bad input, 3 for any other failure.)");
   return &app;

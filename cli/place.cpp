@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "host/verify.h"
+#include "host/verify/verify.h"
 #include "io/config_reader.h"
 #include "io/input.h"
 #include "io/plan_writers.h"
@@ -18,7 +18,7 @@ host::Placement place_with_progress(const Cluster& cluster, const std::vector<Pr
   return host::place(cluster, profiles, options, warnings);
 }
 
-/// Bindings have no room for either of these.
+/// Bindings have no room for any of these.
 void warn_of_what_cannot_be_bound(const host::Placement& placement, Warnings& warnings) {
   const Backlog& backlog = *placement.backlog;
   for (const QueueEntry& entry : backlog.queue()) {
@@ -29,6 +29,14 @@ void warn_of_what_cannot_be_bound(const host::Placement& placement, Warnings& wa
   for (PodIndex pod = 0; pod < placement.plan.size(); ++pod) {
     if (!placement.plan.is_placed(pod))
       warnings.add("these pods were not placed; -o table says why", backlog.qualified_name(pod));
+  }
+  for (const auto& [pod, errands] : placement.plan.all_errands()) {
+    for (const std::string& victim : errands->victims) {
+      warnings.add("these pods must be deleted before the bindings are created; --no-preemption evicts none", victim);
+    }
+    for (const ClaimBinding& each : errands->claims) {
+      warnings.add("these claims must get their volume or selected node before the bindings are created", each.claim);
+    }
   }
 }
 

@@ -97,7 +97,7 @@ std::shared_ptr<CellMap> CellMap::bake(std::span<CountTable* const> tables) cons
   for (CountTable* table : tables) {
     table->catch_up();
     partition.refine([&](NodeId node) { return table->around(node); });
-    map->baked.push_back({table, table->arrivals().size(), {}});
+    map->baked.push_back({table, table->moves().size(), {}});
   }
   partition.write(cell_of.size(), *map);
 
@@ -114,9 +114,9 @@ const CellMap::Baked* CellMap::find_baked(const CountTable* table) const {
   return found == baked.end() ? nullptr : &*found;
 }
 
-std::size_t CellMap::arrivals_known(const CountTable* table) const {
+std::size_t CellMap::moves_known(const CountTable* table) const {
   const Baked* found = find_baked(table);
-  return found == nullptr ? 0 : found->arrivals;
+  return found == nullptr ? 0 : found->moves;
 }
 
 const std::vector<std::uint32_t>& CellMap::cell_by_domain(const LabelColumn& key) const {

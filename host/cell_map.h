@@ -20,10 +20,10 @@ struct CellMap {
     std::uint32_t unbaked = 0;  ///< The cell that this one was part of before any counts were baked in.
   };
 
-  /// A table of a fine key whose counts, as they were after so many arrivals, also split the cells.
+  /// A table of a fine key whose counts, as they were after so many moves, also split the cells.
   struct Baked {
     const CountTable* table = nullptr;
-    std::size_t arrivals = 0;
+    std::size_t moves = 0;
     std::vector<std::int32_t> count_by_cell;
   };
 
@@ -36,8 +36,8 @@ struct CellMap {
   /// Null if the table is not baked in.
   const Baked* find_baked(const CountTable* table) const;
 
-  /// The arrivals of `table` that the cells already account for.
-  std::size_t arrivals_known(const CountTable* table) const;
+  /// The moves of `table` that the cells already account for.
+  std::size_t moves_known(const CountTable* table) const;
 
   /// For each domain of `key`: its nodes' cell if they have but one, `kNoCell` if none, else `kSeveralCells`.
   const std::vector<std::uint32_t>& cell_by_domain(const LabelColumn& key) const;

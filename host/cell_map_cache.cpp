@@ -13,15 +13,15 @@ void sort_unique(List& list) {
   list.erase(std::unique(list.begin(), list.end()), list.end());
 }
 
-std::size_t marked_by(const CountTable& table, std::size_t arrivals_known) {
-  return (table.arrivals().size() - arrivals_known) * table.key().largest_domain();
+std::size_t marked_by(const CountTable& table, std::size_t moves_known) {
+  return (table.moves().size() - moves_known) * table.key().largest_domain();
 }
 
 }  // namespace
 
 std::size_t marked_nodes(const CellMap& map, const PodClass& pod_class) {
   std::size_t marked = 0;
-  for (const Term& term : pod_class.terms.fine) marked += marked_by(*term.table, map.arrivals_known(term.table));
+  for (const Term& term : pod_class.terms.fine) marked += marked_by(*term.table, map.moves_known(term.table));
   return marked;
 }
 
@@ -38,6 +38,7 @@ std::shared_ptr<const CellMap> CellMapCache::map_for(const PodClass& pod_class) 
   Key key{pod_class.statics->identity, {}, pod_class.terms.sensed_keys, {}};
   auto& [identity, coarse_keys, sensed_keys, heavy] = key;
   for (const Term& term : pod_class.terms.coarse) coarse_keys.push_back(&term.table->key());
+  coarse_keys.insert(coarse_keys.end(), pod_class.terms.reach_keys.begin(), pod_class.terms.reach_keys.end());
   sort_unique(coarse_keys);
   Tables to_bake;
   for (const Term& term : pod_class.terms.fine) {
@@ -47,11 +48,11 @@ std::shared_ptr<const CellMap> CellMapCache::map_for(const PodClass& pod_class) 
 
   sort_unique(to_bake);
   heavy = to_bake;
-  // Bake again once following the newer arrivals has cost as much as that would.
+  // Bake again once following the newer moves has cost as much as that would.
   if (const auto found = entries_.find(key); found != entries_.end()) {
     Entry& entry = found->second;
     entry.last_use = ++uses_;
-    for (const CellMap::Baked& baked : entry.map->baked) entry.nodes_marked += marked_by(*baked.table, baked.arrivals);
+    for (const CellMap::Baked& baked : entry.map->baked) entry.nodes_marked += marked_by(*baked.table, baked.moves);
     if (entry.nodes_marked <= most_marked_) return entry.map;
   }
   const auto base = unbaked({identity, coarse_keys, sensed_keys, {}}, *pod_class.statics);

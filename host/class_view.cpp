@@ -19,8 +19,8 @@ void ClassView::open(const PodClass& pod_class, const CellMap& map, const kernel
   tracked_.clear();
   merits_.clear();
   censuses_.clear();
-  arrivals_read_.clear();
-  for (const Term& term : pod_class.terms.fine) arrivals_read_.push_back(map.arrivals_known(term.table));
+  moves_read_.clear();
+  for (const Term& term : pod_class.terms.fine) moves_read_.push_back(map.moves_known(term.table));
 
   Key lowest_floor = UINT64_MAX;
   for (std::uint32_t cell = 0; cell < map.cells.count(); ++cell) {
@@ -59,7 +59,7 @@ void ClassView::add_late_rows(std::span<const Merit> merits) {
   }
 }
 
-ClassView::Choice ClassView::choose() {
+ClassView::Choice ClassView::choose(absl::FunctionRef<bool(NodeId)> is_in_reach) {
   catch_up();
   std::size_t& count = contender_count_ = 0;
   std::int64_t feasible = 0;
@@ -68,7 +68,10 @@ ClassView::Choice ClassView::choose() {
     Group& group = groups_[id];
     Contender& contender = contenders_[count];
     stand(group, contender.standing);
-    if (class_->refusal(group.traits.sample, contender.standing)) continue;
+    if (contender.standing.has(Standing::kBarred) || class_->refusal(group.traits.sample, contender.standing) ||
+        !is_in_reach(group.traits.sample)) {
+      continue;
+    }
     // With its shortlist spent, the floor bounds what the group still has. That matters only if the bound wins.
     contender.key = std::max(group.floor, group.pool.best([&](Key key) { return is_current(key, id); }));
     contender.nodes = group.fitting;
@@ -144,7 +147,7 @@ void ClassView::count_in(std::uint32_t group, std::int64_t nodes) {
 void ClassView::catch_up() {
   class_->catch_up_counts();
   read_ledger();  // First, so that a node's old group counts it as it fits now when the node moves out.
-  read_arrivals();
+  read_moves();
   std::erase_if(inhabited_, [&](std::uint32_t id) { return !(groups_[id].is_listed = groups_[id].fitting > 0); });
 }
 
@@ -181,12 +184,12 @@ void ClassView::apply_change(std::size_t position, bool fitted_before) {
   if (key != 0 && key >= groups_[group].floor) groups_[group].pool.push(key);
 }
 
-void ClassView::read_arrivals() {
+void ClassView::read_moves() {
   changed_domains_.clear();
-  for (std::size_t i = 0; i < arrivals_read_.size(); ++i) {
+  for (std::size_t i = 0; i < moves_read_.size(); ++i) {
     const CountTable& table = *class_->terms.fine[i].table;
-    for (std::size_t& read = arrivals_read_[i]; read < table.arrivals().size(); ++read) {
-      const ValueId domain = table.key()[table.arrivals()[read]];
+    for (std::size_t& read = moves_read_[i]; read < table.moves().size(); ++read) {
+      const ValueId domain = table.key()[table.moves()[read].node];
       if (domain != kNoValue) changed_domains_.emplace_back(&table.key(), domain);
     }
   }

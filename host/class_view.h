@@ -36,8 +36,8 @@ class ClassView {
   void open(const PodClass& pod_class, const CellMap& map, const kernels::Shortlists& shortlists, std::uint32_t scan,
             std::span<const kernels::Merit> late_merits);
 
-  /// Where kube-scheduler would put the next pod of the class.
-  Choice choose();
+  /// Where kube-scheduler would put the next pod of the class. `is_in_reach` may read only the class's coarse keys.
+  Choice choose(absl::FunctionRef<bool(NodeId)> is_in_reach);
 
   /// The best `most` nodes, if `choose` has just found one and each shortlist has that many untracked nodes or all.
   Ranking rank(std::size_t most);
@@ -73,7 +73,7 @@ class ClassView {
   void catch_up();
   void read_ledger();
   void apply_change(std::size_t position, bool fitted_before);
-  void read_arrivals();
+  void read_moves();
   void track(NodeId node);
   std::uint32_t group_for(std::uint32_t cell, NodeId node);
 
@@ -96,8 +96,8 @@ class ClassView {
   std::optional<std::uint32_t> last_joined_;
   absl::flat_hash_map<NodeId, Tracked> tracked_;
 
-  std::vector<kernels::Merit> merits_;      ///< By ledger position, as far as it has been read.
-  std::vector<std::size_t> arrivals_read_;  ///< By fine term.
+  std::vector<kernels::Merit> merits_;   ///< By ledger position, as far as it has been read.
+  std::vector<std::size_t> moves_read_;  ///< By fine term.
   std::vector<std::pair<const LabelColumn*, ValueId>> changed_domains_;
   std::vector<std::unique_ptr<DomainCensus>> censuses_;
   std::vector<Contender> contenders_;

@@ -1,5 +1,7 @@
 #include "host/count_table.h"
 
+#include <utility>
+
 namespace stowage::host {
 
 void require_key(KeyColumns& keys, const LabelColumn& key) {
@@ -18,16 +20,39 @@ std::size_t Domains::count() const {
   return *count_;
 }
 
-void CountTable::count(NodeId node) {
+void CountTable::count(Move move) {
+  const NodeId node = move.node;
   if (!domains_.includes(node)) return;
   if (dense_.empty() && key().domain_count() <= 16 * (sparse_.size() + 1)) {
     dense_.resize(key().domain_count());
     for (const auto& [domain, pods] : std::exchange(sparse_, {})) dense_[domain] = pods;
   }
   const ValueId domain = key()[node];
-  const auto before = static_cast<std::size_t>(dense_.empty() ? sparse_[domain]++ : dense_[domain]++);
-  if (before == domains_above_.size()) domains_above_.push_back(0);
-  ++domains_above_[before];
+  std::int32_t& pods = dense_.empty() ? sparse_[domain] : dense_[domain];
+  total_ += move.sign;
+  if (move.sign > 0) {
+    if (std::cmp_equal(pods, domains_above_.size())) domains_above_.push_back(0);
+    ++domains_above_[pods++];
+  } else {
+    if (--domains_above_[--pods] == 0) domains_above_.pop_back();
+    least_ = std::min<std::uint32_t>(least_, pods);
+  }
+}
+
+std::int32_t CountTable::weight_of(const Memberships& memberships) const {
+  std::int32_t weight = 0;
+  for (const PodSet* set : memberships)
+    weight += set == &pods_ ? 1 : static_cast<std::int32_t>(std::ranges::count(set->sums, &pods_));
+  return weight;
+}
+
+std::int32_t CountTable::least_if(std::int32_t count, std::int32_t shift) const {
+  auto floor = static_cast<std::int32_t>(least_);
+  const auto others_above = [&] {
+    return (std::cmp_less(floor, domains_above_.size()) ? domains_above_[floor] : 0) - (count > floor ? 1 : 0);
+  };
+  while (floor < count + shift && others_above() + 1 == domains_.count()) ++floor;
+  return std::min(floor, count + shift);
 }
 
 std::int32_t CountTable::least() {

@@ -60,13 +60,13 @@ class CountTable {
  public:
   CountTable(const PodSet& pods, const Domains& domains) : pods_(pods), domains_(domains) {}
 
-  const std::vector<NodeId>& arrivals() const { return pods_.arrivals; }
+  const std::vector<Move>& moves() const { return pods_.moves; }
   const Domains& domains() const { return domains_; }
   const LabelColumn& key() const { return domains_.key(); }
 
-  /// Counts the pods that have arrived since the last call. The accessors below are current only after it.
+  /// Counts the moves since the last call. The accessors below are current only after it.
   void catch_up() {
-    while (counted_ < pods_.arrivals.size()) count(pods_.arrivals[counted_++]);
+    while (counted_ < pods_.moves.size()) count(pods_.moves[counted_++]);
   }
 
   /// In the node's domain; 0 if it has none.
@@ -78,17 +78,24 @@ class CountTable {
     return found == sparse_.end() ? 0 : found->second;
   }
 
-  bool is_empty() const { return domains_above_.empty(); }
+  std::int64_t total() const { return total_; }
+  std::uint32_t inhabited_domains() const { return domains_above_.empty() ? 0 : domains_above_.front(); }
+
+  /// How many times a pod with these memberships counts.
+  std::int32_t weight_of(const Memberships& memberships) const;
 
   /// The least count over all domains, or 0 if there are none.
   std::int32_t least();
+  /// The same if a domain that has `count` pods had `shift` more.
+  std::int32_t least_if(std::int32_t count, std::int32_t shift) const;
 
  private:
-  void count(NodeId node);
+  void count(Move move);
 
   const PodSet& pods_;
   const Domains& domains_;
   std::size_t counted_ = 0;
+  std::int64_t total_ = 0;
   std::vector<std::int32_t> dense_;
   absl::flat_hash_map<ValueId, std::int32_t> sparse_;
   absl::InlinedVector<std::uint32_t, 6> domains_above_;  ///< At `n`: how many domains hold more than `n` pods.

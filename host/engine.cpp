@@ -21,15 +21,15 @@ EngineResult Engine::run(const Backlog& backlog, const ReportProgress& report_pr
   PackedCluster cluster(nodes_, backlog, residents_, clock_);
   prepare_for(cluster);
   const kernels::PhaseClock::Scope scope(clock_, kernels::Phase::kMerge, "stowage::merge");
-  Plan plan = run_queue(backlog, cluster, *window_, report_progress);
+  Plan plan = run_queue(cluster, *window_, report_progress);
   window_->end_run();
   return {std::move(plan), cluster.class_count(), window_->pairs_scanned(), std::chrono::steady_clock::now()};
 }
 
 Ranking Engine::rank(const Backlog& backlog, std::size_t most) {
-  const PackedCluster cluster(nodes_, backlog, residents_, clock_);
+  PackedCluster cluster(nodes_, backlog, residents_, clock_);
   prepare_for(cluster);
-  Ranking ranking = rank_first_pod(backlog, cluster, *window_, most);
+  Ranking ranking = rank_first_pod(cluster, *window_, most);
   window_->end_run();
   return ranking;
 }

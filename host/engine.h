@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "host/queue_run.h"
+#include "host/run/queue_run.h"
 
 namespace stowage::host {
 

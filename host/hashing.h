@@ -94,4 +94,16 @@ H AbslHashValue(H hash, const PodSpec& spec) {
                     spec.tolerations, spec.node_affinity, spec.spread, spec.affinity, spec.priority);
 }
 
+template <class H>
+H AbslHashValue(H hash, const PodVolumes& volumes) {
+  for (const ClaimUse& use : volumes.claims) hash = H::combine(std::move(hash), use.name);
+  for (const Disk& disk : volumes.disks) hash = H::combine(std::move(hash), disk.id);
+  return hash;
+}
+
+template <class H>
+H AbslHashValue(H hash, const GroupRef& group) {
+  return H::combine(std::move(hash), group.name, group.workload, group.replica);
+}
+
 }  // namespace stowage

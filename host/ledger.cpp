@@ -6,21 +6,34 @@ Ledger::Ledger(const kernels::Columns& columns) : all_(columns.resources), lates
   after_.wide = all_.wide;
 }
 
-void Ledger::open(std::size_t most_changes) {
+void Ledger::open() {
   for (const NodeId node : distinct_nodes_) latest_[node] = kUntouched;
   nodes_.clear();
   distinct_nodes_.clear();
-  if (most_changes <= after_.stride) return;
-  after_.resize(all_.columns, most_changes);
-  free_before_.resize(after_.free.size());
 }
 
-void Ledger::bind(PackedCluster& cluster, const PodClass& pod_class, NodeId node) {
+void Ledger::grow() {
+  const std::size_t stride = std::max<std::size_t>(256, 2 * after_.stride);
+  const auto widen = [&](auto& columns) {
+    const auto narrow = std::exchange(columns, {});
+    columns.resize(all_.columns * stride);
+    for (std::size_t i = 0; i < narrow.size(); ++i) columns[i / after_.stride * stride + i % after_.stride] = narrow[i];
+  };
+  widen(free_before_);
+  widen(after_.free);
+  widen(after_.allocatable);
+  widen(after_.capacity);
+  widen(after_.reciprocal);
+  after_.resize(all_.columns, stride);
+}
+
+void Ledger::record(NodeId node, absl::FunctionRef<void()> change) {
   const std::size_t position = nodes_.size();
+  if (position == after_.stride) grow();
   for (std::size_t column = 0; column < all_.columns; ++column) {
     free_before_[column * after_.stride + position] = all_.free[column * all_.stride + node];
   }
-  cluster.bind(pod_class.footprint, pod_class.memberships, node);
+  change();
   for (std::size_t column = 0; column < all_.columns; ++column) {
     const std::size_t from = column * all_.stride + node;
     const std::size_t to = column * after_.stride + position;

@@ -3,7 +3,10 @@
 #include <span>
 #include <vector>
 
-#include "host/packed_cluster.h"
+#include <absl/functional/function_ref.h>
+
+#include "host/label_column.h"
+#include "kernels/columns.h"
 
 namespace stowage::host {
 
@@ -15,11 +18,11 @@ class Ledger {
 
   explicit Ledger(const kernels::Columns& columns);
 
-  /// Starts afresh, with room for so many changes.
-  void open(std::size_t most_changes);
+  /// Starts afresh.
+  void open();
 
-  /// Makes a pod of the class resident, and records the change.
-  void bind(PackedCluster& cluster, const PodClass& pod_class, NodeId node);
+  /// Makes a change to the node's free amounts, and records it.
+  void record(NodeId node, absl::FunctionRef<void()> change);
 
   std::size_t size() const { return nodes_.size(); }
   std::span<const NodeId> nodes() const { return nodes_; }
@@ -35,6 +38,8 @@ class Ledger {
   }
 
  private:
+  void grow();
+
   const kernels::ResourceColumns& all_;
   std::vector<NodeId> nodes_;
   std::vector<NodeId> distinct_nodes_;

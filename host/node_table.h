@@ -34,6 +34,8 @@ class NodeTable {
   NodeId id_of(NodeIndex index) const { return ids_[index]; }
   bool is_vacant(NodeId node) const { return order_[node] >= kDeparted; }
   std::span<const NodeId> vacated() const { return vacated_; }
+  /// In no particular order.
+  const std::vector<NodeId>& occupied_rows() const { return ids_; }
   /// For a vacant row, the node as it was.
   const Node& operator[](NodeId node) const {
     return is_vacant(node) ? departed_[order_[node] - kDeparted] : nodes_[order_[node]];

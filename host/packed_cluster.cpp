@@ -3,7 +3,6 @@
 #include <tuple>
 
 #include "host/rules/image_locality.h"
-#include "host/rules/node_ports.h"
 
 namespace stowage::host {
 
@@ -17,8 +16,8 @@ class Classifier {
         residents_(residents),
         resources_(backlog, residents, packed.resources_, packed.columns_),
         images_(backlog, images, packed.columns_),
-        ports_(packed.nodes_, packed.sets_, packed.tables_),
-        affinities_(packed.nodes_, packed.sets_, packed.tables_) {}
+        ports_(packed.ports_),
+        affinities_(packed.affinities_) {}
 
   void run() {
     compile_shapes();
@@ -33,6 +32,7 @@ class Classifier {
     }
     split_by_labels();
     count_in(residents);
+    split_by_reach(packed_, class_of_entry_);
   }
 
  private:
@@ -45,12 +45,12 @@ class Classifier {
     demands_.reserve(likely);
     packed_.sets_.reserve(2 * likely);
     packed_.tables_.reserve(2 * likely);
-    packed_.class_of_entry_.reserve(backlog_.queue().size());
+    class_of_entry_.reserve(backlog_.queue().size());
     for (const QueueEntry& entry : backlog_.queue()) {
       const Shape shape{{entry.pod->spec.get()}, entry.pod->ns, {entry.default_selector}, entry.pinned_to.empty()};
       const auto [known, is_new] = shapes.try_emplace(shape, shapes.size());
       if (is_new) compile_shape(entry, packed_.classes_.emplace_back());
-      packed_.class_of_entry_.push_back(known->second);
+      class_of_entry_.push_back(known->second);
     }
   }
 
@@ -111,7 +111,7 @@ class Classifier {
     std::vector<Variant> variants(packed_.classes_.size());
     absl::flat_hash_map<std::pair<std::uint32_t, Memberships>, std::uint32_t> further_variants;
     for (std::size_t i = 0; i < backlog_.queue().size(); ++i) {
-      std::uint32_t& id = packed_.class_of_entry_[i];
+      std::uint32_t& id = class_of_entry_[i];
       Variant variant{&backlog_.queue()[i], {}};
       packed_.sets_.add_memberships(*variant.entry->pod, variant.selected_by);
       if (variants[id].entry == nullptr) {
@@ -137,7 +137,7 @@ class Classifier {
     affinities_.add_symmetric_terms(spec, *entry.profile, selected_by, pod_class.terms);
     pod_class.list_topology_filters();
     pod_class.memberships.insert(pod_class.memberships.end(), selected_by.begin(), selected_by.end());
-    ports_.add_memberships(spec, pod_class.memberships);
+    for (const HostPort& port : spec.ports) ports_.add_memberships(port, pod_class.memberships);
     pod_class.footprint = packed_.resources_.footprint(spec.requests);
   }
 
@@ -148,9 +148,8 @@ class Classifier {
     for (const Resident& resident : residents) {
       if (std::exchange(previous, resident.pod) != resident.pod) {
         memberships.clear();
-        affinities_.add_carrier_sets(*resident.pod, memberships);
-        packed_.sets_.add_memberships(*resident.pod, memberships);
-        ports_.add_memberships(*resident.pod->spec, memberships);
+        packed_.add_memberships(*resident.pod, memberships);
+        for (const HostPort& port : resident.pod->spec->ports) ports_.add_memberships(port, memberships);
       }
       for (PodSet* set : memberships) set->add(packed_.nodes_.id_of(resident.node));
     }
@@ -163,28 +162,35 @@ class Classifier {
   Residents& residents_;
   ResourceCompiler resources_;
   ImageCompiler images_;
-  PortCompiler ports_;
-  AffinityCompiler affinities_;
+  PortCompiler& ports_;
+  AffinityCompiler& affinities_;
+  std::vector<std::uint32_t> class_of_entry_;
   absl::flat_hash_map<const Profile*, const Pipeline*> pipelines_;
   absl::flat_hash_map<DemandKey, const kernels::Demand*> demands_;
 };
 
+static Claims look_up_claims(const Backlog& backlog, kernels::PhaseClock& clock) {
+  const kernels::PhaseClock::Scope scope(clock, kernels::Phase::kClassing, "stowage::look_up_claims");
+  return Claims(backlog);
+}
+
 PackedCluster::PackedCluster(PackedNodes& nodes, const Backlog& backlog, Residents& residents,
                              kernels::PhaseClock& clock)
-    : columns_(nodes.columns()),
+    : backlog_(backlog),
+      residents_(residents),
+      columns_(nodes.columns()),
       nodes_(nodes.table()),
       resources_(nodes.resources()),
-      sets_(backlog.cluster()),
-      tables_(columns_),
-      statics_(nodes) {
+      statics_(nodes),
+      claims_(look_up_claims(backlog, clock)) {
   const kernels::PhaseClock::Scope scope(clock, kernels::Phase::kClassing, "stowage::classify");
   columns_.clear_rules();
   Classifier(*this, backlog, residents, nodes.images()).run();
 }
 
-void PackedCluster::bind(const Footprint& footprint, const Memberships& memberships, NodeId node) {
-  resources_.debit(footprint, node);
-  for (PodSet* set : memberships) set->add(node);
+void PackedCluster::add_memberships(const Pod& pod, Memberships& memberships) {
+  affinities_.add_carrier_sets(pod, memberships);
+  sets_.add_memberships(pod, memberships);
 }
 
 }  // namespace stowage::host

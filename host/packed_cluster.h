@@ -2,9 +2,23 @@
 
 #include <deque>
 
+#include "host/barrier.h"
 #include "host/pod_class.h"
+#include "host/rules/node_ports.h"
+#include "host/rules/volumes.h"
 
 namespace stowage::host {
+
+/// Neighbouring pods of one queue entry and one class.
+struct Run {
+  const QueueEntry* entry = nullptr;
+  std::uint32_t class_id = 0;
+  PodIndex first = 0;
+  std::uint32_t count = 0;
+  bool is_rejected = false;  ///< For its claims, before any node is looked at.
+
+  PodIndex end() const { return first + count; }
+};
 
 /// The state of one run: the packed nodes, the queue's pods as classes, and the counts that those read.
 class PackedCluster {
@@ -14,31 +28,52 @@ class PackedCluster {
   PackedCluster(const PackedCluster&) = delete;
   PackedCluster& operator=(const PackedCluster&) = delete;
 
+  const Backlog& backlog() const { return backlog_; }
+  Residents& residents() { return residents_; }
+  NodeTable& nodes() { return nodes_; }
   const NodeTable& nodes() const { return nodes_; }
   const kernels::Columns& columns() const { return columns_; }
+  ResourceTable& resources() { return resources_; }
   std::string_view resource_name(std::uint32_t column) const { return resources_.name_of(column); }
+
+  Claims& claims() { return claims_; }
+  const VolumeFilters& volume_filters() const { return volume_filters_; }
+  VolumeCompiler& volume_compiler() { return volume_compiler_; }
 
   std::size_t class_count() const { return classes_.size(); }
   const PodClass& pod_class(std::uint32_t id) const { return classes_[id]; }
-  /// By position in `Backlog::queue()`.
-  std::uint32_t class_of(std::size_t entry) const { return class_of_entry_[entry]; }
+  /// The queue in order, less the pods that are held back.
+  const std::vector<Run>& runs() const { return runs_; }
 
-  /// Makes a pod resident, unchecked.
-  void bind(const Footprint& footprint, const Memberships& memberships, NodeId node);
+  /// The sets that a pod on a node belongs to, other than by its ports.
+  void add_memberships(const Pod& pod, Memberships& memberships);
+  const PortCompiler& ports() const { return ports_; }
 
  private:
   friend class Classifier;
+  friend class ReachClassifier;
 
+  const Backlog& backlog_;
+  Residents& residents_;
   kernels::Columns& columns_;
   NodeTable& nodes_;
   ResourceTable& resources_;
-  PodSets sets_;
-  CountTables tables_;
+  PodSets sets_{backlog_.cluster()};
+  CountTables tables_{columns_};
   StaticCompiler statics_;
+  PortCompiler ports_{nodes_, sets_, tables_};
+  AffinityCompiler affinities_{nodes_, sets_, tables_};
+  Claims claims_;
+  VolumeFilters volume_filters_{claims_};
+  VolumeCompiler volume_compiler_{nodes_, volume_filters_};
   std::deque<Pipeline> pipelines_;
   std::deque<kernels::Demand> demands_;
   std::deque<PodClass> classes_;
-  std::vector<std::uint32_t> class_of_entry_;
+  std::deque<Barrier> barriers_;
+  std::vector<Run> runs_;
 };
+
+/// Makes the runs from each entry's class. Pods whose volumes or gangs need other cells or barriers get other classes.
+void split_by_reach(PackedCluster& cluster, std::span<const std::uint32_t> class_of_entry);
 
 }  // namespace stowage::host

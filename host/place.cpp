@@ -22,7 +22,7 @@ class Placer {
     const auto start = std::chrono::steady_clock::now();
     {
       const kernels::PhaseClock::Scope scope(clock_, kernels::Phase::kClassing, "stowage::queue");
-      result_.backlog = std::make_unique<Backlog>(cluster, profiles, warnings_);
+      result_.backlog = std::make_unique<Backlog>(cluster, profiles, warnings_, options_.preemption);
     }
     if (options_.backend == BackendKind::kReference) {
       const kernels::PhaseClock::Scope scope(clock_, kernels::Phase::kMerge, "stowage::reference");
@@ -47,7 +47,8 @@ class Placer {
       PackedNodes nodes(cluster.nodes, residents, options_.seed, 0, options_.tuning, clock_);
       result_.classes = PackedCluster(nodes, *result_.backlog, residents, clock_).class_count();
     }
-    add_caveats(*result_.backlog, result_.plan, warnings_);
+    add_pod_caveats(*result_.backlog, result_.plan, warnings_);
+    for (const Node& node : cluster.nodes) add_node_caveats(node, warnings_);
     return std::move(result_);
   }
 

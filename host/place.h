@@ -16,6 +16,7 @@ struct PlaceOptions {
   BackendKind backend = BackendKind::kAuto;
   int threads = 0;  ///< For packing and the `cpu` backend. 0 suits the work, up to one a core.
   std::optional<std::uint64_t> seed;
+  Preemption preemption = Preemption::kOn;
   Tuning tuning;
   /// Called now and then, on the calling thread, with the number of pods tried and of all pods. May be empty.
   std::function<void(PodIndex, PodIndex)> report_progress;

@@ -1,9 +1,11 @@
 #include "host/pod_class.h"
 
+#include "model/volume_filters.h"
+
 namespace stowage::host {
 namespace {
 
-/// A filter's place in the usual order, or nothing if it refuses no node.
+/// A filter's place in the usual order, or nothing if it refuses no pod that has no volumes.
 std::optional<int> tier_of(Plugin filter) {
   switch (filter) {
     case Plugin::kNodeUnschedulable:
@@ -28,6 +30,7 @@ Pipeline::Pipeline(const Profile& profile)
   int reached = 0;
   for (const Plugin filter : profile.plugins(Stage::kFilter)) {
     if (filter == broken_filter) break;
+    if (is_volume_plugin(filter)) filters.push_back(filter);
     const std::optional<int> tier = tier_of(filter);
     if (!tier) continue;
     filters.push_back(filter);
@@ -36,13 +39,14 @@ Pipeline::Pipeline(const Profile& profile)
 }
 
 void PodClass::list_topology_filters() {
-  std::uint32_t flags = 0;
+  bool has_ports = false;
+  bool has_affinity = false;
   terms.for_each([&](const Term& term) {
-    if (term.effect == Term::Effect::kFlagIfAny || term.effect == Term::Effect::kFlagIfNone) flags |= term.operand;
+    has_ports |= term.sets(Standing::kPortTaken);
+    has_affinity |= term.sets(Standing::kAffinityFlags);
   });
   for (const Plugin filter : pipeline->filters) {
-    if ((filter == Plugin::kNodePorts && (flags & Standing::kPortTaken) != 0) ||
-        (filter == Plugin::kInterPodAffinity && (flags & ~Standing::kPortTaken) != 0) ||
+    if ((filter == Plugin::kNodePorts && has_ports) || (filter == Plugin::kInterPodAffinity && has_affinity) ||
         (filter == Plugin::kPodTopologySpread && spread.can_refuse())) {
       topology_filters.push_back(filter);
     }

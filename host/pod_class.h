@@ -26,6 +26,8 @@ struct Pipeline {
   std::int64_t pod_affinity_weight;
 };
 
+struct Barrier;
+
 /// Pods that are alike in all that scheduling reads. Their labels count only through the sets that they fall into.
 struct PodClass {
   const Pipeline* pipeline = nullptr;
@@ -41,24 +43,28 @@ struct PodClass {
   /// The scheduler looks at no more than one node for each pod, which the pod names.
   bool pinned = false;
 
-  bool needs_scan() const { return !pinned && !statics->only_node; }
+  /// A volume or a gang's domain leaves each pod a list of nodes, which the host tries one by one.
+  bool listed = false;
+  Barrier* barrier = nullptr;
+
+  bool needs_scan() const { return !pinned && !listed && !statics->only_node; }
 
   // What a bind changes.
   Footprint footprint;
   Memberships memberships;
 
   /// What one of the filters that look at other pods says.
-  std::optional<Refusal> refusal_by(Plugin filter, NodeId node, const Standing& standing) const {
+  std::optional<Refusal> refusal_by(Plugin filter, NodeId node, const Standing& standing, const Shifts& shifts) const {
     if (filter == Plugin::kNodePorts && standing.has(Standing::kPortTaken)) return Refusal::kPorts;
-    if (filter == Plugin::kPodTopologySpread) return spread.refusal(node, standing);
-    if (filter == Plugin::kInterPodAffinity) return affinity.refusal(node, standing);
+    if (filter == Plugin::kPodTopologySpread) return spread.refusal(node, standing, shifts);
+    if (filter == Plugin::kInterPodAffinity) return affinity.refusal(node, standing, shifts);
     return std::nullopt;
   }
 
   /// What the first of those to object says.
   std::optional<Refusal> refusal(NodeId node, const Standing& standing) const {
     for (const Plugin filter : topology_filters) {
-      if (const auto refusal = refusal_by(filter, node, standing)) return refusal;
+      if (const auto refusal = refusal_by(filter, node, standing, {})) return refusal;
     }
     return std::nullopt;
   }

@@ -14,15 +14,21 @@
 
 namespace stowage::host {
 
-/// Resident pods that some rule counts, as the node of each in order of arrival. Whoever derives something from a set
-/// remembers how far it has read, so a bind costs one append and no more for the sets that nobody is looking at.
+/// A pod has come to a node, or left it.
+struct Move {
+  kernels::NodeId node : 30 = 0;
+  std::int32_t sign : 2 = 1;
+};
+
+/// Resident pods that some rule counts, as their moves in order. Whoever derives something from a set remembers how far
+/// it has read, so a bind costs one append and no more for the sets that nobody is looking at.
 struct PodSet {
-  std::vector<kernels::NodeId> arrivals;
+  std::vector<Move> moves;
   std::vector<PodSet*> sums;  ///< The sets that this one is a part of.
 
-  void add(kernels::NodeId node) {
-    arrivals.push_back(node);
-    for (PodSet* sum : sums) sum->arrivals.push_back(node);
+  void add(kernels::NodeId node, int sign = 1) {
+    moves.push_back({node, sign});
+    for (PodSet* sum : sums) sum->moves.push_back({node, sign});
   }
 };
 
@@ -66,7 +72,7 @@ class PodSets {
   /// A set whose members the caller decides.
   PodSet& make() { return storage_.emplace_back(); }
 
-  /// Gets each arrival of each of `parts`, which must have had none yet.
+  /// Gets each move of each of `parts`, which must have had none yet.
   PodSet& sum_of(const Memberships& parts);
 
   /// Equal selections give the same set. What the selection points to must outlive this object.

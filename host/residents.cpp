@@ -18,6 +18,12 @@ void ListedResidents::for_each_on(NodeIndex node, Visitor visit) const {
   for (std::uint32_t i = starts_[node]; i < starts_[node + 1]; ++i) visit(all_[by_node_[i]]);
 }
 
+std::int32_t ListedResidents::lowest_priority(const Priorities& priorities) const {
+  std::int32_t lowest = INT32_MAX;
+  for (const Resident& each : all_) lowest = std::min(lowest, priorities.priority_of(*each.pod->spec));
+  return lowest;
+}
+
 bool ListedResidents::any_uses_stand_ins() const {
   return std::ranges::any_of(all_, [](const Resident& each) { return each.pod->spec->requests.use_stand_ins(); });
 }

@@ -6,6 +6,7 @@
 #include <absl/functional/function_ref.h>
 
 #include "host/pod_sets.h"
+#include "model/admission.h"
 #include "model/backlog.h"
 
 namespace stowage::host {
@@ -15,6 +16,8 @@ struct Concerns {
   std::vector<const Selection::Clause*> clauses;  ///< It counts pods that these select,
   std::vector<int> ports;                         ///< and pods that hold these host ports.
   std::span<const QueueEntry> queue;              ///< And pods' affinity terms may select its own.
+  bool volumes = false;
+  bool gangs = false;
 };
 
 /// The pods that are on nodes before a run.
@@ -24,13 +27,15 @@ class Residents {
 
   virtual ~Residents() = default;
 
-  /// In order of arrival. Several threads may call this at once.
+  /// Several threads may call this at once.
   virtual void for_each_on(NodeIndex node, Visitor visit) const = 0;
 
   /// At least those of concern, once each. Valid until the next call.
   virtual std::span<const Resident> of_concern(absl::FunctionRef<Concerns()> concerns) = 0;
 
   virtual bool any_uses_stand_ins() const = 0;
+  /// `INT32_MAX` if there are none.
+  virtual std::int32_t lowest_priority(const Priorities& priorities) const = 0;
 };
 
 /// Those of a backlog, which must outlive this.
@@ -41,6 +46,7 @@ class ListedResidents final : public Residents {
   void for_each_on(NodeIndex node, Visitor visit) const override;
   std::span<const Resident> of_concern(absl::FunctionRef<Concerns()> /*concerns*/) override { return all_; }
   bool any_uses_stand_ins() const override;
+  std::int32_t lowest_priority(const Priorities& priorities) const override;
 
  private:
   std::span<const Resident> all_;

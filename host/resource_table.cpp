@@ -64,6 +64,19 @@ Footprint ResourceTable::footprint(const Requests& requests) const {
   return footprint;
 }
 
+bool ResourceTable::credit(const Footprint& footprint, NodeId node) {
+  for (std::size_t column = 0; column < footprint.size(); ++column) {
+    std::int64_t& free = columns_.free[column * columns_.stride + node];
+    if (free == kernels::kLeastFree) return false;
+    free += footprint[column];
+  }
+  return true;
+}
+
+void ResourceTable::clear(NodeId node) {
+  for (std::size_t i = node; i < columns_.free.size(); i += columns_.stride) columns_.free[i] = columns_.allocatable[i];
+}
+
 void ResourceTable::debit(const Footprint& footprint, NodeId node) {
   for (std::size_t column = 0; column < footprint.size(); ++column) {
     std::int64_t& free = columns_.free[column * columns_.stride + node];

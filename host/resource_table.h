@@ -34,6 +34,9 @@ class ResourceTable {
 
   Footprint footprint(const Requests& requests) const;
   void debit(const Footprint& footprint, NodeId node);
+  /// Undoes a debit. Returns false if one was cut off at `kLeastFree`, and the row must be counted again from `clear`.
+  [[nodiscard]] bool credit(const Footprint& footprint, NodeId node);
+  void clear(NodeId node);
 
  private:
   struct Column {

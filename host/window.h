@@ -4,6 +4,7 @@
 
 #include "host/cell_map_cache.h"
 #include "host/class_view.h"
+#include "host/packed_cluster.h"
 
 namespace stowage::host {
 

@@ -33,9 +33,11 @@ bool agree(const Service& a, const Service& b) { return a == b; }
 
 bool agree(const Pod& a, const Pod& b) {
   const auto contents = [](const Pod& pod) {
-    return std::tie(pod.labels, *pod.spec, pod.owner, pod.node_name, pod.created, pod.finished, pod.terminating);
+    return std::tie(pod.labels, *pod.spec, pod.owner, pod.node_name, pod.created, pod.finished, pod.terminating,
+                    pod.started, pod.nominated_node, pod.is_static);
   };
-  return contents(a) == contents(b);
+  const auto same = [](const auto& x, const auto& y) { return x && y ? *x == *y : x == y; };
+  return contents(a) == contents(b) && same(a.volumes, b.volumes) && same(a.group, b.group);
 }
 
 bool agree(const Workload& a, const Workload& b) {
@@ -120,12 +122,19 @@ std::optional<ClusterReader::Conflict> ClusterReader::add(Change&& object) {
       return;
     conflict = {"name", fmt::format("an earlier PriorityClass {} differs", declared.name)};
   };
+  const auto add_record = [&](Record& record) {
+    const Record* earlier = cluster_.catalog.find(record.index(), key_of(record));
+    if (earlier == nullptr) return cluster_.catalog.put(std::move(record));
+    if (*earlier != record)
+      conflict = {"name",
+                  fmt::format("an earlier {} {} differs", kRecordKinds.at(record.index()).name, key_of(record))};
+  };
   std::visit(Overloaded{[&](Node& node) { cluster_.nodes.push_back(std::move(node)); },
                         [&](Pod& pod) { add_pod(std::move(pod)); },
                         [&](Workload& workload) { cluster_.workloads.push_back(std::move(workload)); },
                         [&](Service& service) { cluster_.services.push_back(std::move(service)); },
                         [&](Profiles& given) { profiles_ = std::move(given.profiles); }, merge_namespace,
-                        add_priority_class, [](Removal&) {}, [](Reset&) {}},
+                        add_priority_class, add_record, [](Removal&) {}, [](Reset&) {}},
              object);
   return conflict;
 }

@@ -5,19 +5,15 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/time/time.h>
 
+#include "io/decode_groups.h"
 #include "io/decode_pod_spec.h"
 #include "io/decode_rules.h"
-#include "model/stable_hash.h"
+#include "io/decode_storage.h"
 
 namespace stowage::io {
 namespace {
 
 std::string_view decode_name_if_any(Field name) { return name.text().empty() ? "" : decode_name(name); }
-
-std::string_view namespace_in(Field metadata) {
-  const Field ns = metadata["namespace"];
-  return ns.text().empty() ? "default" : decode_name(ns);
-}
 
 std::optional<std::int64_t> decode_time(Field field) {
   if (field.text().empty()) return std::nullopt;
@@ -31,7 +27,7 @@ std::optional<std::int64_t> decode_time(Field field) {
 
 /// All of a pod that does not come from a template.
 Pod decode_identity(Field metadata, std::uint64_t position) {
-  Pod pod{.ns = std::string(namespace_in(metadata)),
+  Pod pod{.ns = std::string(decode_namespace_in(metadata)),
           .created = decode_time(metadata["creationTimestamp"]),
           .position = position,
           .terminating = decode_time(metadata["deletionTimestamp"]).has_value()};
@@ -40,13 +36,20 @@ Pod decode_identity(Field metadata, std::uint64_t position) {
   } else {
     pod.name = std::string(decode_name(metadata["generateName"])) + std::to_string(position);
   }
-  for (const Field owner : metadata["ownerReferences"].items()) {
-    if (!owner["controller"].boolean_or(false)) continue;
-    pod.owner = {std::string(owner["apiVersion"].text()), std::string(owner["kind"].required_text()),
-                 std::string(owner["name"].required_text())};
-    break;
+  if (const std::optional<Field> owner = find_controller(metadata)) {
+    pod.owner = {std::string((*owner)["apiVersion"].text()), std::string((*owner)["kind"].required_text()),
+                 std::string((*owner)["name"].required_text())};
   }
   return pod;
+}
+
+bool says_preempted(Field status) {
+  for (const Field each : status["conditions"].items()) {
+    if (each["type"].text() == "DisruptionTarget") {
+      return each["status"].text() == "True" && each["reason"].text() == "PreemptionByScheduler";
+    }
+  }
+  return false;
 }
 
 void require_containers(Field spec) {
@@ -123,10 +126,15 @@ Pod decode_pod(Field object, std::uint64_t position) {
   const Field spec = object["spec"];
   const Field status = object["status"];
   Pod pod = decode_identity(metadata, position);
-  if (const std::string_view uid = metadata["uid"].text(); !uid.empty()) pod.uid = stable_hash(uid);
+  pod.uid = decode_uid(metadata["uid"]);
   pod.labels = decode_labels(metadata["labels"]);
   pod.spec = std::make_shared<PodSpec>(decode_pod_spec(spec, status));
+  pod.volumes = decode_pod_volumes(spec["volumes"]);
+  pod.group = decode_group_ref(metadata, spec);
   pod.node_name = decode_name_if_any(spec["nodeName"]);
+  pod.started = decode_time(status["startTime"]).value_or(kNotStarted);
+  pod.is_static = find_annotation(metadata, kMirrorAnnotation) || pod.owner.kind == "Node";
+  pod.is_preempted = pod.terminating && says_preempted(status);
   pod.nominated_node = status["nominatedNodeName"].text();
   pod.finished = status["phase"].text() == "Succeeded" || status["phase"].text() == "Failed";
   if (!pod.finished) require_containers(spec);
@@ -142,9 +150,11 @@ Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t positi
   if (std::exchange(workload.pod.terminating, false)) workload.replicas = 0;
   if (workload.replicas > 0) require_containers(pattern["spec"]);
 
-  PodSpec pod_spec = decode_pod_spec(pattern["spec"], pattern["status"]);
-  pod_spec.uses_volumes |= !spec["volumeClaimTemplates"].items().empty();
-  workload.pod.spec = std::make_shared<PodSpec>(std::move(pod_spec));
+  workload.pod.spec = std::make_shared<PodSpec>(decode_pod_spec(pattern["spec"], pattern["status"]));
+  workload.pod.volumes = decode_pod_volumes(
+      pattern["spec"]["volumes"],
+      kind == Workload::Kind::kStatefulSet ? std::optional(spec["volumeClaimTemplates"]) : std::nullopt);
+  workload.pod.group = decode_group_ref(pattern["metadata"], pattern["spec"]);
   workload.pod.labels = decode_labels(pattern["metadata"]["labels"]);
   workload.pod.node_name = decode_name_if_any(pattern["spec"]["nodeName"]);
 
@@ -161,7 +171,7 @@ Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t positi
 
 Service decode_service(Field object) {
   const Field metadata = object["metadata"];
-  return {std::string(namespace_in(metadata)), std::string(decode_name(metadata["name"])),
+  return {std::string(decode_namespace_in(metadata)), std::string(decode_name(metadata["name"])),
           decode_labels(object["spec"]["selector"])};
 }
 
@@ -174,6 +184,18 @@ NamedPriorityClass decode_priority_class(Field object) {
           {.value = object["value"] ? object["value"].int32(INT32_MIN) : 0,
            .global_default = object["globalDefault"].boolean_or(false),
            .may_preempt = decode_may_preempt(object["preemptionPolicy"])}};
+}
+
+DisruptionBudget decode_disruption_budget(Field object) {
+  const Field status = object["status"];
+  DisruptionBudget budget{decode_qualified_name(object["metadata"]),
+                          decode_label_selector(object["spec"]["selector"]).value_or(LabelSelector{}),
+                          status["disruptionsAllowed"] ? status["disruptionsAllowed"].int32(0) : 0};
+  for (const Field pod : status["disruptedPods"].members()) {
+    if (!pod.key().empty()) budget.disrupted_pods.emplace_back(pod.key());
+  }
+  std::ranges::sort(budget.disrupted_pods);
+  return budget;
 }
 
 }  // namespace stowage::io

@@ -15,5 +15,6 @@ Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t positi
 Service decode_service(Field object);
 Namespace decode_namespace(Field object);
 NamedPriorityClass decode_priority_class(Field object);
+DisruptionBudget decode_disruption_budget(Field object);
 
 }  // namespace stowage::io

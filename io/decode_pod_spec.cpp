@@ -1,8 +1,5 @@
 #include "io/decode_pod_spec.h"
 
-#include <algorithm>
-#include <array>
-
 #include "io/decode_rules.h"
 
 namespace stowage::io {
@@ -74,19 +71,6 @@ Toleration decode_toleration(Field field) {
   return toleration;
 }
 
-bool bears_on_scheduling(Field volume) {
-  constexpr std::array<std::string_view, 9> kSources = {"persistentVolumeClaim",
-                                                        "ephemeral",
-                                                        "awsElasticBlockStore",
-                                                        "gcePersistentDisk",
-                                                        "iscsi",
-                                                        "rbd",
-                                                        "azureDisk",
-                                                        "cinder",
-                                                        "portworxVolume"};
-  return std::ranges::any_of(kSources, [&](std::string_view source) { return static_cast<bool>(volume[source]); });
-}
-
 }  // namespace
 
 PodSpec decode_pod_spec(Field spec, Field status) {
@@ -106,8 +90,6 @@ PodSpec decode_pod_spec(Field spec, Field status) {
   decoded.priority_class = spec["priorityClassName"].text();
   if (const Field policy = spec["preemptionPolicy"]) decoded.may_preempt = decode_may_preempt(policy);
   decoded.gated = !spec["schedulingGates"].items().empty();
-
-  for (const Field volume : spec["volumes"].items()) decoded.uses_volumes |= bears_on_scheduling(volume);
   decoded.uses_resource_claims = !spec["resourceClaims"].items().empty();
   return decoded;
 }

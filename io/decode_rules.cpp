@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/stable_hash.h"
+
 namespace stowage::io {
 namespace {
 
@@ -68,6 +70,31 @@ std::string_view decode_name(Field name) {
   return name.text();
 }
 
+std::string_view decode_namespace_in(Field metadata) {
+  const Field ns = metadata["namespace"];
+  return ns.text().empty() ? "default" : decode_name(ns);
+}
+
+std::string decode_qualified_name(Field metadata) {
+  return std::string(decode_namespace_in(metadata)).append("/").append(decode_name(metadata["name"]));
+}
+
+std::uint64_t decode_uid(Field uid) { return uid.text().empty() ? 0 : stable_hash(uid.text()); }
+
+std::optional<Field> find_controller(Field metadata) {
+  for (const Field owner : metadata["ownerReferences"].items()) {
+    if (owner["controller"].boolean_or(false)) return owner;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string_view> find_annotation(Field metadata, std::string_view key) {
+  for (const Field annotation : metadata["annotations"].members()) {
+    if (annotation.key() == key) return annotation.text();
+  }
+  return std::nullopt;
+}
+
 Labels decode_labels(Field labels) {
   std::vector<Labels::Label> decoded;
   decoded.reserve(labels.members().size());
@@ -105,12 +132,15 @@ bool decode_may_preempt(Field preemption_policy) {
   return preemption_policy.choice_or_first({"PreemptLowerPriority", "Never"}) == 0;
 }
 
+std::vector<NodeSelectorTerm> decode_required_terms(Field required) {
+  std::vector<NodeSelectorTerm> terms;
+  for (const Field term : required["nodeSelectorTerms"].items()) terms.push_back(decode_node_term(term));
+  if (required && terms.empty()) required["nodeSelectorTerms"].fail("must have at least one term");
+  return terms;
+}
+
 NodeAffinity decode_node_affinity(Field affinity) {
-  NodeAffinity decoded;
-  if (const Field required = affinity[kRequired]) {
-    for (const Field term : required["nodeSelectorTerms"].items()) decoded.required.push_back(decode_node_term(term));
-    if (decoded.required.empty()) required["nodeSelectorTerms"].fail("must have at least one term");
-  }
+  NodeAffinity decoded{.required = decode_required_terms(affinity[kRequired])};
   for (const Field each : affinity[kPreferred].items()) {
     decoded.preferred.push_back({each["weight"].int32(1, 100), decode_node_term(each["preference"])});
   }

@@ -4,8 +4,10 @@
 #include <fmt/format.h>
 
 #include "io/config_reader.h"
+#include "io/decode_groups.h"
 #include "io/decode_objects.h"
 #include "io/decode_rules.h"
+#include "io/decode_storage.h"
 #include "io/stray_fields.h"
 
 namespace stowage::io {
@@ -21,6 +23,43 @@ std::optional<Workload::Kind> workload_kind(std::string_view group, std::string_
   return std::nullopt;
 }
 
+std::optional<Record> decode_record(Field object, std::string_view group, std::string_view kind) {
+  const auto is = [&](std::string_view name, std::string_view home) {
+    return kind == name && (group.empty() || group == home);
+  };
+  if (is("PersistentVolumeClaim", "v1")) return decode_claim(object);
+  if (is("PersistentVolume", "v1")) return decode_volume(object);
+  if (is("StorageClass", "storage.k8s.io")) return decode_storage_class(object);
+  if (is("CSINode", "storage.k8s.io")) return decode_csi_node(object);
+  if (is("CSIDriver", "storage.k8s.io")) return decode_csi_driver(object);
+  if (is("CSIStorageCapacity", "storage.k8s.io")) return decode_storage_capacity(object);
+  if (is("VolumeAttachment", "storage.k8s.io")) return decode_attachment(object);
+  if (is("PodDisruptionBudget", "policy")) return decode_disruption_budget(object);
+  if (is("Workload", "scheduling.k8s.io")) return decode_grouped_workload(object);
+  if (is("PodGroup", "scheduling.k8s.io") || is("PodGroup", "scheduling.x-k8s.io") ||
+      is("PodGroup", "scheduling.volcano.sh")) {
+    return decode_pod_group(object);
+  }
+  return std::nullopt;
+}
+
+/// For an object as it is written by hand, before a controller has filled in what the scheduler goes by.
+std::optional<std::string_view> lack_of(const Record& record, Field object) {
+  if (const auto* claim = std::get_if<Claim>(&record)) {
+    if (claim->spec.volume.empty() && claim->spec.storage_class.empty()) {
+      return "these claims have no storageClassName, and no default class is applied";
+    }
+    if (!claim->spec.volume.empty() && !claim->bind_completed) {
+      return "these claims count as unbound, since they lack the annotation pv.kubernetes.io/bind-completed";
+    }
+  }
+  if (const auto* volume = std::get_if<Volume>(&record);
+      volume != nullptr && volume->claim.empty() && !object["status"]["phase"]) {
+    return "these volumes are offered to no waiting claim, since they lack status.phase: Available";
+  }
+  return std::nullopt;
+}
+
 /// The kind that this one differs from only in case, punctuation or a plural.
 std::optional<std::string_view> misspelt_kind(std::string_view kind) {
   const auto letters = [](std::string_view text) {
@@ -29,9 +68,27 @@ std::optional<std::string_view> misspelt_kind(std::string_view kind) {
     return kept;
   };
   const std::string given = letters(kind);
-  for (const std::string_view known :
-       {"Node", "Pod", "Service", "Namespace", "PriorityClass", "Deployment", "ReplicaSet", "ReplicationController",
-        "StatefulSet", "DaemonSet", "Job", "List", "NodeList", "PodList"}) {
+  for (const std::string_view known : {"Node",
+                                       "Pod",
+                                       "Service",
+                                       "Namespace",
+                                       "PriorityClass",
+                                       "Deployment",
+                                       "ReplicaSet",
+                                       "ReplicationController",
+                                       "StatefulSet",
+                                       "DaemonSet",
+                                       "Job",
+                                       "List",
+                                       "NodeList",
+                                       "PodList",
+                                       "PersistentVolume",
+                                       "PersistentVolumeClaim",
+                                       "StorageClass",
+                                       "CSINode",
+                                       "CSIDriver",
+                                       "PodDisruptionBudget",
+                                       "PodGroup"}) {
     if (kind != known && (given == letters(known) || given == letters(known) + 's')) return known;
   }
   return std::nullopt;
@@ -127,6 +184,16 @@ void ObjectReader::decode(Field object, std::string_view group, std::string_view
     sink_(decode_namespace(object), object);
   } else if (kind == "PriorityClass" && (group.empty() || group == "scheduling.k8s.io")) {
     sink_(decode_priority_class(object), object);
+  } else if (std::optional<Record> record = decode_record(object, group, kind)) {
+    if (const auto lack = lack_of(*record, object)) warnings_.add(*lack, describe(object, kind, objects_));
+    const bool is_group = kind == "PodGroup" || kind == "Workload";
+    for (const std::string& path : is_group ? find_unhonoured_fields(object) : std::vector<std::string>()) {
+      warnings_.add("these fields of pod groups are not honoured", describe(object, kind, objects_) + " " + path);
+    }
+    take(*std::move(record), kind == "PersistentVolumeClaim" ? Shape::kClaim
+                             : kind == "PersistentVolume"    ? Shape::kVolume
+                             : kind == "StorageClass"        ? Shape::kStorageClass
+                                                             : Shape::kAny);
   } else if (kind == kConfigurationKind && setting_ == Setting::kStream) {
     sink_(Profiles{decode_config(object, warnings_), true}, object);
   } else {
@@ -143,8 +210,9 @@ void ObjectReader::skip(Field object, std::string_view kind) {
     object["kind"].fail(fmt::format("{} should be {}", in_quotes(kind), *meant));
   if (kind == "LimitRange" || kind == "RuntimeClass") {
     warn("admission is not applied; these objects would change new pods on a cluster");
-  } else if (kind == "PodGroup" || kind == "Workload" || object["apiVersion"].text().starts_with("stowage.io/")) {
-    warn("gangs and queue policies are not applied; these objects are skipped");
+  } else if (kind == "PodGroup" || kind == "CompositePodGroup" || kind == "Workload" ||
+             object["apiVersion"].text().starts_with("stowage.io/")) {
+    warn("these kinds of pod group and queue policy are not applied; the objects are skipped");
   } else if (kind == kConfigurationKind) {
     warnings_.add("a KubeSchedulerConfiguration among the inputs is skipped; only --config sets one", source_);
   } else if (has_pod_template(object) || kind == "Job") {

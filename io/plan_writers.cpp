@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 namespace stowage::io {
 namespace {
@@ -13,6 +14,7 @@ struct Decision {
   const std::vector<Node>& nodes;
   const std::string* node;    ///< Null if unplaced.
   const std::string* reason;  ///< Null if placed.
+  const Errands& errands;
 
   std::string name() const { return entry.name(replica, nodes); }
   std::string qualified_name() const { return entry.qualified_name(replica, nodes); }
@@ -21,15 +23,64 @@ struct Decision {
 template <class Visit>
 void for_each_decision(const host::Placement& placement, Visit visit) {
   const Plan& plan = placement.plan;
+  static const Errands kNone;
   const std::vector<Node>& nodes = placement.backlog->nodes();
   for (const QueueEntry& entry : placement.backlog->queue()) {
     for (std::uint32_t replica = 0; replica < entry.count; ++replica) {
       const PodIndex pod = entry.first + replica;
       const bool placed = plan.is_placed(pod);
+      const Errands* errands = plan.errands(pod).get();
       visit(Decision{entry, replica, nodes, placed ? &nodes[plan.node(pod)].name : nullptr,
-                     placed ? nullptr : &plan.reason(pod)});
+                     placed ? nullptr : &plan.reason(pod), errands != nullptr ? *errands : kNone});
     }
   }
+}
+
+using Rows = std::vector<std::pair<std::string, std::string>>;
+
+void write_columns(std::string_view left, std::string_view right, const Rows& rows, Output& out) {
+  if (rows.empty()) return;
+  std::size_t width = left.size();
+  for (const auto& row : rows) width = std::max(width, row.first.size());
+  out.print("{:{}}   {}\n", left, width, right);
+  for (const auto& [first, second] : rows) out.print("{:{}}   {}\n", first, width, second);
+  out.print("\n");
+}
+
+void write_errands(const host::Placement& placement, Output& out) {
+  const Backlog& backlog = *placement.backlog;
+  Rows victims;
+  Rows claims;
+  absl::flat_hash_set<std::string_view> listed;
+  for (const auto& [pod, errands] : placement.plan.all_errands()) {
+    for (const std::string& victim : errands->victims) victims.emplace_back(victim, backlog.qualified_name(pod));
+    for (const ClaimBinding& each : errands->claims) {
+      if (!listed.insert(each.claim).second) continue;
+      claims.emplace_back(each.claim, each.volume.empty()
+                                          ? "(new, for " + backlog.nodes()[placement.plan.node(pod)].name + ')'
+                                          : each.volume);
+    }
+  }
+  write_columns("EVICTED", "FOR", victims, out);
+  write_columns("CLAIM", "VOLUME", claims, out);
+}
+
+std::string json_list(const std::vector<std::string>& texts) {
+  std::vector<std::string> strings;
+  std::ranges::transform(texts, std::back_inserter(strings), json_string);
+  return fmt::format("[{}]", fmt::join(strings, ", "));
+}
+
+/// Members of a decision, each after a comma.
+std::string errands_json(const Errands& errands) {
+  std::string members = errands.victims.empty() ? "" : ", \"victims\": " + json_list(errands.victims);
+  if (errands.claims.empty()) return members;
+  std::vector<std::string> claims;
+  for (const ClaimBinding& each : errands.claims) {
+    claims.push_back(fmt::format("{{\"claim\": {}{}}}", json_string(each.claim),
+                                 each.volume.empty() ? "" : ", \"volume\": " + json_string(each.volume)));
+  }
+  return members + fmt::format(", \"claims\": [{}]", fmt::join(claims, ", "));
 }
 
 void write_unplaced(const host::Placement& placement, Output& out) {
@@ -92,16 +143,18 @@ void write_table(const PlanReport& report, Output& out) {
     });
     out.print("\n");
   }
+  write_errands(placement, out);
   write_unplaced(placement, out);
 
   std::vector<bool> is_used(placement.backlog->nodes().size());
   for (PodIndex pod = 0; pod < plan.size(); ++pod) {
     if (plan.is_placed(pod)) is_used[plan.node(pod)] = true;
   }
-  out.print("Placed {} of {} on {} of {} in {:.3f} s ({}, {} backend).\n", with_commas(plan.placed_count()),
+  out.print("Placed {} of {} on {} of {}{} in {:.3f} s ({}, {} backend).\n", with_commas(plan.placed_count()),
             counted(plan.size(), "pending pod"), with_commas(std::count(is_used.begin(), is_used.end(), true)),
-            counted(is_used.size(), "node"), placement.seconds, counted(placement.classes, "class", "es"),
-            name_of(placement.backend));
+            counted(is_used.size(), "node"),
+            plan.victim_count() == 0 ? "" : ", evicting " + with_commas(plan.victim_count()) + ",", placement.seconds,
+            counted(placement.classes, "class", "es"), name_of(placement.backend));
 }
 
 void write_json(const PlanReport& report, Output& out) {
@@ -110,18 +163,16 @@ void write_json(const PlanReport& report, Output& out) {
   std::string_view separator;
   for_each_decision(placement, [&](const Decision& decision) {
     const bool placed = decision.node != nullptr;
-    out.print("{}\n  {{\"pod\": {}, \"{}\": {}}}", std::exchange(separator, ","),
+    out.print("{}\n  {{\"pod\": {}, \"{}\": {}{}}}", std::exchange(separator, ","),
               json_string(decision.qualified_name()), placed ? "node" : "reason",
-              json_string(placed ? *decision.node : *decision.reason));
+              json_string(placed ? *decision.node : *decision.reason), errands_json(decision.errands));
   });
 
   out.print("],\n \"warnings\": [");
   separator = "";
   for (const auto& [message, subjects] : report.warnings.list()) {
-    std::vector<std::string> strings;
-    std::ranges::transform(subjects, std::back_inserter(strings), json_string);
-    out.print("{}\n  {{\"message\": {}, \"subjects\": [{}]}}", std::exchange(separator, ","), json_string(message),
-              fmt::join(strings, ", "));
+    out.print("{}\n  {{\"message\": {}, \"subjects\": {}}}", std::exchange(separator, ","), json_string(message),
+              json_list(subjects));
   }
 
   out.print("],\n \"summary\": {{\"backend\": \"{}\", \"nodes\": {}, \"pods\": {}, \"placed\": {}, \"classes\": {},\n",
@@ -132,11 +183,13 @@ void write_json(const PlanReport& report, Output& out) {
 }
 
 void write_csv(const PlanReport& report, Output& out) {
-  out.print("pod,node,reason\n");
+  const bool has_victims = report.placement.plan.victim_count() > 0;
+  out.print("pod,node,reason{}\n", has_victims ? ",victims" : "");
   for_each_decision(report.placement, [&](const Decision& decision) {
-    out.print("{},{},{}\n", csv_cell(decision.qualified_name()),
+    out.print("{},{},{}{}\n", csv_cell(decision.qualified_name()),
               decision.node != nullptr ? csv_cell(*decision.node) : "",
-              decision.reason != nullptr ? csv_cell(*decision.reason) : "");
+              decision.reason != nullptr ? csv_cell(*decision.reason) : "",
+              has_victims ? ',' + csv_cell(fmt::to_string(fmt::join(decision.errands.victims, " "))) : "");
   });
 }
 
@@ -144,7 +197,8 @@ void write_bindings(const PlanReport& report, Output& out) {
   out.print(R"({{"apiVersion": "v1", "kind": "List", "items": [)");
   std::string_view separator;
   for_each_decision(report.placement, [&](const Decision& decision) {
-    if (decision.node == nullptr) return;
+    if (decision.node == nullptr || report.placement.plan.ousted().contains(decision.entry.first + decision.replica))
+      return;
     out.print("{}\n  ", std::exchange(separator, ","));
     out.print(R"({{"apiVersion": "v1", "kind": "Binding", "metadata": {{"name": {}, "namespace": {}}}, )",
               json_string(decision.name()), json_string(decision.entry.pod->ns));

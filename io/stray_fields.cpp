@@ -51,7 +51,7 @@ const Schema kPodSpec(
     "os "
     "overhead preemptionPolicy priority priorityClassName readinessGates resourceClaims restartPolicy runtimeClassName "
     "schedulerName schedulingGates securityContext serviceAccount serviceAccountName setHostnameAsFQDN "
-    "shareProcessNamespace subdomain terminationGracePeriodSeconds volumes",
+    "shareProcessNamespace subdomain terminationGracePeriodSeconds volumes schedulingGroup workloadRef",
     {{"containers", &kContainer},
      {"initContainers", &kContainer},
      {"affinity", &kAffinity},
@@ -78,6 +78,25 @@ const Schema kNodeStatus(
     "runtimeHandlers volumesAttached volumesInUse",
     {{"allocatable", &kAmounts}});
 const Schema kNode("apiVersion kind", {{"metadata", &kMetadata}, {"spec", &kNodeSpec}, {"status", &kNodeStatus}});
+
+const Schema kClaimResources("requests limits claims");
+const Schema kClaimSpec(
+    "accessModes dataSource dataSourceRef selector storageClassName volumeAttributesClassName volumeMode volumeName",
+    {{"resources", &kClaimResources}});
+const Schema kClaim("apiVersion kind status", {{"metadata", &kMetadata}, {"spec", &kClaimSpec}});
+const Schema kVolumeAffinity("", {{"required", &kNodeTerms}});
+const Schema kVolumeSpec(
+    "accessModes capacity claimRef mountOptions persistentVolumeReclaimPolicy storageClassName "
+    "volumeAttributesClassName "
+    "volumeMode awsElasticBlockStore azureDisk azureFile cephfs cinder csi fc flexVolume flocker gcePersistentDisk "
+    "glusterfs "
+    "hostPath iscsi local nfs photonPersistentDisk portworxVolume quobyte rbd scaleIO storageos vsphereVolume",
+    {{"nodeAffinity", &kVolumeAffinity}});
+const Schema kVolume("apiVersion kind status", {{"metadata", &kMetadata}, {"spec", &kVolumeSpec}});
+const Schema kStorageClass(
+    "apiVersion kind allowVolumeExpansion allowedTopologies mountOptions parameters provisioner reclaimPolicy "
+    "volumeBindingMode",
+    {{"metadata", &kMetadata}});
 
 /// The edits that turn one into the other, whatever their case.
 std::size_t distance(std::string_view from, std::string_view to) {
@@ -130,7 +149,8 @@ void check(Field object, Field field, const Schema& schema, std::vector<std::str
 
 std::vector<std::string> find_stray_fields(Field object, Shape shape) {
   std::vector<std::string> strays;
-  check(object, object, shape == Shape::kNode ? kNode : shape == Shape::kPod ? kPod : kWorkload, strays);
+  const std::array schemas = {&kNode, &kPod, &kWorkload, &kClaim, &kVolume, &kStorageClass};
+  if (shape != Shape::kAny) check(object, object, *schemas.at(static_cast<std::size_t>(shape)), strays);
   return strays;
 }
 

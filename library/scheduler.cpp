@@ -37,10 +37,13 @@ std::vector<Scheduler::Decision> spell_out(const host::Decisions& decisions) {
   spelt.reserve(decisions.size());
   absl::flat_hash_map<const Explanation*, std::shared_ptr<const Explanation>> copies;
   for (std::size_t i = 0; i < decisions.size(); ++i) {
-    const auto [pod, node, reason, was_placed_before] = decisions[i];
+    const auto [pod, node, reason, was_placed_before, errands] = decisions[i];
     std::shared_ptr<const Explanation>& copy = copies[reason];
     if (reason != nullptr && !copy) copy = std::make_shared<Explanation>(*reason);
     spelt.push_back({std::string(pod), std::string(node), copy, was_placed_before});
+    if (errands == nullptr) continue;
+    spelt.back().victims = errands->victims;
+    for (const ClaimBinding& each : errands->claims) spelt.back().claims.push_back({each.claim, each.volume});
   }
   return spelt;
 }
@@ -49,7 +52,8 @@ std::vector<Scheduler::Decision> spell_out(const host::Decisions& decisions) {
 
 struct [[gnu::visibility("hidden")]] Scheduler::State {
   explicit State(const Options& options)
-      : session({options.backend, options.threads, options.seed}, std::vector<Profile>(1)) {}
+      : session({options.backend, options.threads, options.seed}, std::vector<Profile>(1)),
+        preemption(options.preempts ? Preemption::kOn : Preemption::kOff) {}
 
   std::vector<Warning> apply(std::vector<Change> changes, Warnings warnings) {
     const std::scoped_lock lock(mutex);
@@ -59,6 +63,7 @@ struct [[gnu::visibility("hidden")]] Scheduler::State {
 
   Placements place(host::Batch batch, Mode mode, Warnings warnings) {
     batch.is_dry_run = mode == Mode::kDryRun;
+    batch.preemption = preemption;
     std::unique_lock lock(mutex);
     const host::Decisions decisions = session.place(std::move(batch), warnings);
     lock.unlock();
@@ -67,6 +72,7 @@ struct [[gnu::visibility("hidden")]] Scheduler::State {
 
   std::mutex mutex;
   host::Session session;
+  Preemption preemption;
 };
 
 Scheduler::Scheduler() : Scheduler(Options{}) {}

@@ -7,6 +7,7 @@
 
 #include "model/admission.h"
 #include "model/default_spread.h"
+#include "model/refusal.h"
 
 namespace stowage {
 
@@ -43,6 +44,13 @@ class BacklogBuilder {
     for (QueueEntry& entry : queue) {
       entry.first = next;
       next += entry.count;
+      backlog_.gangs_.note_pending(*entry.pod);
+    }
+    for (QueueEntry& entry : queue) {
+      entry.gang = backlog_.gang_of(*entry.pod);
+      if (entry.held_back == nullptr && entry.gang != nullptr && !entry.gang->is_defined) {
+        hold_back(entry, explain_undefined_gang(*entry.pod));
+      }
     }
   }
 
@@ -57,7 +65,14 @@ class BacklogBuilder {
       warnings_.add("these pods are left out, since their nodes are not in the input", replicas.describe(nodes_));
       return;
     }
-    backlog_.residents_.insert(backlog_.residents_.end(), replicas.count, {replicas.pod, node->second});
+    const Pod& pod = *replicas.pod;
+    backlog_.residents_.insert(backlog_.residents_.end(), replicas.count, {&pod, node->second, pod.name, pod.started});
+  }
+
+  void hold_back(QueueEntry& entry, Explanation reason) {
+    std::deque<Explanation>& reasons = backlog_.reasons_;
+    entry.held_back =
+        !reasons.empty() && reasons.back() == reason ? &reasons.back() : &reasons.emplace_back(std::move(reason));
   }
 
   void enqueue(Replicas replicas) {
@@ -92,7 +107,8 @@ class BacklogBuilder {
     }
     entry.priority = priorities_.priority_of(spec);
     entry.may_preempt = priorities_.may_preempt(spec) && profile->runs(Plugin::kDefaultPreemption, Stage::kPostFilter);
-    entry.gated = spec.gated && profile->runs(Plugin::kSchedulingGates, Stage::kPreEnqueue);
+    if (spec.uses_resource_claims) hold_back(entry, explain_resource_claims());
+    if (spec.gated && profile->runs(Plugin::kSchedulingGates, Stage::kPreEnqueue)) hold_back(entry, explain_gate());
   }
 
   Backlog& backlog_;
@@ -104,6 +120,11 @@ class BacklogBuilder {
   absl::flat_hash_map<std::string_view, NodeIndex> node_indices_;
 };
 
+bool Resident::arrived_before(const Resident& other) const {
+  if (arrival != other.arrival) return arrival < other.arrival;
+  return pod->ns == other.pod->ns ? name < other.name : qualified_name() < other.qualified_name();
+}
+
 std::span<const SpreadConstraint> QueueEntry::spread() const {
   return default_selector != nullptr ? profile->default_spread : pod->spec->spread;
 }
@@ -113,7 +134,9 @@ const LabelSelector* QueueEntry::selector_of(const SpreadConstraint& constraint)
   return constraint.selector ? &*constraint.selector : nullptr;
 }
 
-Backlog::Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, Warnings& warnings) : cluster_(cluster) {
+Backlog::Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, Warnings& warnings,
+                 Preemption preemption)
+    : cluster_(cluster), preemption_(preemption) {
   if (nodes().size() > kMostNodes) throw InputError(fmt::format("the input has more than {} nodes", kMostNodes));
   const SelectorOwners owners(cluster);
   BacklogBuilder builder(*this, profiles, owners, warnings);
@@ -128,8 +151,9 @@ Backlog::Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, W
 }
 
 Backlog::Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, const SelectorOwners& owners,
-                 std::vector<Replicas> pending, std::vector<Resident> residents, Warnings& warnings)
-    : cluster_(cluster), residents_(std::move(residents)) {
+                 std::vector<Replicas> pending, std::vector<Resident> residents, Warnings& warnings,
+                 Preemption preemption)
+    : cluster_(cluster), preemption_(preemption), residents_(std::move(residents)) {
   BacklogBuilder builder(*this, profiles, owners, warnings);
   queue_.reserve(pending.size());
   for (Replicas& replicas : pending) builder.add(std::move(replicas));

@@ -7,6 +7,7 @@
 #include "model/cluster.h"
 #include "model/controllers.h"
 #include "model/errors.h"
+#include "model/gangs.h"
 #include "model/profile.h"
 #include "model/replicas.h"
 
@@ -17,10 +18,22 @@ class SelectorOwners;
 /// A position in the queue, counting every replica.
 using PodIndex = std::uint32_t;
 
+/// A pod on a node. `pod` may stand for several, so its name and start time are here.
 struct Resident {
   const Pod* pod = nullptr;
   NodeIndex node = 0;
+  std::string_view name;
+  std::int64_t started = kNotStarted;
+  std::uint64_t arrival = 0;  ///< Those that have the same came in order of qualified name.
+
+  std::string qualified_name() const { return (pod->ns + '/').append(name); }
+  bool arrived_before(const Resident& other) const;
 };
+
+/// A run's own placements arrive after all of its residents.
+inline constexpr std::uint64_t kFirstPlacedArrival = std::uint64_t{1} << 63;
+
+enum class Preemption : bool { kOff, kOn };
 
 /// Like pods that stand next to each other in the queue.
 struct QueueEntry : Replicas {
@@ -28,9 +41,14 @@ struct QueueEntry : Replicas {
   const Profile* profile = nullptr;
   /// For the profile's default spread constraints. Null if the pods have their own, or get none.
   const LabelSelector* default_selector = nullptr;
+  const Gang* gang = nullptr;
+  /// Set if the pods are never tried: they are gated, unsupported, or of a gang that is not defined.
+  const Explanation* held_back = nullptr;
   std::int32_t priority = 0;
   bool may_preempt = true;
-  bool gated = false;
+
+  /// Whether their nominated node is kept for them while they wait. A gang that waits keeps nothing from other pods.
+  bool holds_nomination() const { return !pod->nominated_node.empty() && held_back == nullptr && gang == nullptr; }
 
   /// The pods' own spread constraints, else the profile's defaults.
   std::span<const SpreadConstraint> spread() const;
@@ -50,10 +68,11 @@ inline constexpr std::string_view kBypassWarning =
 class Backlog {
  public:
   /// Throws InputError past the limits on nodes and pods.
-  Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, Warnings& warnings);
+  Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, Warnings& warnings,
+          Preemption preemption = Preemption::kOn);
   /// Of pods that are kept apart from the cluster, whose own pods and workloads are not looked at.
   Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, const SelectorOwners& owners,
-          std::vector<Replicas> pending, std::vector<Resident> residents, Warnings& warnings);
+          std::vector<Replicas> pending, std::vector<Resident> residents, Warnings& warnings, Preemption preemption);
   Backlog(const Backlog&) = delete;
   Backlog& operator=(const Backlog&) = delete;
 
@@ -63,6 +82,11 @@ class Backlog {
   const std::vector<QueueEntry>& queue() const { return queue_; }
   PodIndex pod_count() const { return queue_.empty() ? 0 : queue_.back().first + queue_.back().count; }
 
+  bool preempts() const { return preemption_ == Preemption::kOn; }
+
+  /// For any pod, queued or resident. One thread at a time may call.
+  const Gang* gang_of(const Pod& pod) const { return gangs_.of(pod); }
+
   const QueueEntry& entry_of(PodIndex pod) const;
   std::string qualified_name(PodIndex pod) const;
 
@@ -70,7 +94,10 @@ class Backlog {
   friend class BacklogBuilder;
 
   const Cluster& cluster_;
+  Preemption preemption_;
   DerivedObjects derived_;
+  mutable Gangs gangs_{cluster_.catalog};
+  std::deque<Explanation> reasons_;
   std::vector<Resident> residents_;
   std::vector<QueueEntry> queue_;
 };

@@ -13,17 +13,21 @@ Removal Removal::of(std::string_view kind, std::string_view name) {
                                                       "Namespace", "PriorityClass", "Profile"};
   const auto* const workload = std::ranges::find(kWorkloadKinds, kind, [](auto each) { return name_of(each); });
   const auto* const other = std::ranges::find(kNames, kind);
+  const auto* const record = std::ranges::find(kRecordKinds, kind, &RecordKind::name);
   Removal removal;
   if (workload != kWorkloadKinds.end()) {
     removal = {Kind::kWorkload, *workload};
   } else if (other != kNames.end() && !kind.empty()) {
     removal = {static_cast<Kind>(other - kNames.begin())};
+  } else if (record != kRecordKinds.end()) {
+    removal = {.kind = Kind::kRecord, .record_kind = static_cast<std::size_t>(record - kRecordKinds.begin())};
   } else {
-    throw InputError("kind: expected Node, Pod, Service, Namespace, PriorityClass, Profile or a workload's kind");
+    throw InputError("kind: expected Node, Pod, Profile or another kind that stowage reads");
   }
 
   const std::size_t slash = name.find('/');
-  if (removal.kind == Kind::kPod || removal.kind == Kind::kWorkload || removal.kind == Kind::kService) {
+  if (removal.kind == Kind::kPod || removal.kind == Kind::kWorkload || removal.kind == Kind::kService ||
+      (removal.kind == Kind::kRecord && record->has_namespace)) {
     if (slash == 0 || slash == std::string_view::npos)
       throw InputError(fmt::format("name: a {} is named NAMESPACE/NAME", kind));
     removal.ns = name.substr(0, slash);
@@ -51,6 +55,7 @@ std::vector<Change> changes_that_build(Cluster cluster) {
   for (const auto& [name, labels] : cluster.namespaces) changes.emplace_back(Namespace{name, labels});
   for (const auto& [name, definition] : cluster.priority_classes)
     changes.emplace_back(NamedPriorityClass{name, definition});
+  std::ranges::move(std::move(cluster.catalog).take_all(), std::back_inserter(changes));
   return changes;
 }
 

@@ -26,12 +26,15 @@ struct Profiles {
 };
 
 struct Removal {
-  enum class Kind { kNode, kPod, kWorkload, kService, kNamespace, kPriorityClass, kProfile };
+  enum class Kind { kNode, kPod, kWorkload, kService, kNamespace, kPriorityClass, kProfile, kRecord };
 
   Kind kind = Kind::kNode;
   Workload::Kind workload_kind{};
   std::string ns;
   std::string name;
+  std::size_t record_kind = 0;
+
+  std::string key() const { return ns.empty() ? name : ns + '/' + name; }
 
   /// From a Kubernetes kind or "Profile", and "NAME" or "NAMESPACE/NAME" as the kind needs. Throws InputError.
   static Removal of(std::string_view kind, std::string_view name);
@@ -41,7 +44,8 @@ struct Removal {
 struct Reset {};
 
 /// An object is added, or takes the place of the one of its kind and name.
-using Change = std::variant<Node, Pod, Workload, Service, Namespace, NamedPriorityClass, Profiles, Removal, Reset>;
+using Change =
+    std::variant<Node, Pod, Workload, Service, Namespace, NamedPriorityClass, Record, Profiles, Removal, Reset>;
 
 /// The cluster's objects. Pods and workloads, which must each be in order of position, come in that order.
 std::vector<Change> changes_that_build(Cluster cluster);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/assumed_claims.h"
 #include "model/node.h"
 #include "model/pod.h"
 
@@ -65,6 +66,8 @@ struct Cluster {
   std::vector<Service> services;
   std::map<std::string, Labels, std::less<>> namespaces;  ///< Undeclared ones exist too.
   std::map<std::string, PriorityClass, std::less<>> priority_classes;
+  Catalog catalog;
+  AssumedClaims assumed_claims;  ///< Only a resident cluster has any.
 
   /// With the name label that the API server adds.
   Labels namespace_labels(std::string_view ns) const;

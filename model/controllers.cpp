@@ -108,6 +108,7 @@ class Controllers {
 
     Pod& pod = derived_.pods.emplace_back(workload.pod);
     pod.created.reset();
+    pod.is_static = !pod.node_name.empty() && workload.kind != Kind::kDaemonSet;
     add_controller_labels(workload, active, pod.labels);
     if (workload.kind == Kind::kDaemonSet) {
       Replicas daemons = missing_daemons(pod, active, nodes_);

@@ -1,14 +1,97 @@
 #include "model/plan.h"
 
+#include <algorithm>
+
 #include "model/stable_hash.h"
 
 namespace stowage {
+
+void Plan::evict(const Resident& victim, PodIndex preemptor) {
+  steps_.push_back({Step::Kind::kEvict, preemptor, victim.node, static_cast<std::uint32_t>(evicted_.size())});
+  evicted_.push_back(victim);
+  ++victims_by_preemptor_[preemptor];
+}
+
+void Plan::displace(PodIndex placed, bool is_in_gang, PodIndex preemptor) {
+  if (!is_in_gang && victims_by_preemptor_[placed] > 0) {
+    steps_.push_back({Step::Kind::kOust, preemptor, node(placed), placed});
+    ousted_.insert(placed);
+    ++victims_by_preemptor_[preemptor];
+    return;
+  }
+  steps_.push_back({Step::Kind::kWithdraw, preemptor, std::exchange(outcomes_[placed], kUnplaced), placed});
+  --placed_count_;
+  ++withdrawals_;
+}
+
+void Plan::undo_last_step() {
+  const Step step = steps_.back();
+  steps_.pop_back();
+  switch (step.kind) {
+    case Step::Kind::kPlace:
+      outcomes_[step.pod] = kUnplaced;
+      --placed_count_;
+      break;
+    case Step::Kind::kEvict:
+      evicted_.pop_back();
+      --victims_by_preemptor_[step.pod];
+      break;
+    case Step::Kind::kOust:
+      ousted_.erase(step.victim);
+      --victims_by_preemptor_[step.pod];
+      break;
+    case Step::Kind::kWithdraw:
+      outcomes_[step.victim] = step.node;
+      ++placed_count_;
+      --withdrawals_;
+  }
+}
+
+std::vector<PodIndex> Plan::bind_order() const {
+  std::vector<PodIndex> order;
+  order.reserve(placed_count_);
+  std::vector<bool> is_listed(size());
+  for (const PodIndex pod : ousted_) is_listed[pod] = true;
+  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
+    if (step->kind != Step::Kind::kPlace || !is_placed(step->pod) || is_listed[step->pod]) continue;
+    is_listed[step->pod] = true;
+    order.push_back(step->pod);
+  }
+  std::ranges::reverse(order);
+  return order;
+}
+
+void Plan::finish(const Backlog& backlog, std::map<PodIndex, Errands> claim_bindings) {
+  std::map<PodIndex, Errands>& by_pod = claim_bindings;
+  for (const Step& step : std::span(steps_).first(evicted_.empty() ? 0 : steps_.size())) {
+    if (step.kind == Step::Kind::kEvict) by_pod[step.pod].victims.push_back(evicted_[step.victim].qualified_name());
+    if (step.kind == Step::Kind::kOust) by_pod[step.pod].victims.push_back(backlog.qualified_name(step.victim));
+    if (step.kind == Step::Kind::kWithdraw && by_pod.contains(step.victim)) {
+      std::ranges::move(std::exchange(by_pod[step.victim].victims, {}), std::back_inserter(by_pod[step.pod].victims));
+    }
+  }
+  for (auto& [pod, errands] : by_pod) {
+    if (errands.victims.empty() && errands.claims.empty()) continue;
+    std::ranges::sort(errands.victims);
+    errands_.emplace_back(pod, std::make_shared<Errands>(std::move(errands)));
+  }
+}
+
+std::shared_ptr<const Errands> Plan::errands(PodIndex pod) const {
+  const auto found = std::ranges::lower_bound(errands_, pod, {}, [](const auto& each) { return each.first; });
+  return found != errands_.end() && found->first == pod ? found->second : nullptr;
+}
 
 std::uint64_t digest(const Backlog& backlog, const Plan& plan) {
   std::uint64_t hash = 0;
   for (PodIndex pod = 0; pod < plan.size(); ++pod) {
     hash = stable_hash(backlog.qualified_name(pod), hash);
     hash = stable_hash(plan.is_placed(pod) ? backlog.nodes()[plan.node(pod)].name : plan.reason(pod), hash);
+  }
+  for (const auto& [pod, errands] : plan.all_errands()) {
+    for (const std::string& victim : errands->victims) hash = stable_hash(victim, hash + pod);
+    for (const ClaimBinding& each : errands->claims)
+      hash = stable_hash(each.volume, stable_hash(each.claim, hash + pod));
   }
   return hash;
 }

@@ -1,20 +1,39 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
+
+#include <absl/container/flat_hash_map.h>
 
 #include "model/backlog.h"
 #include "model/refusal.h"
 
 namespace stowage {
 
+/// What must be done before a pod is bound.
+struct Errands {
+  std::vector<std::string> victims;  ///< Qualified names, sorted.
+  std::vector<ClaimBinding> claims;
+};
+
 /// A decision for every pod of a backlog, by its position in the queue.
 class Plan {
  public:
   using ReasonId = std::uint32_t;
 
-  explicit Plan(PodIndex pods = 0) : outcomes_(pods, kUnplaced) {}
+  struct Step {
+    /// `kEvict` is of a resident, and the last two are of a pod that this run has placed. See `displace`.
+    enum class Kind { kPlace, kEvict, kWithdraw, kOust };
+
+    Kind kind = Kind::kPlace;
+    PodIndex pod = 0;  ///< The one placed, or the preemptor.
+    NodeIndex node = 0;
+    std::uint32_t victim = 0;  ///< A position in `evicted()`, or the pod displaced.
+  };
+
+  explicit Plan(PodIndex pods = 0) : outcomes_(pods, kUnplaced) { steps_.reserve(pods); }
 
   PodIndex size() const { return static_cast<PodIndex>(outcomes_.size()); }
   PodIndex placed_count() const { return placed_count_; }
@@ -25,15 +44,34 @@ class Plan {
   const std::vector<Explanation>& reasons() const { return reasons_; }
   const std::string& reason(PodIndex pod) const { return reasons_[reason_id(pod)].text; }
 
-  /// The pods that failed at first and were placed in a later pass, in the order of their binds. All other binds came
-  /// before these, in queue order.
-  const std::vector<PodIndex>& placed_on_retry() const { return placed_on_retry_; }
+  /// All that the run did, in order.
+  const std::vector<Step>& steps() const { return steps_; }
+  /// The residents that `kEvict` steps refer to.
+  const std::vector<Resident>& evicted() const { return evicted_; }
+  std::size_t withdrawals() const { return withdrawals_; }
+  const std::set<PodIndex>& ousted() const { return ousted_; }
+  std::size_t victim_count() const { return evicted_.size() + ousted_.size(); }
 
-  void place(PodIndex pod, NodeIndex node, bool on_retry) {
+  void place(PodIndex pod, NodeIndex node) {
     outcomes_[pod] = node;
     ++placed_count_;
-    if (on_retry) placed_on_retry_.push_back(pod);
+    steps_.push_back({Step::Kind::kPlace, pod, node});
   }
+  void evict(const Resident& victim, PodIndex preemptor);
+  /// The placement is *withdrawn*, and the pod waits in the queue again. If it has had victims of its own and is in no
+  /// gang, though, it is *ousted* as kube-scheduler would do it: it keeps its decision, and is the preemptor's victim.
+  void displace(PodIndex placed, bool is_in_gang, PodIndex preemptor);
+  void undo_last_step();
+
+  /// The placed pods but the ousted, in the order that they were last placed.
+  std::vector<PodIndex> bind_order() const;
+
+  /// Null if the pod has none. Known once the plan is finished.
+  std::shared_ptr<const Errands> errands(PodIndex pod) const;
+  std::span<const std::pair<PodIndex, std::shared_ptr<const Errands>>> all_errands() const { return errands_; }
+
+  /// After the last step. A preemptor that has withdrawn a placement inherits its victims.
+  void finish(const Backlog& backlog, std::map<PodIndex, Errands> claim_bindings);
 
   ReasonId add_reason(Explanation reason) {
     if (reason != reasons_.back()) reasons_.push_back(std::move(reason));
@@ -46,7 +84,12 @@ class Plan {
 
   std::vector<std::uint32_t> outcomes_;  ///< A node, or `kUnplaced` plus a reason.
   std::vector<Explanation> reasons_{1};
-  std::vector<PodIndex> placed_on_retry_;
+  std::vector<Step> steps_;
+  std::vector<Resident> evicted_;
+  std::size_t withdrawals_ = 0;
+  std::set<PodIndex> ousted_;
+  absl::flat_hash_map<PodIndex, std::uint32_t> victims_by_preemptor_;
+  std::vector<std::pair<PodIndex, std::shared_ptr<const Errands>>> errands_;
   PodIndex placed_count_ = 0;
 };
 
@@ -66,7 +109,8 @@ struct Ranking {
   bool operator==(const Ranking&) const = default;
 };
 
-/// A hash of every pod's name and its node's name or reason. Equal plans have equal digests.
+/// A hash of every pod's name, its node's name or reason, its victims and its claims' volumes. Equal plans have equal
+/// digests.
 std::uint64_t digest(const Backlog& backlog, const Plan& plan);
 
 }  // namespace stowage

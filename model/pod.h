@@ -9,6 +9,7 @@
 #include "model/labels.h"
 #include "model/node_affinity.h"
 #include "model/requests.h"
+#include "model/storage.h"
 #include "model/taints.h"
 
 namespace stowage {
@@ -77,8 +78,6 @@ struct PodSpec {
   std::optional<bool> may_preempt;
   bool gated = false;
   bool host_network = false;
-
-  bool uses_volumes = false;  ///< Of the sorts that kube-scheduler's volume plugins look at.
   bool uses_resource_claims = false;
 
   bool operator==(const PodSpec&) const = default;
@@ -93,19 +92,39 @@ struct Owner {
   bool operator==(const Owner&) const = default;
 };
 
+/// How a pod names its gang.
+struct GroupRef {
+  std::string name;          ///< Of a PodGroup, or of a group within `workload`.
+  std::string workload;      ///< From a `workloadRef`.
+  std::string replica;       ///< Tells the copies of a Workload's group apart.
+  std::string topology_key;  ///< From the pod's own annotation.
+
+  bool operator==(const GroupRef&) const = default;
+};
+
+/// The start time of a pod that has none. It is later than any other.
+inline constexpr std::int64_t kNotStarted = INT64_MAX;
+
 struct Pod {
   std::string name;
   std::string ns = "default";
   Labels labels;
   std::shared_ptr<const PodSpec> spec;  ///< Never null.
+  /// Apart from the spec, which pods with a claim each can then share. Null if there are none.
+  std::shared_ptr<const PodVolumes> volumes;
+  std::shared_ptr<const GroupRef> group;  ///< May be null.
   Owner owner;
   std::string node_name;  ///< Empty while the pod is pending.
   std::string nominated_node;
   std::optional<std::int64_t> created;  ///< Seconds since 1970.
-  std::uint64_t position = 0;           ///< In the input, among pods and workloads.
-  std::uint64_t uid = 0;                ///< A hash of it, or 0 if there is none.
+  std::int64_t started = kNotStarted;
+  std::uint64_t position = 0;  ///< In the input, among pods and workloads.
+  std::uint64_t uid = 0;       ///< A hash of it, or 0 if there is none.
   bool finished = false;
   bool terminating = false;
+  bool is_preempted = false;  ///< Terminating because a scheduler has evicted it.
+  /// Deleting it would free nothing: it mirrors a static pod, or stands for a replica whose template names its node.
+  bool is_static = false;
 
   std::string qualified_name() const { return ns + '/' + name; }
 };

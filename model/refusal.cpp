@@ -34,8 +34,25 @@ std::string describe(const Objection& objection) {
       "node(s) didn't match pod anti-affinity rules",
       "node(s) didn't satisfy existing pods anti-affinity rules",
       "Insufficient ",
+      "node(s) had no available disk",
+      "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another "
+      "pod",
+      "node(s) exceed max volume count",
+      "node(s) didn't match PersistentVolume's node affinity",
+      "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)",
+      "node(s) didn't find available persistent volumes to bind",
+      "node(s) did not have enough free storage",
+      "node(s) had no available volume zone",
+      "node(s) were outside the gang's topology domain",
   };
   return std::string(kWords.at(static_cast<std::size_t>(objection.refusal))) + objection.resource;
+}
+
+bool might_yield_to_eviction(Refusal refusal) {
+  using enum Refusal;
+  constexpr std::array kYielding = {kPorts,        kSpreadSkew, kPodAntiAffinity, kExistingAntiAffinity,
+                                    kDiskConflict, kClaimInUse, kVolumeLimit};
+  return std::ranges::count(kYielding, refusal) > 0;
 }
 
 Explanation RefusalTally::explain(std::size_t cluster_size) const {
@@ -53,8 +70,8 @@ Explanation RefusalTally::explain(std::size_t cluster_size) const {
   return explanation;
 }
 
-Explanation explain_name_conflict(std::size_t cluster_size) {
-  return {Explanation::Kind::kRejected, unavailable(cluster_size, "pod affinity terms conflict")};
+Explanation explain_rejection(std::size_t cluster_size, std::string_view why) {
+  return {Explanation::Kind::kRejected, unavailable(cluster_size, why)};
 }
 
 Explanation explain_broken_plugin(Plugin plugin, Stage stage) {

@@ -13,10 +13,16 @@
 
 namespace stowage {
 
-inline constexpr std::size_t kRefusalCount = static_cast<std::size_t>(Refusal::kShortage) + 1;
+inline constexpr std::size_t kRefusalCount = static_cast<std::size_t>(Refusal::kOutsideGangDomain) + 1;
 
 inline Objection shortage_of(std::string_view resource) { return {Refusal::kShortage, std::string(resource)}; }
 std::string describe(const Objection& objection);
+
+/// Whether evicting pods from the node might lift it. That of a shortage depends on the node's size.
+bool might_yield_to_eviction(Refusal refusal);
+
+/// What one filter holds against a node. Only VolumeBinding gives two reasons.
+using Refusals = absl::InlinedVector<Refusal, 2>;
 
 /// Counts the nodes that refuse one pod.
 class RefusalTally {
@@ -34,8 +40,15 @@ class RefusalTally {
 
 inline Explanation explain_gate() { return {Explanation::Kind::kGated, "SchedulingGated"}; }
 
-/// For a pod whose required terms name no node that they agree on.
-Explanation explain_name_conflict(std::size_t cluster_size);
+inline Explanation explain_resource_claims() {
+  return {Explanation::Kind::kUnsupported, "Unsupported: the pod has resourceClaims, which stowage cannot allocate."};
+}
+
+/// For a pod that a plugin turns away before any node is looked at.
+Explanation explain_rejection(std::size_t cluster_size, std::string_view why);
+
+/// The rejection of a pod whose required terms name no node that they agree on.
+inline constexpr std::string_view kNameConflict = "pod affinity terms conflict";
 
 /// For an attempt in which a node reached a plugin that `Profile::is_broken`.
 Explanation explain_broken_plugin(Plugin plugin, Stage stage);

@@ -7,11 +7,13 @@ namespace {
 
 using Kind = PodAffinityTerm::Kind;
 
-void add_domain(std::set<Domain>& domains, const PodAffinityTerm& term, const NodeState& node) {
-  if (const std::string* value = node.label(term.topology_key)) domains.emplace(term.topology_key, *value);
+void count_in_domain(std::map<Domain, std::int64_t>& counts, const PodAffinityTerm& term, const NodeState& node,
+                     int sign) {
+  const std::string* value = node.label(term.topology_key);
+  if (value != nullptr && (counts[{term.topology_key, *value}] += sign) == 0) counts.erase({term.topology_key, *value});
 }
 
-bool is_in_any(const std::set<Domain>& domains, const NodeState& node) {
+bool is_in_any(const std::map<Domain, std::int64_t>& domains, const NodeState& node) {
   return !domains.empty() &&
          std::ranges::any_of(node.node->labels, [&](const Labels::Label& label) { return domains.contains(label); });
 }
@@ -25,8 +27,11 @@ Filters::Filters(const Attempt& attempt) : attempt_(attempt) {
     if (constraint.hard) count_spread(constraint);
   }
   for (const NodeState& node : attempt.state.nodes) {
-    for (const Pod* resident : node.residents) note_resident(*resident, node);
+    for (const Occupant* resident : node.residents) count_affinity(*resident->pod, node, 1);
   }
+  if (attempt.mounts != nullptr) count_exclusive_claims();
+  if (attempt.profile.runs(Plugin::kNodeAffinity, Stage::kPreFilter))
+    named_nodes_ = attempt.spec.node_affinity.named_nodes();
 }
 
 void Filters::count_spread(const SpreadConstraint& constraint) {
@@ -35,23 +40,95 @@ void Filters::count_spread(const SpreadConstraint& constraint) {
     if (!attempt_.has_spread_keys(true, node) || !attempt_.includes(constraint, node)) continue;
     spread.counts[*node.label(constraint.topology_key)] += attempt_.peers(constraint, node);
   }
-  if (std::ssize(spread.counts) < constraint.min_domains) return;
-  spread.floor = INT64_MAX;
-  for (const auto& [value, count] : spread.counts) spread.floor = std::min(spread.floor, count);
+  spread.find_floor();
 }
 
-void Filters::note_resident(const Pod& resident, const NodeState& node) {
+void Filters::HardSpread::find_floor() {
+  if (std::ssize(counts) < constraint->min_domains) return;
+  floor = INT64_MAX;
+  for (const auto& [value, count] : counts) floor = std::min(floor, count);
+}
+
+void Filters::count_affinity(const Pod& resident, const NodeState& node, int sign) {
   for (const PodAffinityTerm& term : attempt_.spec.affinity) {
-    if (term.kind == Kind::kRequired && is_partner(resident)) add_domain(with_partner_, term, node);
+    if (term.kind == Kind::kRequired && is_partner(resident)) count_in_domain(with_partner_, term, node, sign);
     if (term.kind == Kind::kRequiredAnti && attempt_.state.selects(term, attempt_.pod, true, resident)) {
-      add_domain(avoided_, term, node);
+      count_in_domain(avoided_, term, node, sign);
     }
   }
   for (const PodAffinityTerm& term : resident.spec->affinity) {
     if (term.kind == Kind::kRequiredAnti && attempt_.state.selects(term, resident, false, attempt_.pod)) {
-      add_domain(hostile_, term, node);
+      count_in_domain(hostile_, term, node, sign);
     }
   }
+}
+
+void Filters::count_exclusive_claims() {
+  for (const ClaimState* claim : exclusive_claims(*attempt_.mounts)) {
+    const auto names_it = [&](const Occupant* resident) {
+      return resident->mounts != nullptr && std::ranges::any_of(resident->mounts->claims, [&](const auto& use) {
+               return use.is_named && use.state == claim;
+             });
+    };
+    const auto hosts_user = [&](const NodeState& node) { return std::ranges::any_of(node.residents, names_it); };
+    exclusive_claims_in_use_ += std::ranges::any_of(attempt_.state.nodes, hosts_user) ? 1 : 0;
+  }
+}
+
+void Filters::add(const Occupant& occupant, NodeState& node) {
+  node.add(occupant);
+  move(occupant, node, 1);
+}
+
+void Filters::remove(const Occupant& occupant, NodeState& node) {
+  node.remove(occupant);
+  move(occupant, node, -1);
+}
+
+void Filters::move(const Occupant& occupant, const NodeState& node, int sign) {
+  const Pod& pod = *occupant.pod;
+  for (HardSpread& spread : spread_) {
+    // Even a pod that was never counted moves the count.
+    const LabelSelector* selector = attempt_.entry.selector_of(*spread.constraint);
+    if (pod.ns != attempt_.pod.ns || selector == nullptr || !selector->matches(pod.labels)) continue;
+    if (!attempt_.has_spread_keys(true, node) || !attempt_.includes(*spread.constraint, node)) continue;
+    spread.counts[*node.label(spread.constraint->topology_key)] += sign;
+    spread.find_floor();
+  }
+  count_affinity(pod, node, sign);
+  if (attempt_.mounts != nullptr && occupant.mounts != nullptr) {
+    exclusive_claims_in_use_ += sign * exclusive_namesakes(*attempt_.mounts, *occupant.mounts);
+  }
+}
+
+Verdict Filters::judge(const NodeState& node, NodeIndex index) {
+  std::vector<const Occupant*> nominees = attempt_.nominees;
+  std::erase_if(nominees, [&](const Occupant* each) { return each->node != index; });
+  if (nominees.empty()) return first_objection(node);
+  NodeState crowded = node;
+  for (const Occupant* nominee : nominees) add(*nominee, crowded);
+  const Verdict with_nominees = first_objection(crowded);
+  for (const Occupant* nominee : nominees) remove(*nominee, crowded);
+  return with_nominees.is_feasible() ? first_objection(node) : with_nominees;
+}
+
+Verdict Filters::first_objection(const NodeState& node) const {
+  if (attempt_.gang_domain) {
+    const std::string* value = node.label(attempt_.entry.gang->topology_key);
+    if (value == nullptr || *value != *attempt_.gang_domain) return {{{Refusal::kOutsideGangDomain}}};
+  }
+  if (named_nodes_ && !std::ranges::binary_search(*named_nodes_, node.node->name)) return {{{Refusal::kNotNamed}}};
+  const auto might_yield = [&](const Objection& objection) {
+    if (objection.refusal != Refusal::kShortage) return might_yield_to_eviction(objection.refusal);
+    return objection.resource == kPods ||
+           attempt_.spec.requests.ask.amount(objection.resource) <= node.node->allocatable.amount(objection.resource);
+  };
+  for (const Plugin plugin : attempt_.profile.plugins(Stage::kFilter)) {
+    if (plugin == broken_filter_) return {.reached_broken_filter = true};
+    const std::vector<Objection> found = objections(plugin, node);
+    if (!found.empty()) return {found, std::ranges::all_of(found, might_yield)};
+  }
+  return {};
 }
 
 bool Filters::is_partner(const Pod& pod) const {
@@ -62,6 +139,7 @@ bool Filters::is_partner(const Pod& pod) const {
 
 std::vector<Objection> Filters::objections(Plugin plugin, const NodeState& node) const {
   if (plugin == Plugin::kNodeResourcesFit) return shortages(node);
+  if (is_volume_plugin(plugin) && attempt_.mounts != nullptr) return volume_objections(plugin, node);
   if (const auto refused = refusal(plugin, node)) return {{*refused}};
   return {};
 }
@@ -76,7 +154,7 @@ std::optional<Refusal> Filters::refusal(Plugin plugin, const NodeState& node) co
     case Plugin::kNodeAffinity:
       if (!attempt_.profile.added_affinity.allows(*node.node)) return Refusal::kAddedAffinity;
       return unless(spec.node_affinity.allows(*node.node), Refusal::kNodeAffinity);
-    case Plugin::kNodePorts: return unless(!ports_clash(node), Refusal::kPorts);
+    case Plugin::kNodePorts: return unless(!node.has_clashing_port(spec), Refusal::kPorts);
     case Plugin::kPodTopologySpread: return spread_refusal(node);
     case Plugin::kInterPodAffinity: return affinity_refusal(node);
     default: return std::nullopt;
@@ -96,15 +174,14 @@ std::vector<Objection> Filters::shortages(const NodeState& node) const {
   return reasons;
 }
 
-bool Filters::ports_clash(const NodeState& node) const {
-  for (const HostPort& wanted : attempt_.spec.ports) {
-    for (const Pod* resident : node.residents) {
-      for (const HostPort& held : resident->spec->ports) {
-        if (wanted.clashes_with(held)) return true;
-      }
-    }
+std::vector<Objection> Filters::volume_objections(Plugin plugin, const NodeState& node) const {
+  const std::vector<const Mounts*> on_node = node.mounts();
+  std::vector<Objection> reasons;
+  for (const Refusal refusal : attempt_.state.volume_filters.refusals(plugin, *attempt_.mounts, *node.node,
+                                                                      {on_node, exclusive_claims_in_use_})) {
+    reasons.push_back({refusal});
   }
-  return false;
+  return reasons;
 }
 
 std::optional<Refusal> Filters::spread_refusal(const NodeState& node) const {
@@ -128,6 +205,10 @@ std::optional<Refusal> Filters::affinity_refusal(const NodeState& node) const {
       return Refusal::kPodAffinity;
     }
   }
+  return anti_affinity_refusal(node);
+}
+
+std::optional<Refusal> Filters::anti_affinity_refusal(const NodeState& node) const {
   if (is_in_any(avoided_, node)) return Refusal::kPodAntiAffinity;
   return unless(!is_in_any(hostile_, node), Refusal::kExistingAntiAffinity);
 }

@@ -8,36 +8,63 @@
 
 namespace stowage::reference {
 
+/// What the first filter to object says of a node.
+struct Verdict {
+  std::vector<Objection> objections;
+  bool might_yield = false;  ///< To evictions.
+  bool reached_broken_filter = false;
+
+  bool is_feasible() const { return objections.empty() && !reached_broken_filter; }
+};
+
 class Filters {
  public:
   /// The PreFilter stage: one look at the whole cluster.
   explicit Filters(const Attempt& attempt);
 
+  /// The pod must pass with the node's nominees on it, and without them.
+  Verdict judge(const NodeState& node, NodeIndex index);
+
   /// Why the plugin refuses the node. Empty if it does not.
   std::vector<Objection> objections(Plugin plugin, const NodeState& node) const;
+  std::optional<Refusal> anti_affinity_refusal(const NodeState& node) const;
+
+  // These change a copy of a node for a trial. Each must be undone by the other before another node is judged.
+  void add(const Occupant& occupant, NodeState& node);
+  void remove(const Occupant& occupant, NodeState& node);
 
  private:
+  using Counts = std::map<Domain, std::int64_t>;  ///< Has no zeros.
+
   struct HardSpread {
     const SpreadConstraint* constraint = nullptr;
     std::map<std::string, std::int64_t> counts;
     std::int64_t floor = 0;
+
+    void find_floor();
   };
 
+  Verdict first_objection(const NodeState& node) const;
   void count_spread(const SpreadConstraint& constraint);
-  void note_resident(const Pod& resident, const NodeState& node);
+  void count_affinity(const Pod& resident, const NodeState& node, int sign);
+  void count_exclusive_claims();
+  void move(const Occupant& occupant, const NodeState& node, int sign);
   bool is_partner(const Pod& pod) const;
 
   std::optional<Refusal> refusal(Plugin plugin, const NodeState& node) const;
   std::vector<Objection> shortages(const NodeState& node) const;
-  bool ports_clash(const NodeState& node) const;
+  std::vector<Objection> volume_objections(Plugin plugin, const NodeState& node) const;
   std::optional<Refusal> spread_refusal(const NodeState& node) const;
   std::optional<Refusal> affinity_refusal(const NodeState& node) const;
 
   const Attempt& attempt_;
+  std::optional<Plugin> broken_filter_ = attempt_.profile.first_broken(Stage::kFilter);
   std::vector<HardSpread> spread_;
-  std::set<Domain> with_partner_;
-  std::set<Domain> avoided_;
-  std::set<Domain> hostile_;
+  std::optional<std::vector<std::string>> named_nodes_;
+  Counts with_partner_;
+  Counts avoided_;
+  Counts hostile_;
+  int exclusive_claims_in_use_ = 0;
 };
 
 }  // namespace stowage::reference

@@ -170,7 +170,8 @@ std::map<Domain, std::int64_t> attraction_by_domain(const Attempt& attempt) {
     const auto add = [&](const PodAffinityTerm& term, int weight) {
       if (const std::string* value = node.label(term.topology_key)) attraction[{term.topology_key, *value}] += weight;
     };
-    for (const Pod* resident : node.residents) {
+    for (const Occupant* occupant : node.residents) {
+      const Pod* resident = occupant->pod;
       for (const PodAffinityTerm& term : attempt.spec.affinity) {
         if (term.is_preferred() && attempt.state.selects(term, attempt.pod, true, *resident)) {
           add(term, term.signed_weight());

@@ -2,13 +2,51 @@
 
 #include <algorithm>
 
+#include "model/admission.h"
 #include "model/tie_break.h"
 
 namespace stowage::reference {
 
-State::State(const Backlog& backlog) : cluster(backlog.cluster()) {
+bool NodeState::has_clashing_port(const PodSpec& spec) const {
+  return std::ranges::any_of(spec.ports, [&](const HostPort& wanted) {
+    return std::ranges::any_of(ports, [&](const HostPort& held) { return wanted.clashes_with(held); });
+  });
+}
+
+std::vector<const Mounts*> NodeState::mounts() const {
+  std::vector<const Mounts*> all;
+  for (const Occupant* resident : residents) {
+    if (resident->mounts != nullptr) all.push_back(resident->mounts);
+  }
+  return all;
+}
+
+void NodeState::add(const Occupant& occupant) {
+  const PodSpec& spec = *occupant.pod->spec;
+  residents.push_back(&occupant);
+  used += spec.requests.held;
+  used_scored += spec.requests.held_scored;
+  ports.insert(spec.ports.begin(), spec.ports.end());
+}
+
+void NodeState::remove(const Occupant& occupant) {
+  std::erase(residents, &occupant);
+  for (const HostPort& port : occupant.pod->spec->ports) ports.erase(port);
+  used = used_scored = {};
+  for (const Occupant* each : residents) {
+    used += each->pod->spec->requests.held;
+    used_scored += each->pod->spec->requests.held_scored;
+  }
+}
+
+State::State(const Backlog& of) : backlog(of) {
   for (const Node& node : cluster.nodes) nodes.push_back({.node = &node});
-  for (const Resident& resident : backlog.residents()) add(*resident.pod, resident.node);
+  const Priorities priorities(cluster);
+  for (const Resident& resident : backlog.residents()) {
+    nodes[resident.node].add(
+        occupants.emplace_back(Occupant{resident, priorities.priority_of(*resident.pod->spec), std::nullopt,
+                                        claims.look_up(resident), backlog.gang_of(*resident.pod)}));
+  }
   for (const NodeIndex by_name : tie_break_order(cluster.nodes, std::nullopt)) {
     for (const auto& [name, bytes] : cluster.nodes[by_name].images) {
       ++images.try_emplace(name, Image{.bytes = bytes}).first->second.nodes;
@@ -16,10 +54,26 @@ State::State(const Backlog& backlog) : cluster(backlog.cluster()) {
   }
 }
 
-void State::add(const Pod& pod, NodeIndex node) {
-  nodes[node].residents.push_back(&pod);
-  nodes[node].used += pod.spec->requests.held;
-  nodes[node].used_scored += pod.spec->requests.held_scored;
+const Occupant& State::occupant_for(PodIndex pod, NodeIndex node) {
+  const QueueEntry& entry = backlog.entry_of(pod);
+  const Resident resident{.pod = entry.pod, .node = node, .arrival = kFirstPlacedArrival + occupants.size()};
+  return occupants.emplace_back(Occupant{resident, entry.priority, pod, claims.mounts_of(pod), entry.gang});
+}
+
+const Occupant& State::place(PodIndex pod, NodeIndex node) {
+  const Occupant& occupant = occupant_for(pod, node);
+  if (occupant.mounts != nullptr) claims.bind(*occupant.mounts, *backlog.entry_of(pod).profile, *nodes[node].node);
+  nodes[node].add(occupant);
+  return occupant;
+}
+
+std::vector<const Occupant*> State::members_of(const Gang& gang) const {
+  std::vector<const Occupant*> members;
+  for (const NodeState& node : nodes) {
+    std::ranges::copy_if(node.residents, std::back_inserter(members),
+                         [&](const Occupant* each) { return each->gang == &gang; });
+  }
+  return members;
 }
 
 bool State::selects(const PodAffinityTerm& term, const Pod& owner, bool owner_is_pending, const Pod& pod) const {
@@ -33,8 +87,8 @@ bool State::selects(const PodAffinityTerm& term, const Pod& owner, bool owner_is
 std::int64_t Attempt::peers(const SpreadConstraint& constraint, const NodeState& node) const {
   const LabelSelector* selector = entry.selector_of(constraint);
   if (selector == nullptr || selector->empty()) return 0;
-  return std::ranges::count_if(node.residents, [&](const Pod* resident) {
-    return resident->ns == pod.ns && !resident->terminating && selector->matches(resident->labels);
+  return std::ranges::count_if(node.residents, [&](const Occupant* resident) {
+    return resident->pod->ns == pod.ns && !resident->pod->terminating && selector->matches(resident->pod->labels);
   });
 }
 

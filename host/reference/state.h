@@ -3,27 +3,46 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "model/backlog.h"
+#include "model/volume_filters.h"
 
 namespace stowage::reference {
 
+/// A pod that is on a node, or would be.
+struct Occupant : Resident {
+  std::int32_t priority = 0;
+  std::optional<PodIndex> queued;  ///< Set unless it was there before the run.
+  const Mounts* mounts = nullptr;
+  const Gang* gang = nullptr;
+};
+
 struct NodeState {
   const Node* node = nullptr;
-  std::vector<const Pod*> residents;
+  std::vector<const Occupant*> residents;
   Resources used;
   Resources used_scored;
+  std::set<HostPort> ports;  ///< As in kube-scheduler, one that two pods hold is freed when either leaves.
 
   const std::string* label(std::string_view key) const { return node->labels.find(key); }
+  bool has_clashing_port(const PodSpec& spec) const;
+  std::vector<const Mounts*> mounts() const;
+
+  void add(const Occupant& occupant);
+  void remove(const Occupant& occupant);
 };
 
 struct State {
-  explicit State(const Backlog& backlog);
+  explicit State(const Backlog& of);
 
-  void add(const Pod& pod, NodeIndex node);
+  const Occupant& occupant_for(PodIndex pod, NodeIndex node);
+  /// Puts a queued pod on a node, and binds its claims.
+  const Occupant& place(PodIndex pod, NodeIndex node);
+
   NodeIndex index_of(const NodeState& node) const { return static_cast<NodeIndex>(&node - nodes.data()); }
+  std::vector<const Occupant*> members_of(const Gang& gang) const;
 
   /// Whether the term of `owner` selects `pod`. A pending owner's namespace selector is also tried on no labels.
   bool selects(const PodAffinityTerm& term, const Pod& owner, bool owner_is_pending, const Pod& pod) const;
@@ -33,7 +52,11 @@ struct State {
     std::int64_t nodes = 0;
   };
 
-  const Cluster& cluster;
+  const Backlog& backlog;
+  const Cluster& cluster = backlog.cluster();
+  Claims claims{backlog};
+  VolumeFilters volume_filters{claims};
+  std::deque<Occupant> occupants;
   std::vector<NodeState> nodes;
   std::map<std::string, Image, std::less<>> images;
 };
@@ -43,6 +66,10 @@ struct Attempt {
   const State& state;
   const QueueEntry& entry;
   const Pod& pod;
+  const Mounts* mounts = nullptr;
+  std::vector<const Occupant*> nominees;  ///< The others that wait for a node, and are not of lower priority.
+  /// Set for a member of a gang that is held to a domain. An absent value admits no node.
+  std::optional<std::optional<std::string>> gang_domain;
   const PodSpec& spec = *pod.spec;
   const Profile& profile = *entry.profile;
 

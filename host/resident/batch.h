@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "host/resident/name_set.h"
-#include "model/replicas.h"
+#include "model/backlog.h"
 
 namespace stowage::host {
 
@@ -37,6 +37,7 @@ class Batch {
   bool with_stored_pods = false;
   bool with_missing_replicas = false;
   bool is_dry_run = false;
+  Preemption preemption = Preemption::kOff;
 
  private:
   std::vector<Pods> pods_;

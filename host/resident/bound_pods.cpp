@@ -32,7 +32,8 @@ Site& BoundPods::site_named(const std::string& name) {
 }
 
 BoundPod& BoundPods::put(std::string name, Cohort& cohort, Site& site, std::uint64_t position) {
-  BoundPod& pod = pods_[std::move(name)];
+  auto& [key, pod] = *pods_.try_emplace(std::move(name)).first;
+  pod.name = std::string_view(key).substr(key.find('/') + 1);
   if (pod.cohort == &cohort && pod.site == &site) return pod;
   if (pod.cohort != &cohort) {
     if (pod.cohort != nullptr) leave_cohort(pod);
@@ -65,7 +66,7 @@ BoundPod* BoundPods::find(const std::string& name) {
 }
 
 void BoundPods::for_each_on(NodeIndex node, Visitor visit) const {
-  for (const BoundPod* pod : sites_by_node_[node]->pods) visit({&pod->cohort->pod, node});
+  for (const BoundPod* pod : sites_by_node_[node]->pods) visit(pod->as_resident());
 }
 
 std::span<const Resident> BoundPods::of_concern(absl::FunctionRef<Concerns()> concerns) {
@@ -73,7 +74,7 @@ std::span<const Resident> BoundPods::of_concern(absl::FunctionRef<Concerns()> co
   if (pods_.empty()) return {};
   for (const Cohort* cohort : cohorts_.of_concern(concerns())) {
     for (const BoundPod* pod : cohort->members) {
-      if (pod->site->node) concerned_.push_back({&cohort->pod, *pod->site->node});
+      if (pod->site->node) concerned_.push_back(pod->as_resident());
     }
   }
   return concerned_;

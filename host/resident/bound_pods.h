@@ -6,6 +6,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include "host/resident/cohorts.h"
+#include "model/plan.h"
 
 namespace stowage::host {
 
@@ -17,6 +18,9 @@ struct Site {
 };
 
 struct BoundPod {
+  Resident as_resident() const { return {&cohort->pod, *site->node, name, started, position}; }
+
+  std::string_view name;  ///< Without its namespace.
   Cohort* cohort = nullptr;
   Site* site = nullptr;
   std::uint32_t place_in_cohort = 0;
@@ -24,7 +28,9 @@ struct BoundPod {
   std::uint64_t position = 0;
   std::uint64_t uid = 0;
   std::optional<std::int64_t> created;
-  std::unique_ptr<Pod> if_released;  ///< What an assumed pod was before, if it was stored.
+  std::int64_t started = kNotStarted;
+  std::shared_ptr<const Errands> errands;  ///< Of an assumed pod. May be null.
+  std::unique_ptr<Pod> if_released;        ///< What an assumed pod was before, if it was stored.
 };
 
 /// The pods that are on nodes, by qualified name, by node and by what can make them concern a queue.
@@ -54,11 +60,13 @@ class BoundPods final : public Residents {
   const ByName& by_name() const { return pods_; }
   BoundPod* find(const std::string& name);
   std::size_t count_without_node() const { return without_node_; }
-  std::int32_t lowest_priority(const Priorities& priorities) const { return cohorts_.lowest_priority(priorities); }
 
   void for_each_on(NodeIndex node, Visitor visit) const override;
   std::span<const Resident> of_concern(absl::FunctionRef<Concerns()> concerns) override;
   bool any_uses_stand_ins() const override { return cohorts_.any_uses_stand_ins(); }
+  std::int32_t lowest_priority(const Priorities& priorities) const override {
+    return cohorts_.lowest_priority(priorities);
+  }
 
  private:
   void leave_cohort(const BoundPod& pod);

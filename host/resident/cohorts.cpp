@@ -8,6 +8,8 @@ namespace {
 using Scope = std::optional<std::string_view>;  // A namespace, or all of them.
 
 std::size_t port_bucket(int number) { return absl::HashOf(number); }
+constexpr std::size_t kVolumesBucket = 0;
+constexpr std::size_t kGangsBucket = 1;
 
 template <class Visit>
 void for_each_trait(const Pod& pod, Visit visit) {
@@ -16,6 +18,8 @@ void for_each_trait(const Pod& pod, Visit visit) {
     for (const auto& [key, value] : pod.labels) visit(label_bucket(scope, key, value));
   }
   for (const HostPort& port : pod.spec->ports) visit(port_bucket(port.number));
+  if (pod.volumes) visit(kVolumesBucket);
+  if (pod.group) visit(kGangsBucket);
 }
 
 template <class Visit>
@@ -39,8 +43,15 @@ Cohort& Cohorts::of(const Pod& pod) {
   if (const auto known = all_.find(likeness); known != all_.end()) return *known->second;
   auto owned = std::make_unique<Cohort>();
   Cohort& cohort = *owned;
-  cohort.pod = {
-      .ns = pod.ns, .labels = pod.labels, .spec = pod.spec, .owner = pod.owner, .terminating = pod.terminating};
+  cohort.pod = {.ns = pod.ns,
+                .labels = pod.labels,
+                .spec = pod.spec,
+                .volumes = pod.volumes,
+                .group = pod.group,
+                .owner = pod.owner,
+                .terminating = pod.terminating,
+                .is_preempted = pod.is_preempted,
+                .is_static = pod.is_static};
   all_.emplace(Likeness{&cohort.pod, likeness.hashed}, std::move(owned));
 
   for_each_trait(pod, [&](std::size_t trait) { by_trait_[trait].insert(&cohort); });
@@ -75,6 +86,8 @@ std::vector<const Cohort*> Cohorts::of_concern(const Concerns& concerns) const {
       found.insert(cohorts->second.begin(), cohorts->second.end());
   };
   for (const int port : concerns.ports) take(port_bucket(port));
+  if (concerns.volumes) take(kVolumesBucket);
+  if (concerns.gangs) take(kGangsBucket);
   for (const Selection::Clause* clause : concerns.clauses) {
     const auto take_from = [&](Scope ns) {
       std::ranges::for_each(narrowest_buckets(by_trait_, ns, *clause->selector.pointer), take);

@@ -37,8 +37,12 @@ class Cohorts {
     const Pod* pod = nullptr;
     std::size_t hashed = absl::HashOf(fields());  ///< Kept, so that the map can grow without reading the pods.
 
-    std::tuple<const std::string&, const Labels&, ByValue<PodSpec>, const std::string&, bool> fields() const {
-      return {pod->ns, pod->labels, {pod->spec.get()}, pod->owner.name, pod->terminating};
+    using Fields = std::tuple<const std::string&, const Labels&, ByValue<PodSpec>, ByValue<PodVolumes>,
+                              ByValue<GroupRef>, const std::string&, bool, bool, bool>;
+
+    Fields fields() const {
+      return {pod->ns,         pod->labels,      {pod->spec.get()}, {pod->volumes.get()}, {pod->group.get()},
+              pod->owner.name, pod->terminating, pod->is_preempted, pod->is_static};
     }
     bool operator==(const Likeness& other) const {
       return fields() == other.fields() && pod->owner == other.pod->owner;
@@ -51,7 +55,7 @@ class Cohorts {
   };
 
   absl::flat_hash_map<Likeness, std::unique_ptr<Cohort>> all_;
-  absl::flat_hash_map<std::size_t, absl::flat_hash_set<const Cohort*>> by_trait_;  ///< By label, namespace or port.
+  absl::flat_hash_map<std::size_t, absl::flat_hash_set<const Cohort*>> by_trait_;  ///< By label, port, and so on.
   SelectorIndex<const Cohort*> by_affinity_term_;
   std::map<std::pair<std::optional<std::int32_t>, std::string>, std::size_t> by_priority_;
   std::size_t using_stand_ins_ = 0;

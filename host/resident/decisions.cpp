@@ -13,6 +13,7 @@ void Decisions::add_plan(const Backlog& backlog, const Plan& plan) {
   reasons_.insert(reasons_.end(), plan.reasons().begin(), plan.reasons().end());
   placed_count_ += plan.placed_count();
   entries_.reserve(size() + plan.size());
+  for (const auto& [pod, errands] : plan.all_errands()) errands_[size() + pod] = errands;
   std::string name;
   for (const QueueEntry& entry : backlog.queue()) {
     for (PodIndex pod = entry.first; pod < entry.first + entry.count; ++pod) {
@@ -29,10 +30,12 @@ void Decisions::add_plan(const Backlog& backlog, const Plan& plan) {
 Decisions::Decision Decisions::operator[](std::size_t index) const {
   const Entry& entry = entries_[index];
   const char* first = names_.data() + entry.first_byte;
+  const auto errands = errands_.find(index);
   return {{first, entry.pod_bytes},
           {first + entry.pod_bytes, entry.node_bytes},
           entry.outcome < kEarlier ? &reasons_[entry.outcome] : nullptr,
-          entry.outcome == kEarlier};
+          entry.outcome == kEarlier,
+          errands != errands_.end() ? errands->second.get() : nullptr};
 }
 
 void Decisions::add(std::string_view pod, std::string_view node, std::uint32_t outcome) {

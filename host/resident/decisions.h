@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <absl/container/flat_hash_map.h>
+
 #include "model/plan.h"
 
 namespace stowage::host {
@@ -16,9 +18,11 @@ class Decisions {
     std::string_view node;  ///< Empty if the pod is not placed.
     const Explanation* reason = nullptr;
     bool was_placed_before = false;
+    const Errands* errands = nullptr;  ///< Null if it has none.
   };
 
-  void add_earlier(std::string_view pod, std::string_view node) {
+  void add_earlier(std::string_view pod, std::string_view node, std::shared_ptr<const Errands> errands) {
+    if (errands) errands_[size()] = std::move(errands);
     add(pod, node, kEarlier);
     ++placed_count_;
   }
@@ -46,6 +50,7 @@ class Decisions {
   std::string names_;
   std::vector<Entry> entries_;
   std::vector<Explanation> reasons_;
+  absl::flat_hash_map<std::size_t, std::shared_ptr<const Errands>> errands_;
   std::size_t placed_count_ = 0;
 };
 

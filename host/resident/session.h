@@ -24,7 +24,8 @@ class Session {
   /// In order, if they leave room within the limits for `pods_to_follow`.
   void apply(std::vector<Change> changes, Warnings& warnings, std::size_t pods_to_follow = 0);
 
-  /// A pod of the batch that is on a node already is answered with that node. Those placed are assumed to be there.
+  /// A pod of the batch that is on a node already is answered with that node. Those placed are assumed to be there, and
+  /// their victims to have gone.
   Decisions place(Batch batch, Warnings& warnings);
 
   NamedRanking rank(const Pod& pod, std::size_t most, Warnings& warnings);
@@ -41,7 +42,8 @@ class Session {
  private:
   class Round;
 
-  Backlog backlog_of(std::vector<Replicas> pending, Warnings& warnings) const;
+  Backlog backlog_of(std::vector<Replicas> pending, Preemption preemption, Warnings& warnings) const;
+  void add_caveats(const Backlog& backlog, const Plan& plan, Warnings& warnings) const;
 
   ResidentEngine engine_;
   Store store_;

@@ -48,8 +48,10 @@ void Store::upsert(Pod pod) {
     BoundPod& bound =
         bound_.put(std::move(name), bound_.cohort_of(pod), bound_.site_named(pod.node_name), take_position());
     bound.created = pod.created;
+    bound.started = pod.started;
     bound.uid = pod.uid;
     bound.is_assumed = false;
+    bound.errands.reset();
     bound.if_released.reset();
     return;
   }
@@ -58,7 +60,7 @@ void Store::upsert(Pod pod) {
   BoundPod* bound = bound_.find(name);
   const bool stays_assumed =
       bound != nullptr && bound->is_assumed && !pod.finished && !uids_differ(bound->uid, pod.uid);
-  if (!stays_assumed) bound_.erase(name);
+  if (!stays_assumed) unbind(name);
   std::unique_ptr<Pod>& stored = stays_assumed ? bound->if_released : unbound_[name];
   pod.position = stored && !uids_differ(stored->uid, pod.uid) ? stored->position : take_position();
   stored = std::make_unique<Pod>(std::move(pod));
@@ -75,6 +77,11 @@ void Store::upsert(Service service) {
   Service& stored = services_[{service.ns, service.name}];
   owners_.remove(stored);
   owners_.add(stored = std::move(service));
+}
+
+void Store::upsert(Record record) {
+  surroundings_.assumed_claims.note(record);
+  surroundings_.catalog.put(std::move(record));
 }
 
 void Store::upsert(Profiles given) {
@@ -94,9 +101,10 @@ void Store::remove(const Removal& removal) {
     case Removal::Kind::kNode:
       if (const auto index = bound_.find_node(name)) remove_node(*index);
       break;
-    case Removal::Kind::kPod:
-      bound_.erase(removal.ns + '/' + name);
-      unbound_.erase(removal.ns + '/' + name);
+    case Removal::Kind::kPod: remove_pod(removal.key()); break;
+    case Removal::Kind::kRecord:
+      if (removal.record_kind == record_index<Claim>()) surroundings_.assumed_claims.forget(removal.key());
+      surroundings_.catalog.erase(removal.record_kind, removal.key());
       break;
     case Removal::Kind::kWorkload: remove_owner(workloads_, std::tuple(removal.workload_kind, removal.ns, name)); break;
     case Removal::Kind::kService: remove_owner(services_, std::pair(removal.ns, name)); break;
@@ -104,6 +112,16 @@ void Store::remove(const Removal& removal) {
     case Removal::Kind::kPriorityClass: surroundings_.priority_classes.erase(name); break;
     case Removal::Kind::kProfile: std::erase_if(profiles_, [&](const Profile& each) { return each.name == name; });
   }
+}
+
+void Store::remove_pod(const std::string& name) {
+  unbind(name);
+  unbound_.erase(name);
+}
+
+void Store::unbind(const std::string& name) {
+  surroundings_.assumed_claims.release(name);
+  bound_.erase(name);
 }
 
 void Store::remove_node(NodeIndex index) {
@@ -126,12 +144,17 @@ void Store::reset() {
   services_.clear();
 }
 
-void Store::assume(std::string name, Cohort& cohort, Site& site, const Pod& pod) {
+void Store::assume(std::string name, Cohort& cohort, Site& site, const Pod& pod,
+                   std::shared_ptr<const Errands> errands) {
+  if (errands) {
+    for (const ClaimBinding& binding : errands->claims) surroundings_.assumed_claims.assume(binding, name, *site.name);
+  }
   auto was_stored = unbound_.empty() ? decltype(unbound_)::node_type() : unbound_.extract(name);
   BoundPod& bound = bound_.put(std::move(name), cohort, site, take_position());
   bound.created = pod.created;
   bound.uid = pod.uid;
   bound.is_assumed = true;
+  bound.errands = std::move(errands);
   if (was_stored) bound.if_released = std::move(was_stored.mapped());
 }
 
@@ -139,7 +162,7 @@ bool Store::release(const std::string& name) {
   BoundPod* bound = bound_.find(name);
   if (bound == nullptr || !bound->is_assumed) return false;
   if (bound->if_released) unbound_[name] = std::move(bound->if_released);
-  bound_.erase(name);
+  unbind(name);
   return true;
 }
 
@@ -151,6 +174,7 @@ Cluster Store::copy_objects() const {
     pod.name = name.substr(pod.ns.size() + 1);
     pod.node_name = *bound.site->name;
     pod.created = bound.created;
+    pod.started = bound.started;
     pod.position = bound.position;
   }
   for (const auto& [name, pod] : unbound_) copy.pods.push_back(*pod);

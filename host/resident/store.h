@@ -37,11 +37,13 @@ class Store {
   void apply(Change change, Warnings& warnings);
 
   /// Puts a pod on a node until an upsert confirms it or it is released.
-  void assume(std::string name, Cohort& cohort, Site& site, const Pod& pod);
+  void assume(std::string name, Cohort& cohort, Site& site, const Pod& pod, std::shared_ptr<const Errands> errands);
+  /// It goes, whether it is bound or not.
+  void remove_pod(const std::string& name);
   /// Returns false, and changes nothing, unless the pod is assumed.
   bool release(const std::string& name);
 
-  /// Has only the nodes, the namespaces and the priority classes.
+  /// Has only the nodes, the namespaces, the priority classes, the catalog and the assumed claims.
   const Cluster& surroundings() const { return surroundings_; }
   const std::vector<Node>& nodes() const { return surroundings_.nodes; }
   const std::vector<Profile>& profiles() const { return profiles_; }
@@ -66,8 +68,10 @@ class Store {
   void upsert(Pod pod);
   void upsert(Workload workload);
   void upsert(Service service);
+  void upsert(Record record);
   void upsert(Profiles given);
   void remove(const Removal& removal);
+  void unbind(const std::string& name);
   void remove_node(NodeIndex index);
   void reset();
   BoundPods no_bound_pods();

@@ -37,12 +37,12 @@ void InterPodAffinity::bind_to(const Memberships& memberships) {
   is_own_partner_ = std::ranges::find(memberships, partners_) != memberships.end();
 }
 
-std::optional<Refusal> InterPodAffinity::refusal(NodeId node, const Standing& standing) const {
+std::optional<Refusal> InterPodAffinity::refusal(NodeId node, const Standing& standing, const Shifts& shifts) const {
   for (const CountTable* table : partner_tables_) {
     if (!table->key().covers(node)) return Refusal::kPodAffinity;
   }
-  if (standing.has(Standing::kLacksPartner) &&
-      !(is_own_partner_ && std::ranges::all_of(partner_tables_, &CountTable::is_empty))) {
+  const auto is_empty = [&](const CountTable* table) { return table->total() + shifts.partners == 0; };
+  if (standing.has(Standing::kLacksPartner) && !(is_own_partner_ && std::ranges::all_of(partner_tables_, is_empty))) {
     return Refusal::kPodAffinity;
   }
   if (standing.has(Standing::kRepels)) return Refusal::kPodAntiAffinity;

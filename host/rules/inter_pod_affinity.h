@@ -16,7 +16,9 @@ class InterPodAffinity {
   /// Notes whether the pods are their own partners, and so may be the first.
   void bind_to(const Memberships& memberships);
 
-  std::optional<Refusal> refusal(NodeId node, const Standing& standing) const;
+  std::optional<Refusal> refusal(NodeId node, const Standing& standing, const Shifts& shifts) const;
+
+  bool is_own_partner() const { return is_own_partner_; }
 
   static void add_scores(std::span<Contender> contenders, std::int64_t weight);
 

@@ -17,13 +17,11 @@ std::vector<int> PortCompiler::wanted_numbers() const {
   return numbers;
 }
 
-void PortCompiler::add_memberships(const PodSpec& spec, Memberships& memberships) const {
-  for (const HostPort& held : spec.ports) {
-    const auto wanted = wanted_by_number_.find(held.number);
-    if (wanted == wanted_by_number_.end()) continue;
-    for (const auto& [port, holders] : wanted->second) {
-      if (held.clashes_with(port)) memberships.push_back(holders);
-    }
+void PortCompiler::add_memberships(const HostPort& held, Memberships& memberships) const {
+  const auto wanted = wanted_by_number_.find(held.number);
+  if (wanted == wanted_by_number_.end()) return;
+  for (const auto& [port, holders] : wanted->second) {
+    if (held.clashes_with(port)) memberships.push_back(holders);
   }
 }
 

@@ -14,8 +14,8 @@ class PortCompiler {
 
   std::vector<int> wanted_numbers() const;
 
-  /// Appends the sets, of those compiled so far, that a pod with this spec belongs to.
-  void add_memberships(const PodSpec& spec, Memberships& memberships) const;
+  /// Appends the sets, of those compiled so far, that a pod belongs to for holding this port.
+  void add_memberships(const HostPort& held, Memberships& memberships) const;
 
  private:
   NodeTable& nodes_;

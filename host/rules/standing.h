@@ -10,7 +10,8 @@ namespace stowage::host {
 
 /// How a node stands with one class, given the pods around it.
 struct Standing {
-  enum Flag : std::uint32_t { kPortTaken = 1, kLacksPartner = 2, kRepels = 4, kRepelled = 8 };
+  enum Flag : std::uint32_t { kPortTaken = 1, kLacksPartner = 2, kRepels = 4, kRepelled = 8, kBarred = 16 };
+  static constexpr std::uint32_t kAffinityFlags = kLacksPartner | kRepels | kRepelled;
 
   std::uint32_t flags = 0;
   std::int64_t attraction = 0;
@@ -26,6 +27,12 @@ struct Standing {
   }
 };
 
+/// How far a trial has moved the counts around a node from what the tables say.
+struct Shifts {
+  std::vector<std::int32_t> peers;  ///< By hard spread constraint, or empty.
+  std::int32_t partners = 0;
+};
+
 /// One count, and what it does to a standing.
 struct Term {
   enum class Effect { kFlagIfAny, kFlagIfNone, kAttraction, kPeers };
@@ -33,6 +40,10 @@ struct Term {
   CountTable* table = nullptr;
   Effect effect = Effect::kFlagIfAny;
   std::int32_t operand = 0;  ///< The flag, the weight or the constraint.
+
+  bool sets(std::uint32_t any_of_flags) const {
+    return (effect == Effect::kFlagIfAny || effect == Effect::kFlagIfNone) && (operand & any_of_flags) != 0;
+  }
 
   void apply(std::int32_t count, Standing& standing) const {
     switch (effect) {
@@ -49,6 +60,7 @@ struct Terms {
   absl::InlinedVector<Term, 2> coarse;
   absl::InlinedVector<Term, 3> fine;
   KeyColumns sensed_keys;  ///< Keys whose absence from a node matters.
+  KeyColumns reach_keys;   ///< Coarse keys by which a pod's volumes or gang open and close cells.
   std::uint32_t constraints = 0;
 
   void add(Term term) {

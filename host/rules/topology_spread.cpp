@@ -29,6 +29,7 @@ void TopologySpread::compile(const QueueEntry& entry, const Context& context, Te
   const bool scores = entry.profile->weight(Plugin::kPodTopologySpread) > 0 && !context.pinned;
   absl::InlinedVector<const SpreadConstraint*, 4> in_force;
   KeyColumns hard_keys;
+  ns_ = &entry.pod->ns;
   for (const SpreadConstraint& each : entry.spread()) {
     if (each.hard ? !filters : !scores) continue;
     in_force.push_back(&each);
@@ -69,9 +70,31 @@ void TopologySpread::bind_to(const Labels& labels) {
   for (Constraint& constraint : hard_) constraint.counts_self = constraint.matches(labels);
 }
 
-std::int32_t TopologySpread::Constraint::floor(std::int32_t own_count) const {
-  if (by_node) return min_domains > 1 ? 0 : own_count;
-  return min_domains > 1 && std::cmp_less(table->domains().count(), min_domains) ? 0 : table->least();
+std::int32_t TopologySpread::Constraint::floor(std::int32_t own_count, std::int32_t shift) const {
+  if (by_node) return min_domains > 1 ? 0 : own_count + shift;
+  if (min_domains > 1 && std::cmp_less(table->domains().count(), min_domains)) return 0;
+  const std::int32_t least = table->least();
+  return shift == 0 ? least : table->least_if(own_count, shift);
+}
+
+void TopologySpread::work_out_floors() const {
+  for (const Constraint& constraint : hard_) {
+    if (constraint.by_node) continue;
+    constraint.table->domains().count();
+    constraint.table->least();
+  }
+}
+
+bool TopologySpread::is_hard(const Term& term) const {
+  return term.effect == Term::Effect::kPeers && std::ranges::count(hard_, term.operand, &Constraint::slot) > 0;
+}
+
+void TopologySpread::shift(const Pod& pod, NodeId node, int sign, Shifts& shifts) const {
+  if (hard_.empty() || pod.ns != *ns_) return;
+  shifts.peers.resize(hard_.size());
+  for (std::size_t i = 0; i < hard_.size(); ++i) {
+    if (hard_[i].matches(pod.labels) && hard_[i].table->domains().includes(node)) shifts.peers[i] += sign;
+  }
 }
 
 double TopologySpread::Constraint::weight_at(std::int64_t size) const {
@@ -79,11 +102,13 @@ double TopologySpread::Constraint::weight_at(std::int64_t size) const {
   return weight;
 }
 
-std::optional<Refusal> TopologySpread::refusal(NodeId node, const Standing& standing) const {
-  for (const Constraint& constraint : hard_) {
+std::optional<Refusal> TopologySpread::refusal(NodeId node, const Standing& standing, const Shifts& shifts) const {
+  for (std::size_t i = 0; i < hard_.size(); ++i) {
+    const Constraint& constraint = hard_[i];
     if (!constraint.key->covers(node)) return Refusal::kSpreadKeyMissing;
     const std::int32_t count = standing.peers[constraint.slot];
-    if (count + (constraint.counts_self ? 1 : 0) - constraint.floor(count) > constraint.max_skew) {
+    const std::int32_t shift = shifts.peers.empty() ? 0 : shifts.peers[i];
+    if (count + shift + (constraint.counts_self ? 1 : 0) - constraint.floor(count, shift) > constraint.max_skew) {
       return Refusal::kSpreadSkew;
     }
   }

@@ -33,7 +33,15 @@ class TopologySpread {
   void bind_to(const Labels& labels);
 
   bool can_refuse() const { return !hard_.empty(); }
-  std::optional<Refusal> refusal(NodeId node, const Standing& standing) const;
+  std::optional<Refusal> refusal(NodeId node, const Standing& standing, const Shifts& shifts) const;
+
+  /// A pod comes to the node or leaves it in a trial, which goes by its labels even if it was never counted.
+  void shift(const Pod& pod, NodeId node, int sign, Shifts& shifts) const;
+
+  /// Until the counts next move, `refusal` then writes nothing, and several threads may call it.
+  void work_out_floors() const;
+
+  bool is_hard(const Term& term) const;
 
   void add_scores(std::span<Contender> contenders, std::int64_t weight, CountDomains count_domains) const;
 
@@ -52,7 +60,7 @@ class TopologySpread {
 
     double weight_at(std::int64_t size) const;
     bool matches(const Labels& labels) const { return selector != nullptr && selector->matches(labels); }
-    std::int32_t floor(std::int32_t own_count) const;
+    std::int32_t floor(std::int32_t own_count, std::int32_t shift) const;
   };
 
   static Constraint compile_one(const SpreadConstraint& given, const QueueEntry& entry, const Context& context,
@@ -63,6 +71,7 @@ class TopologySpread {
   absl::InlinedVector<Constraint, 1> hard_;
   absl::InlinedVector<Constraint, 2> soft_;
   KeyColumns keys_to_be_scored_;
+  const std::string* ns_ = nullptr;
 };
 
 }  // namespace stowage::host

@@ -21,6 +21,15 @@ enum class Refusal : std::uint8_t {
   kPodAntiAffinity,
   kExistingAntiAffinity,
   kShortage,
+  kDiskConflict,
+  kClaimInUse,
+  kVolumeLimit,
+  kVolumeAffinity,
+  kVolumeMissing,
+  kNoVolumeToBind,
+  kStorageCapacity,
+  kVolumeZone,
+  kOutsideGangDomain,
 };
 
 struct Objection {
@@ -33,10 +42,18 @@ struct Objection {
 /// Why a pod is not placed.
 struct Explanation {
   /// `Reason.Code` in stream.proto describes each; its numbers are these plus one.
-  enum class Kind : std::uint8_t { kNoFeasibleNode, kRejected, kGated, kSchedulerError, kNotQueued };
+  enum class Kind : std::uint8_t {
+    kNoFeasibleNode,
+    kRejected,
+    kGated,
+    kSchedulerError,
+    kNotQueued,
+    kGang,
+    kUnsupported
+  };
 
   Kind kind = Kind::kNoFeasibleNode;
-  std::string text;                                                    ///< In kube-scheduler's words.
+  std::string text;                                                    ///< In kube-scheduler's words, if it has any.
   std::vector<std::pair<Objection, std::int64_t>> nodes_by_objection;  ///< In the order of the text.
 
   bool operator==(const Explanation&) const = default;

@@ -30,6 +30,8 @@ class STOWAGE_API Scheduler {
     int threads = 0;
     /// Breaks ties in a repeatable random order instead of by node name.
     std::optional<std::uint64_t> seed = {};
+    /// Lets pods evict those of lower priority. The caller must then delete each decision's `victims`.
+    bool preempts = false;
   };
 
   enum class Mode {
@@ -39,11 +41,19 @@ class STOWAGE_API Scheduler {
     kDryRun,
   };
 
+  struct ClaimBinding {
+    std::string claim;   ///< NAMESPACE/NAME of a claim that waits for a consumer.
+    std::string volume;  ///< The one to bind it to. If empty, the pod's node is to be its selected node.
+  };
+
   struct Decision {
     std::string pod;                            ///< NAMESPACE/NAME.
     std::string node;                           ///< Empty if the pod is not placed.
     std::shared_ptr<const Explanation> reason;  ///< Null if it is.
     bool was_placed_before = false;             ///< A pod of this name was on this node already.
+    /// NAMESPACE/NAME of the pods to delete first. A commit removes them, and a release does not bring them back.
+    std::vector<std::string> victims = {};
+    std::vector<ClaimBinding> claims = {};  ///< To be made first.
   };
 
   struct Placements {

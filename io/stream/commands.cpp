@@ -42,7 +42,7 @@ std::string kind_in(std::string_view field_name) {
     if (field_name[i] != '_')
       kind += i == 0 || field_name[i - 1] == '_' ? static_cast<char>(std::toupper(field_name[i])) : field_name[i];
   }
-  return kind;
+  return kind.starts_with("Csi") ? kind.replace(0, 3, "CSI") : kind;
 }
 
 class RequestDecoder {
@@ -119,6 +119,7 @@ class RequestDecoder {
     batch.with_stored_pods = place["with_stored_pods"].boolean_or(false);
     batch.with_missing_replicas = place["with_missing_replicas"].boolean_or(false);
     batch.is_dry_run = place["dry_run"].boolean_or(false);
+    if (place["with_preemption"].boolean_or(false)) batch.preemption = Preemption::kOn;
     if (place["changes"] && (batch.is_dry_run || batch.with_missing_replicas)) {
       throw InputError("place.changes: must be empty with dry_run or with_missing_replicas; send an Update first");
     }

@@ -48,6 +48,15 @@ void fill_workload(Field field, const Workload& workload, v1::Change& change) {
   }
 }
 
+void fill_record(Field field, const Record& record, v1::Change& change) {
+  // The fields are numbered in the order of `Record`.
+  const auto* member = v1::Change::descriptor()->FindFieldByNumber(v1::Change::kPersistentVolumeClaimFieldNumber +
+                                                                   static_cast<int>(record.index()));
+  static_assert(v1::Change::kWorkloadFieldNumber - v1::Change::kPersistentVolumeClaimFieldNumber ==
+                record_index<GroupedWorkload>());
+  fill_message(field, *v1::Change::GetReflection()->MutableMessage(&change, member));
+}
+
 }  // namespace
 
 /// Gathers changes into updates of a modest size.
@@ -68,6 +77,7 @@ class Converter::Requests {
     if (next_.has_update()) seal();
     next_.mutable_place()->set_with_stored_pods(true);
     next_.mutable_place()->set_with_missing_replicas(true);
+    next_.mutable_place()->set_with_preemption(true);
     seal();
     return std::move(sealed_);
   }
@@ -108,6 +118,7 @@ void Converter::add(const Change& object, Field field) {
                         [&](const Workload& workload) { fill_workload(field, workload, change); },
                         [&](const Service&) { fill_message(field, *change.mutable_service()); },
                         [&](const NamedPriorityClass&) { fill_message(field, *change.mutable_priority_class()); },
+                        [&](const Record& record) { fill_record(field, record, change); },
                         [](const auto& /*namespaces, which are written once they have been merged*/) {}},
              object);
   if (const Pod* pod = std::get_if<Pod>(&object); pod != nullptr && !pod->node_name.empty()) {

@@ -5,6 +5,7 @@
 #include <google/protobuf/wire_format.h>
 #include <simdjson.h>
 
+#include "io/decode_rules.h"
 #include "io/stream/limits.h"
 #include "model/errors.h"
 #include "stowage/v1/stream.pb.h"
@@ -69,6 +70,7 @@ void fill_repeated(Field values, const FieldDescriptor& field, Message& message)
   const Reflection& reflection = *message.GetReflection();
   for (const Field value : field.is_map() ? values.members() : values.items()) {
     if (field.is_map()) {
+      if (field.name() == "annotations" && std::ranges::count(kAnnotations, value.key()) == 0) continue;
       Message& entry = *reflection.AddMessage(&message, &field);
       entry.GetReflection()->SetString(&entry, field.message_type()->map_key(), std::string(value.key()));
       fill_singular(value, *field.message_type()->map_value(), entry);

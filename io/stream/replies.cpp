@@ -7,7 +7,7 @@ namespace stowage::io {
 namespace {
 
 static_assert(static_cast<int>(kRefusalCount) == v1::Cause::Code_MAX);
-static_assert(static_cast<int>(Explanation::Kind::kNotQueued) + 1 == v1::Reason::NOT_QUEUED);
+static_assert(static_cast<int>(Explanation::Kind::kUnsupported) + 1 == v1::Reason::Code_MAX);
 static_assert(static_cast<int>(Answer::Error::Code::kInternal) == v1::Error::INTERNAL);
 
 void encode(const Explanation& explanation, v1::Reason& reason) {
@@ -57,16 +57,28 @@ void encode(const ClusterStatus& status, v1::Status& encoded) {
   encoded.set_device_fault(status.device_fault);
 }
 
+/// Returns the bytes that they take.
+std::size_t encode(const Errands& errands, v1::Decision& decision) {
+  decision.mutable_victims()->Add(errands.victims.begin(), errands.victims.end());
+  for (const ClaimBinding& each : errands.claims) {
+    v1::ClaimBinding& binding = *decision.add_claims();
+    binding.set_claim(each.claim);
+    binding.set_volume(each.volume);
+  }
+  return decision.ByteSizeLong();
+}
+
 /// Takes decisions from `next` on until the chunk is full.
 void encode_chunk(const host::Decisions& decisions, std::size_t& next, v1::Decisions& chunk) {
   constexpr std::size_t kBytesOfFraming = 8;
   absl::flat_hash_map<std::string_view, std::uint32_t> reasons;  // By text: backends differ in which they share.
   for (std::size_t bytes = 0; next < decisions.size() && bytes < kChunkBytes; ++next) {
-    const auto [pod, node, reason, was_placed_before] = decisions[next];
+    const auto [pod, node, reason, was_placed_before, errands] = decisions[next];
     v1::Decision& decision = *chunk.add_decisions();
     decision.set_pod(pod.data(), pod.size());
     decision.set_placed_before(was_placed_before);
     bytes += pod.size() + node.size() + kBytesOfFraming;
+    if (errands != nullptr) bytes += encode(*errands, decision);
     if (reason == nullptr) {
       decision.set_node(node.data(), node.size());
       continue;

@@ -77,6 +77,7 @@ class Replay {
     cluster.nodes = store_.nodes();
     cluster.namespaces = store_.surroundings().namespaces;
     cluster.priority_classes = store_.surroundings().priority_classes;
+    cluster.catalog = store_.surroundings().catalog;
     std::vector<Change> objects = changes_that_build(std::move(cluster));
     if (sets_profiles_) objects.emplace_back(Profiles{store_.profiles(), true});
     return objects;

@@ -44,9 +44,8 @@ def read_text(path):
 def recordings():
     """Gives each case's cluster file, its flags and its decisions. Under a sanitizer, only the small cases."""
     folder = ROOT / "tests/recordings"
-    unsupported = (folder / "volumes-or-preemption.txt").read_text().split()
-    cases = [case for case in sorted(folder.glob("*/*")) if str(case.relative_to(folder)) not in unsupported]
-    assert len(cases) == 72
+    cases = sorted(folder.glob("*/*"))
+    assert len(cases) == 102
     for case in cases:
         decisions = json.loads(read_text(next(case.glob("expected.*"))))["decisions"]
         flags = [f"--config={config}" for config in case.glob("config.*")]

@@ -14,7 +14,7 @@ class MatchesReference : public testing::TestWithParam<BackendKind> {
 
   static std::uint64_t seeds(int on_cpu) { return seeds_for(GetParam(), on_cpu); }
 
-  static void compare(std::uint64_t seed, Size size) {
+  void compare(std::uint64_t seed, Size size) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const Scenario scenario = random_scenario(seed, size);
     const auto tie_seed = seed % 4 == 0 ? std::optional(seed) : std::nullopt;
@@ -25,16 +25,30 @@ class MatchesReference : public testing::TestWithParam<BackendKind> {
                                             .tuning = random_tuning(seed)});
     ASSERT_EQ(actual.decisions.size(), expected.decisions.size());
     for (std::size_t i = 0; i < actual.decisions.size(); ++i) ASSERT_EQ(actual.decisions[i], expected.decisions[i]);
-    EXPECT_EQ(actual.placed_on_retry, expected.placed_on_retry);
+    EXPECT_EQ(actual.bind_order, expected.bind_order);
     EXPECT_EQ(actual.warnings.list(), expected.warnings.list());
     EXPECT_EQ(actual.violations, std::vector<std::string>{});
+    for (const std::string& decision : actual.decisions) all_decisions += decision + '\n';
+    withdrawals += actual.withdrawals;
   }
+
+  std::string all_decisions;
+  std::size_t withdrawals = 0;
 };
 
 TEST_P(MatchesReference, OnSmallClusters) {
   for (std::uint64_t seed = 0; seed < seeds(1200) && !HasFailure(); ++seed) {
     Dice dice(seed);
     compare(seed, {.nodes = dice.below(30), .workloads = 1 + dice.below(12)});
+  }
+  if (seeds(1200) < 1200 || HasFailure()) return;
+  EXPECT_GT(withdrawals, 0);
+  for (std::size_t refusal = 0; refusal < kRefusalCount; ++refusal) {
+    const std::string words = describe({static_cast<Refusal>(refusal)});
+    EXPECT_NE(all_decisions.find(words), std::string::npos) << "no cluster gave: " << words;
+  }
+  for (const char* sign : {" -default/", "=pv", "=\n", "fitted in rack="}) {
+    EXPECT_NE(all_decisions.find(sign), std::string::npos) << "no cluster gave: " << sign;
   }
 }
 

@@ -1,7 +1,5 @@
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <set>
 
 #include <gtest/gtest.h>
 
@@ -16,15 +14,10 @@ namespace fs = std::filesystem;
 /// Relative to the repository's root, where ctest runs this.
 const fs::path kRecordings = "tests/recordings";
 
-/// The cases that need volumes or preemption, or else the others.
-std::vector<fs::path> cases(bool unsupported) {
-  std::ifstream list(kRecordings / "volumes-or-preemption.txt");
-  const std::set<std::string> listed{std::istream_iterator<std::string>(list), {}};
+std::vector<fs::path> cases() {
   std::vector<fs::path> found;
   for (const char* family : {"cases", "edge", "reports"}) {
-    for (const fs::path folder : fs::directory_iterator(kRecordings / family)) {
-      if (listed.contains(folder.lexically_relative(kRecordings)) == unsupported) found.push_back(folder);
-    }
+    for (const fs::path folder : fs::directory_iterator(kRecordings / family)) found.push_back(folder);
   }
   std::ranges::sort(found);
   return found;
@@ -44,6 +37,9 @@ Decisions recorded(const fs::path& folder) {
     for (const io::Field each : document["decisions"].items()) {
       decisions.push_back(std::string(each["pod"].text()) + (each["node"] ? " " : ": ") +
                           std::string(each["node"].text_or(each["reason"].text())));
+      std::vector<std::string> victims = each["victims"].texts();
+      std::ranges::sort(victims);
+      for (const std::string& victim : victims) decisions.back() += " -" + victim;
     }
   });
   return decisions;
@@ -55,8 +51,8 @@ class Recordings : public testing::TestWithParam<BackendKind> {};
 
 TEST_P(Recordings, GiveKubeSchedulersDecisions) {
   SKIP_WITHOUT_GPU(GetParam());
-  const std::vector<fs::path> folders = cases(false);
-  ASSERT_EQ(folders.size(), 72);
+  const std::vector<fs::path> folders = cases();
+  ASSERT_EQ(folders.size(), 102);
 #ifdef STOWAGE_SANITIZED
   const bool is_slow = GetParam() != BackendKind::kCpu;
 #else
@@ -65,7 +61,9 @@ TEST_P(Recordings, GiveKubeSchedulersDecisions) {
   for (const fs::path& folder : folders) {
     const Decisions expected = recorded(folder);
     if (is_slow && expected.size() > 100) continue;
-    const Outcome outcome = place(scenario_in(folder), {.backend = GetParam()});
+    Outcome outcome = place(scenario_in(folder), {.backend = GetParam()});
+    for (std::string& decision : outcome.decisions)
+      decision = decision.substr(0, decision.find(" +"));  // Claims are not recorded.
     EXPECT_EQ(outcome.decisions, expected) << folder;
     EXPECT_EQ(outcome.violations, std::vector<std::string>{}) << folder;
   }
@@ -73,17 +71,6 @@ TEST_P(Recordings, GiveKubeSchedulersDecisions) {
 
 INSTANTIATE_TEST_SUITE_P(, Recordings, testing::Values(BackendKind::kCpu, BackendKind::kCuda, BackendKind::kReference),
                          [](const auto& test) { return std::string(name_of(test.param)); });
-
-TEST(UnsupportedRecordings, NeverDifferWithoutAWarning) {
-  const std::vector<fs::path> folders = cases(true);
-  ASSERT_EQ(folders.size(), 30);
-  for (const fs::path& folder : folders) {
-    const Outcome outcome = place(scenario_in(folder), {.backend = BackendKind::kCpu});
-    EXPECT_TRUE(outcome.decisions == recorded(folder) || outcome.warned_of("volume rules are not applied") ||
-                outcome.warned_of("preemption is not applied"))
-        << folder;
-  }
-}
 
 }  // namespace
 }  // namespace stowage::test

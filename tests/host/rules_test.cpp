@@ -95,7 +95,7 @@ TEST(InterPodAffinity, AChainInReverseOrderTakesOnePassForEachLink) {
         std::to_string(i + 1) + "'}}}]}}";
     objects += pod("p" + std::to_string(i), i < 3 ? rule : "", "labels: {n: '" + std::to_string(i) + "'}");
   }
-  EXPECT_THAT(place_checked(objects).placed_on_retry, ElementsAre(2, 1, 0));
+  EXPECT_THAT(place_checked(objects).bind_order, ElementsAre(3, 2, 1, 0));
 }
 
 TEST(ImageLocality, TakesTheSizeFromTheNodeWithTheLowestName) {
@@ -145,16 +145,8 @@ TEST(Profiles, AScoreWithoutItsPreScoreFailsOnlyWithAChoice) {
   EXPECT_EQ(only_decision(node("a") + pod("p"), profile), "default/p a");
 }
 
-TEST(Caveats, NameThePodsThatUnappliedRulesCouldAffect) {
-  const Outcome outcome = place_checked(
-      node("a") + pod("low", "nodeName: a", "", "cpu: 3") + pod("urgent", "priority: 5", "", "cpu: 2") +
-      pod("polite", "priority: 5, preemptionPolicy: Never", "", "cpu: 2") + pod("equal", "", "", "cpu: 2") +
-      pod("claimant", "volumes: [{persistentVolumeClaim: {claimName: c}}]") +
-      pod("configured", "volumes: [{configMap: {name: c}}]") + pod("device", "resourceClaims: [{name: gpu}]") +
-      workload("StatefulSet", "db", "replicas: 2, volumeClaimTemplates: [{}]"));
-  EXPECT_THAT(outcome.subjects_of("might evict"), ElementsAre("default/urgent"));
-  EXPECT_THAT(outcome.subjects_of("volume rules"), ElementsAre("default/claimant", "default/db-0 to db-1"));
-  EXPECT_THAT(outcome.subjects_of("resourceClaims"), ElementsAre("default/device"));
+TEST(ResourceClaims, AreNeverPlacedAsIfThePodHadNone) {
+  EXPECT_THAT(only_decision(node("a") + pod("device", "resourceClaims: [{name: gpu}]")), HasSubstr(": Unsupported: "));
 }
 
 TEST(Classes, AreSplitOnlyByLabelsThatARuleReads) {

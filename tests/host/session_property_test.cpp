@@ -20,7 +20,7 @@ class History {
         session_({backend, 1 + static_cast<int>(seed % 2), tie_seed_, random_tuning(seed)}, pools_[0].profiles),
         plain_(pools_[0].profiles, tie_seed_) {
     for (Change& change : changes_that_build(pools_[0].cluster)) {
-      if (dice_.chance(0.8)) apply(std::move(change));
+      if (std::holds_alternative<Record>(change) || dice_.chance(0.8)) apply(std::move(change));
     }
   }
 
@@ -72,6 +72,7 @@ class History {
     if (dice_.chance(0.7)) pod.node_name = node_name();
     pod.finished = dice_.chance(0.1);
     pod.terminating = dice_.chance(0.1);
+    if (dice_.chance(0.5)) pod.started = dice_.below(5);
     return pod;
   }
 
@@ -109,8 +110,18 @@ class History {
     }
   }
 
+  Change changed_record() {
+    std::vector<Record> records = Catalog(pool().cluster.catalog).take_all();
+    if (records.empty()) return removal();
+    std::ranges::sort(records, {}, [](const Record& each) { return std::pair(each.index(), key_of(each)); });
+    const Record& record = any_of(records);
+    return dice_.chance(0.7) ? Change(record)
+                             : Change(Removal::of(kRecordKinds.at(record.index()).name, key_of(record)));
+  }
+
   Change random_change() {
     if (dice_.chance(0.002)) return Reset{};
+    if (dice_.chance(0.1)) return changed_record();
     const Workload& workload = any_of(pool().cluster.workloads);
     switch (dice_.below(30)) {
       case 0: return Profiles{pool().profiles, dice_.chance(0.5)};
@@ -130,6 +141,7 @@ class History {
     host::Batch batch;
     batch.with_stored_pods = dice_.chance(0.3);
     batch.with_missing_replicas = batch.with_stored_pods && dice_.chance(0.5);
+    batch.preemption = dice_.chance(0.8) ? Preemption::kOn : Preemption::kOff;
     batch.is_dry_run = dice_.chance(0.3);
     for (int groups = dice_.pick({1, 1, 3}); groups > 0; --groups) {
       batch.add({new_pod("b" + std::to_string(batch_names_++)), dice_.pick({1U, 1U, 2U, 7U}), 0});

@@ -1,4 +1,4 @@
-#include "host/verify.h"
+#include "host/verify/verify.h"
 
 #include <gmock/gmock.h>
 
@@ -10,12 +10,14 @@ namespace stowage::test {
 namespace {
 
 /// Whether the reference scheduler's filters refuse the bind.
-bool is_refused(const reference::State& state, const QueueEntry& entry, const Pod& pod, NodeIndex node) {
-  const reference::Attempt attempt{state, entry, pod};
+bool is_refused(const reference::State& state, const QueueEntry& entry, PodIndex index, NodeIndex node) {
+  const Pod pod = entry.spell_out(index - entry.first, state.cluster.nodes);
+  const reference::Attempt attempt{state, entry, pod, state.claims.mounts_of(index)};
   const reference::Filters filters(attempt);
   const auto named = pod.spec->node_affinity.named_nodes();
   const bool narrows = named && entry.profile->runs(Plugin::kNodeAffinity, Stage::kPreFilter);
-  return entry.gated || (narrows && std::ranges::count(*named, state.nodes[node].node->name) == 0) ||
+  return entry.held_back != nullptr || find_rejection(state.backlog, entry, index, attempt.mounts) ||
+         (narrows && std::ranges::count(*named, state.nodes[node].node->name) == 0) ||
          std::ranges::any_of(entry.profile->plugins(Stage::kFilter),
                              [&](Plugin plugin) { return !filters.objections(plugin, state.nodes[node]).empty(); });
 }
@@ -27,22 +29,21 @@ TEST(Verify, FlagsExactlyTheBindsOfARandomPlanThatTheReferenceRefuses) {
     Scenario scenario = random_scenario(seed, {.nodes = 12});
     const Backlog backlog(scenario.cluster, scenario.profiles, scenario.warnings);
     reference::State state(backlog);
-    std::deque<Pod> pods;
     Plan plan(backlog.pod_count());
     Dice dice(seed);
     std::vector<std::string> expected;
     for (PodIndex index = 0; index < plan.size(); ++index, ++binds) {
       const QueueEntry& entry = backlog.entry_of(index);
-      const Pod& pod = pods.emplace_back(entry.spell_out(index - entry.first, backlog.nodes()));
       const NodeIndex node =
           entry.pinned_to.empty() || dice.chance(0.1) ? dice.below(12) : entry.pinned_to[index - entry.first];
-      if (is_refused(state, entry, pod, node)) expected.push_back(backlog.qualified_name(index));
-      state.add(pod, node);
-      plan.place(index, node, false);
+      if (is_refused(state, entry, index, node)) expected.push_back(backlog.qualified_name(index));
+      state.place(index, node);
+      plan.place(index, node);
     }
     std::vector<std::string> actual;
-    for (const std::string& violation : host::verify(backlog, plan))
-      actual.push_back(violation.substr(0, violation.find(' ')));
+    for (const std::string& violation : host::verify(backlog, plan)) {
+      if (!violation.starts_with("gang ")) actual.push_back(violation.substr(0, violation.find(' ')));
+    }
     ASSERT_EQ(actual, expected) << "seed " << seed;
     flagged += actual.size();
   }
@@ -54,8 +55,32 @@ TEST(Verify, NamesThePodTheNodeAndTheRule) {
   Scenario scenario = parse(node("n") + pod("p", "", "", "cpu: 5"));
   const Backlog backlog(scenario.cluster, scenario.profiles, scenario.warnings);
   Plan plan(1);
-  plan.place(0, 0, false);
+  plan.place(0, 0);
   EXPECT_THAT(host::verify(backlog, plan), testing::ElementsAre("default/p on n: Insufficient cpu"));
+}
+
+TEST(Verify, FlagsUnfairVictims) {
+  Scenario scenario =
+      parse(node("n") + pod("equal", "nodeName: n") +
+            pod("mirror", "nodeName: n, priority: -1", "annotations: {kubernetes.io/config.mirror: x}") + pod("p"));
+  const Backlog backlog(scenario.cluster, scenario.profiles, scenario.warnings);
+  Plan plan(1);
+  for (const Resident& resident : backlog.residents()) plan.evict(resident, 0);
+  EXPECT_THAT(host::verify(backlog, plan),
+              testing::ElementsAre("default/p evicts default/equal: its priority is not lower",
+                                   "default/p evicts default/mirror: it is a static pod"));
+}
+
+TEST(Verify, FlagsAGangThatIsPartialOrScattered) {
+  Scenario scenario = parse(node("a", "rack: a") + node("b", "rack: b") + pod_group("g", 3, "rack") +
+                            pod("p", "", in_group("g")) + pod("q", "", in_group("g")));
+  const Backlog backlog(scenario.cluster, scenario.profiles, scenario.warnings);
+  Plan plan(2);
+  plan.place(0, 0);
+  plan.place(1, 1);
+  EXPECT_THAT(host::verify(backlog, plan),
+              testing::ElementsAre("gang default/g is left with 2 of the 3 members that it needs",
+                                   "gang default/g is not within one domain of rack"));
 }
 
 }  // namespace

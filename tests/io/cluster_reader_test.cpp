@@ -86,11 +86,11 @@ TEST(Reader, WarnsOfSkippedKindsThatWouldChangeAPlan) {
 --- {apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: r}, spec: {template: {spec: {containers: []}}}}
 --- {apiVersion: batch/v1, kind: CronJob, metadata: {name: c}, spec: {jobTemplate: {}}}
 --- {apiVersion: v1, kind: LimitRange, metadata: {name: l, namespace: shop}}
---- {apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, metadata: {name: g}}
+--- {apiVersion: scheduling.run.ai/v2alpha2, kind: PodGroup, metadata: {name: g}}
 )");
   EXPECT_THAT(outcome.subjects_of("would create pods"), ElementsAre("Rollout r", "CronJob c"));
   EXPECT_THAT(outcome.subjects_of("admission"), ElementsAre("LimitRange shop/l"));
-  EXPECT_THAT(outcome.subjects_of("gangs"), ElementsAre("PodGroup g"));
+  EXPECT_THAT(outcome.subjects_of("pod group"), ElementsAre("PodGroup g"));
 }
 
 TEST(Reader, WarnsOfMisspeltAndMisplacedFields) {

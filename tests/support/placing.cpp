@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "host/verify.h"
+#include "host/verify/verify.h"
 #include "io/cluster_reader.h"
 #include "io/config_reader.h"
 #include "kernels/cuda/cuda_backend.h"
@@ -51,25 +51,31 @@ Outcome place(const Scenario& scenario, const host::PlaceOptions& options) {
   Outcome outcome{.warnings = scenario.warnings};
   const host::Placement placement = host::place(scenario.cluster, scenario.profiles, options, outcome.warnings);
   const Plan& plan = placement.plan;
-  for (PodIndex pod = 0; pod < plan.size(); ++pod) {
-    outcome.decisions.push_back(
-        placement.backlog->qualified_name(pod) +
-        (plan.is_placed(pod) ? " " + scenario.cluster.nodes[plan.node(pod)].name : ": " + plan.reason(pod)));
-  }
+  outcome.decisions = as_text(*placement.backlog, plan);
   outcome.violations = host::verify(*placement.backlog, plan);
-  outcome.placed_on_retry = plan.placed_on_retry();
+  outcome.bind_order = plan.bind_order();
+  outcome.withdrawals = plan.withdrawals();
   outcome.backend = placement.backend;
   outcome.classes = placement.classes;
   outcome.pairs_scanned = placement.pairs_scanned;
   return outcome;
 }
 
+Decisions as_text(const Backlog& backlog, const Plan& plan) {
+  host::Decisions decisions;
+  decisions.add_plan(backlog, plan);
+  return as_text(decisions);
+}
+
 Decisions as_text(const host::Decisions& decisions) {
   Decisions lines;
   for (std::size_t i = 0; i < decisions.size(); ++i) {
-    const auto [pod, node, reason, was_placed_before] = decisions[i];
+    const auto [pod, node, reason, was_placed_before, errands] = decisions[i];
     lines.push_back(reason != nullptr ? fmt::format("{}: {}", pod, reason->text)
                                       : fmt::format("{} {}{}", pod, node, was_placed_before ? " before" : ""));
+    if (errands == nullptr) continue;
+    for (const std::string& victim : errands->victims) lines.back() += " -" + victim;
+    for (const ClaimBinding& each : errands->claims) lines.back() += " +" + each.claim + '=' + each.volume;
   }
   return lines;
 }
@@ -127,6 +133,15 @@ std::string workload(const std::string& kind, const std::string& name, const std
 std::string config(const std::string& profile) {
   return fmt::format("{{kind: KubeSchedulerConfiguration, profiles: [{{{}}}]}}", profile);
 }
+
+std::string pod_group(const std::string& name, int minimum, const std::string& topology_key) {
+  return fmt::format(
+      "--- {{kind: PodGroup, metadata: {{name: {}, annotations: {{stowage.io/gang-topology: '{}'}}}}, spec: "
+      "{{minMember: {}}}}}\n",
+      name, topology_key, minimum);
+}
+
+std::string in_group(const std::string& name) { return "labels: {scheduling.x-k8s.io/pod-group: " + name + '}'; }
 
 std::string owned_by(const std::string& kind, const std::string& name) {
   return fmt::format("ownerReferences: [{{apiVersion: {}, kind: {}, name: {}, controller: true}}]",

@@ -15,13 +15,14 @@ struct Scenario {
   Warnings warnings;
 };
 
-/// "NAMESPACE/NAME NODE" or "NAMESPACE/NAME: REASON", in queue order.
+/// "NAMESPACE/NAME NODE" or "NAMESPACE/NAME: REASON", in queue order. Then come " -VICTIM" and " +CLAIM=VOLUME".
 using Decisions = std::vector<std::string>;
 
 struct Outcome {
   Decisions decisions;
   std::vector<std::string> violations;
-  std::vector<PodIndex> placed_on_retry;
+  std::vector<PodIndex> bind_order;
+  std::size_t withdrawals = 0;
   Warnings warnings;
   BackendKind backend{};
   std::size_t classes = 0;
@@ -39,6 +40,7 @@ std::string parse_error(const std::string& objects, const std::string& config = 
 
 Outcome place(const Scenario& scenario, const host::PlaceOptions& options);
 
+Decisions as_text(const Backlog& backlog, const Plan& plan);
 Decisions as_text(const host::Decisions& decisions);
 
 /// Places with the CPU backend, and fails the test unless the reference scheduler and the verifier agree.
@@ -59,6 +61,8 @@ std::string pod(const std::string& name, const std::string& spec = "", const std
 std::string workload(const std::string& kind, const std::string& name, const std::string& spec,
                      const std::string& pod_spec = "", const std::string& metadata = "");
 std::string config(const std::string& profile);
+std::string pod_group(const std::string& name, int minimum, const std::string& topology_key = "");
+std::string in_group(const std::string& name);
 std::string owned_by(const std::string& kind, const std::string& name);
 
 }  // namespace stowage::test

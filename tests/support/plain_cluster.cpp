@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/reference/scheduler.h"
+#include "model/default_spread.h"
 #include "model/ordinal_labels.h"
 
 namespace stowage::test {
@@ -25,6 +26,10 @@ void PlainCluster::apply(Change change) {
                         },
                         [&](Namespace& each) { rest_.namespaces[each.name] = each.labels; },
                         [&](NamedPriorityClass& each) { rest_.priority_classes[each.name] = each.definition; },
+                        [&](Record& record) {
+                          rest_.assumed_claims.note(record);
+                          rest_.catalog.put(record);
+                        },
                         upsert_profiles, [&](Removal& removal) { remove(removal); },
                         [&](Reset) {
                           *this = {first_profiles_, seed_};
@@ -41,15 +46,22 @@ void PlainCluster::upsert(Pod pod) {
     return;
   }
   assumed_.erase(name);
+  if (site(pod).empty()) rest_.assumed_claims.release(name);
   pod.position = pods_.contains(name) && site(pods_[name]) == site(pod) ? pods_[name].position : position_++;
   pods_[name] = pod;
 }
 
 void PlainCluster::remove(const Removal& removal) {
-  const auto& [kind, workload_kind, ns, name] = removal;
+  const auto& [kind, workload_kind, ns, name, record_kind] = removal;
   using enum Removal::Kind;
   if (kind == kNode) nodes_.erase(name);
-  if (kind == kPod) pods_.erase(ns + '/' + name), assumed_.erase(ns + '/' + name);
+  if (kind == kPod) {
+    pods_.erase(removal.key());
+    assumed_.erase(removal.key());
+    rest_.assumed_claims.release(removal.key());
+  }
+  if (kind == kRecord) rest_.catalog.erase(record_kind, removal.key());
+  if (kind == kRecord && record_kind == record_index<Claim>()) rest_.assumed_claims.forget(removal.key());
   if (kind == kWorkload) workloads_.erase({workload_kind, ns, name});
   if (kind == kService) services_.erase({ns, name});
   if (kind == kNamespace) rest_.namespaces.erase(name);
@@ -84,24 +96,29 @@ Decisions PlainCluster::place(host::Batch batch) {
     }
   }
   Warnings warnings;
-  const Backlog backlog(cluster, profiles_, warnings);
+  const Backlog as_a_file(cluster, profiles_, warnings);
+  // A file's residents arrive in order of name, and these in the order that they were sent.
+  std::vector<Resident> residents = as_a_file.residents();
+  for (Resident& resident : residents) resident.arrival = resident.pod->position;
+  const Backlog backlog(cluster, profiles_, SelectorOwners(cluster),
+                        {as_a_file.queue().begin(), as_a_file.queue().end()}, residents, warnings, batch.preemption);
   const Plan plan = reference::schedule(backlog, seed_);
-
-  std::vector<PodIndex> binds;
-  for (PodIndex pod = 0; pod < plan.size(); ++pod) {
-    decisions.push_back(backlog.qualified_name(pod) +
-                        (plan.is_placed(pod) ? " " + cluster.nodes[plan.node(pod)].name : ": " + plan.reason(pod)));
-    if (plan.is_placed(pod) && std::ranges::count(plan.placed_on_retry(), pod) == 0) binds.push_back(pod);
-  }
+  std::ranges::copy(as_text(backlog, plan), std::back_inserter(decisions));
   if (batch.is_dry_run) return decisions;
-  binds.insert(binds.end(), plan.placed_on_retry().begin(), plan.placed_on_retry().end());
-  for (const PodIndex pod : binds)
-    assume(backlog.entry_of(pod), pod - backlog.entry_of(pod).first, cluster.nodes, plan.node(pod));
+
+  for (const Resident& victim : plan.evicted()) remove(Removal::of("Pod", victim.qualified_name()));
+  for (const PodIndex pod : plan.ousted()) {
+    if (backlog.entry_of(pod).workload == nullptr) remove(Removal::of("Pod", backlog.qualified_name(pod)));
+  }
+  for (const PodIndex pod : plan.bind_order()) {
+    const QueueEntry& entry = backlog.entry_of(pod);
+    assume(entry, pod - entry.first, cluster.nodes, plan.node(pod), plan.errands(pod) ? *plan.errands(pod) : Errands());
+  }
   return decisions;
 }
 
 void PlainCluster::assume(const Replicas& replicas, std::uint32_t replica, const std::vector<Node>& nodes,
-                          NodeIndex node) {
+                          NodeIndex node, const Errands& errands) {
   Pod pod = *replicas.pod;
   if (const Workload* workload = replicas.workload) {
     if (replicas.first_ordinal && has_ordinal_labels(*workload))
@@ -111,9 +128,11 @@ void PlainCluster::assume(const Replicas& replicas, std::uint32_t replica, const
   pod.name = replicas.name(replica, nodes);
   pod.node_name = nodes[node].name;
   pod.position = position_++;
+  pod.started = kNotStarted;
   const std::string name = pod.qualified_name();
   if (replicas.workload != nullptr && pods_.contains(name) && !pods_[name].finished) return;
   assumed_[name] = pods_.contains(name) ? std::optional(pods_[name]) : std::nullopt;
+  for (const ClaimBinding& binding : errands.claims) rest_.assumed_claims.assume(binding, name, pod.node_name);
   pods_[name] = pod;
 }
 
@@ -134,6 +153,7 @@ bool PlainCluster::release(const std::string& name) {
   const auto released = assumed_.extract(name);
   if (!released) return false;
   pods_.erase(name);
+  rest_.assumed_claims.release(name);
   if (released.mapped()) pods_[name] = *released.mapped();
   return true;
 }

@@ -29,7 +29,8 @@ class PlainCluster {
  private:
   void upsert(Pod pod);
   void remove(const Removal& removal);
-  void assume(const Replicas& replicas, std::uint32_t replica, const std::vector<Node>& nodes, NodeIndex node);
+  void assume(const Replicas& replicas, std::uint32_t replica, const std::vector<Node>& nodes, NodeIndex node,
+              const Errands& errands);
   Cluster snapshot(bool with_pending_pods, bool with_replicas) const;
 
   std::vector<Profile> first_profiles_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tests/support/dice.h"
+#include "tests/support/random_additions.h"
 
 namespace stowage::test {
 namespace {
@@ -240,7 +240,14 @@ class Generator {
 
 }  // namespace
 
-Scenario random_scenario(std::uint64_t seed, Size size) { return Generator(seed, size).run(); }
+Scenario random_scenario(std::uint64_t seed, Size size) {
+  Scenario scenario = Generator(seed, size).run();
+  Dice dice(seed * 7919 + 1);
+  if (dice.chance(0.5)) add_contention(scenario.cluster, dice);
+  if (dice.chance(0.35)) add_volumes(scenario.cluster, dice);
+  if (dice.chance(0.35)) add_gangs(scenario.cluster, dice);
+  return scenario;
+}
 
 host::Tuning random_tuning(std::uint64_t seed) {
   Dice dice(~seed);

@@ -1,12 +1,9 @@
-#include "host/verify.h"
+#include "host/verify/placement_check.h"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include <fmt/format.h>
-
-#include "host/reference/state.h"
 #include "model/refusal.h"
 
 namespace stowage::host {
@@ -14,6 +11,7 @@ namespace {
 
 using Kind = PodAffinityTerm::Kind;
 using reference::NodeState;
+using reference::Occupant;
 
 /// Values filed under a label that a pod must have for them to concern it, so that a large plan is checked in seconds.
 template <class Value>
@@ -37,9 +35,15 @@ std::vector<Value>& shortest_list(ByLabel<Value>& lists, const LabelSelector& se
                                  [&](const auto& a, const auto& b) { return lists[a].size() < lists[b].size(); })];
 }
 
+struct Visit {
+  const Pod* pod = nullptr;
+  NodeIndex node = 0;
+  int sign = 1;  ///< Negative when it leaves.
+};
+
 /// Pods by the value of a topology key, brought up to date each time it is consulted.
 struct Counts {
-  const std::vector<Resident>* candidates = nullptr;
+  const std::vector<Visit>* candidates = nullptr;
   std::size_t seen = 0;
   std::map<std::string, std::int64_t> by_value;
 
@@ -47,43 +51,56 @@ struct Counts {
     const auto found = value == nullptr ? by_value.end() : by_value.find(*value);
     return found == by_value.end() ? 0 : found->second;
   }
+  void add(const std::string& value, int pods) {
+    if ((by_value[value] += pods) == 0) by_value.erase(value);
+  }
 };
 
-class Verifier {
+class IndexedCheck final : public PlacementCheck {
  public:
-  explicit Verifier(const Backlog& backlog) : backlog_(backlog), state_(backlog) {
-    for (const Resident& resident : backlog.residents()) index(resident);
+  explicit IndexedCheck(const reference::State& state) : state_(state) {}
+
+  std::optional<std::string> broken_rule(PodIndex pod, NodeIndex node) override {
+    const QueueEntry& entry = state_.backlog.entry_of(pod);
+    const Mounts* mounts = state_.claims.mounts_of(pod);
+    if (entry.held_back != nullptr) return entry.held_back->text;
+    if (const auto rejection = find_rejection(state_.backlog, entry, pod, mounts)) return rejection->text;
+    if (!entry.pinned_to.empty() && entry.pinned_to[pod - entry.first] != node) return describe({Refusal::kNotNamed});
+    if (auto broken = check(entry, state_.nodes[node])) return broken;
+    return mounts != nullptr ? check_volumes(*mounts, *entry.profile, state_.nodes[node]) : std::nullopt;
   }
 
-  /// Returns the rule that the bind breaks, or nothing.
-  std::optional<std::string> bind(PodIndex pod, NodeIndex node) {
-    const QueueEntry& entry = backlog_.entry_of(pod);
-    const bool strays = !entry.pinned_to.empty() && entry.pinned_to[pod - entry.first] != node;
-    std::optional<std::string> broken = check(entry, state_.nodes[node]);
-    if (strays) broken = describe({Refusal::kNotNamed});
-    if (entry.gated) broken = explain_gate().text;
-    state_.add(*entry.pod, node);
-    index({entry.pod, node});
-    return broken;
+  void note(const Occupant& occupant, int sign) override {
+    const Pod& pod = *occupant.pod;
+    visits_[kAnyLabel].push_back({&pod, occupant.node, sign});
+    for (const Labels::Label& label : pod.labels) visits_[label].push_back({&pod, occupant.node, sign});
+    for (const PodAffinityTerm& term : pod.spec->affinity) {
+      const std::string* value = state_.nodes[occupant.node].label(term.topology_key);
+      if (term.kind != Kind::kRequiredAnti || !term.selector || value == nullptr) continue;
+      const auto [known, is_new] = repellents_.try_emplace({pod.ns, term}, Repellent{&pod, &term});
+      if (is_new) shortest_list(repellents_by_label_, *term.selector).push_back(&known->second);
+      known->second.carriers.add(*value, sign);
+    }
+    if (occupant.mounts == nullptr) return;
+    for (const ClaimState* claim : exclusive_claims(*occupant.mounts)) exclusive_users_[claim] += sign;
   }
 
  private:
   struct Repellent {
     const Pod* owner = nullptr;
     const PodAffinityTerm* term = nullptr;
-    std::set<std::string> values;
+    Counts carriers;
   };
 
-  void index(const Resident& resident) {
-    residents_[kAnyLabel].push_back(resident);
-    for (const Labels::Label& label : resident.pod->labels) residents_[label].push_back(resident);
-    for (const PodAffinityTerm& term : resident.pod->spec->affinity) {
-      const std::string* value = state_.nodes[resident.node].label(term.topology_key);
-      if (term.kind != Kind::kRequiredAnti || !term.selector || value == nullptr) continue;
-      const auto [known, is_new] = repellents_.try_emplace({resident.pod->ns, term}, Repellent{resident.pod, &term});
-      if (is_new) shortest_list(repellents_by_label_, *term.selector).push_back(&known->second);
-      known->second.values.insert(*value);
+  std::optional<std::string> check_volumes(const Mounts& mounts, const Profile& profile, const NodeState& node) {
+    const std::vector<const Mounts*> on_node = node.mounts();
+    VolumeUse use{on_node};
+    for (const ClaimState* claim : exclusive_claims(mounts)) use.exclusive_claims_in_use += exclusive_users_[claim];
+    for (const Plugin plugin : profile.plugins(Stage::kFilter)) {
+      const Refusals refusals = state_.volume_filters.refusals(plugin, mounts, *node.node, use);
+      if (!refusals.empty()) return describe({refusals.front()});
     }
+    return std::nullopt;
   }
 
   std::optional<std::string> check(const QueueEntry& entry, const NodeState& node) {
@@ -105,7 +122,7 @@ class Verifier {
     }
     if (runs(Plugin::kNodeAffinity) && !profile.added_affinity.allows(*node.node)) return say(Refusal::kAddedAffinity);
     if (runs(Plugin::kNodeAffinity) && !spec.node_affinity.allows(*node.node)) return say(Refusal::kNodeAffinity);
-    if (runs(Plugin::kNodePorts) && takes_held_port(spec, node)) return say(Refusal::kPorts);
+    if (runs(Plugin::kNodePorts) && node.has_clashing_port(spec)) return say(Refusal::kPorts);
     if (auto resource = overdrawn(entry, node); resource && runs(Plugin::kNodeResourcesFit)) {
       return describe(shortage_of(*resource));
     }
@@ -115,15 +132,6 @@ class Verifier {
     if (meets_enemy(*entry.pod, node)) return say(Refusal::kPodAntiAffinity);
     if (is_repelled(*entry.pod, node)) return say(Refusal::kExistingAntiAffinity);
     return std::nullopt;
-  }
-
-  static bool takes_held_port(const PodSpec& spec, const NodeState& node) {
-    return std::ranges::any_of(spec.ports, [&](const HostPort& port) {
-      return std::ranges::any_of(node.residents, [&](const Pod* resident) {
-        return std::ranges::any_of(resident->spec->ports,
-                                   [&](const HostPort& held) { return held.clashes_with(port); });
-      });
-    });
   }
 
   static std::optional<std::string_view> overdrawn(const QueueEntry& entry, const NodeState& node) {
@@ -138,11 +146,11 @@ class Verifier {
 
   template <class IsCounted>
   const Counts& update(Counts& counts, const LabelSelector& selector, const std::string& key, IsCounted is_counted) {
-    if (counts.candidates == nullptr) counts.candidates = &shortest_list(residents_, selector);
+    if (counts.candidates == nullptr) counts.candidates = &shortest_list(visits_, selector);
     for (; counts.seen < counts.candidates->size(); ++counts.seen) {
-      const auto& [pod, node] = (*counts.candidates)[counts.seen];
+      const auto& [pod, node, sign] = (*counts.candidates)[counts.seen];
       const std::string* value = state_.nodes[node].label(key);
-      if (value != nullptr && is_counted(*pod, state_.nodes[node])) ++counts.by_value[*value];
+      if (value != nullptr && is_counted(*pod, state_.nodes[node])) counts.add(*value, sign);
     }
     return counts;
   }
@@ -162,7 +170,8 @@ class Verifier {
       const std::int64_t self = selector->matches(entry.pod->labels) ? 1 : 0;
       if (!entry.pinned_to.empty() && constraint.honors_node_affinity) {
         // Its own node is the only domain, and so the emptiest.
-        const auto peers = std::ranges::count_if(node.residents, [&](const Pod* pod) { return is_peer(*pod, node); });
+        const auto peers =
+            std::ranges::count_if(node.residents, [&](const Occupant* each) { return is_peer(*each->pod, node); });
         if (constraint.min_domains > 1 && peers + self > constraint.max_skew) return true;
         continue;
       }
@@ -238,8 +247,8 @@ class Verifier {
 
   bool is_repelled(const Pod& pod, const NodeState& node) const {
     const auto repels = [&](const Repellent* each) {
-      const std::string* value = node.label(each->term->topology_key);
-      return value != nullptr && each->values.contains(*value) && state_.selects(*each->term, *each->owner, false, pod);
+      return each->carriers.at(node.label(each->term->topology_key)) > 0 &&
+             state_.selects(*each->term, *each->owner, false, pod);
     };
     const auto any_repels = [&](const Labels::Label& label) {
       const auto filed = repellents_by_label_.find(label);
@@ -248,9 +257,9 @@ class Verifier {
     return any_repels(kAnyLabel) || std::ranges::any_of(pod.labels, any_repels);
   }
 
-  const Backlog& backlog_;
-  reference::State state_;
-  ByLabel<Resident> residents_;
+  const reference::State& state_;
+  ByLabel<Visit> visits_;
+  std::map<const ClaimState*, int> exclusive_users_;
   std::map<std::pair<std::string, PodAffinityTerm>, Repellent> repellents_;
   ByLabel<const Repellent*> repellents_by_label_;
   std::map<Scope, std::int64_t> domain_counts_;
@@ -260,22 +269,10 @@ class Verifier {
 
 }  // namespace
 
-std::vector<std::string> verify(const Backlog& backlog, const Plan& plan) {
-  Verifier verifier(backlog);
-  std::vector<std::string> violations;
-  const auto replay = [&](PodIndex pod) {
-    if (const auto rule = verifier.bind(pod, plan.node(pod))) {
-      violations.push_back(
-          fmt::format("{} on {}: {}", backlog.qualified_name(pod), backlog.nodes()[plan.node(pod)].name, *rule));
-    }
-  };
-  std::vector<bool> was_retried(plan.size());
-  for (const PodIndex pod : plan.placed_on_retry()) was_retried[pod] = true;
-  for (PodIndex pod = 0; pod < plan.size(); ++pod) {
-    if (plan.is_placed(pod) && !was_retried[pod]) replay(pod);
-  }
-  for (const PodIndex pod : plan.placed_on_retry()) replay(pod);
-  return violations;
+std::unique_ptr<PlacementCheck> PlacementCheck::of(const reference::State& state) {
+  auto check = std::make_unique<IndexedCheck>(state);
+  for (const Occupant& occupant : state.occupants) check->note(occupant, 1);
+  return check;
 }
 
 }  // namespace stowage::host

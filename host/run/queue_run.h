@@ -11,9 +11,9 @@ namespace stowage::host {
 using ReportProgress = std::function<void(PodIndex)>;
 
 /// Takes the pods in order, a window at a time and pass after pass, and binds them in `cluster`.
-Plan run_queue(const Backlog& backlog, PackedCluster& cluster, Window& window, const ReportProgress& report_progress);
+Plan run_queue(PackedCluster& cluster, Window& window, const ReportProgress& report_progress);
 
 /// The best `most` nodes for the first pod of the queue.
-Ranking rank_first_pod(const Backlog& backlog, const PackedCluster& cluster, Window& window, std::size_t most);
+Ranking rank_first_pod(PackedCluster& cluster, Window& window, std::size_t most);
 
 }  // namespace stowage::host

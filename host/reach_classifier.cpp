@@ -1,0 +1,107 @@
+#include "host/packed_cluster.h"
+
+namespace stowage::host {
+
+/// The classes here only make the merge fast. It checks what each pod needs when its turn comes, since a placement can
+/// change a claim.
+class ReachClassifier {
+ public:
+  explicit ReachClassifier(PackedCluster& packed) : packed_(packed), is_taken_(packed.classes_.size()) {
+    for (const QueueEntry& entry : packed.backlog_.queue()) {
+      if (entry.holds_nomination()) highest_nominee_ = std::max<std::int64_t>(highest_nominee_, entry.priority);
+    }
+  }
+
+  void run(std::span<const std::uint32_t> class_of_entry) {
+    const std::vector<QueueEntry>& queue = packed_.backlog_.queue();
+    packed_.runs_.reserve(queue.size());
+    for (std::size_t i = 0; i < queue.size(); ++i) {
+      if (queue[i].held_back != nullptr || !is_plain(queue[i])) continue;
+      is_taken_[class_of_entry[i]] = true;
+    }
+    for (std::size_t i = 0; i < queue.size(); ++i) {
+      if (queue[i].held_back == nullptr) add_runs(queue[i], class_of_entry[i]);
+    }
+    for (const auto& [id, variant] : variants_) apply(variant, packed_.classes_[id]);
+  }
+
+ private:
+  struct Variant {
+    std::uint32_t base = 0;
+    KeyColumns keys;
+    bool listed = false;
+    bool has_barrier = false;
+    std::uint32_t signature = 0;
+
+    bool operator==(const Variant&) const = default;
+
+    template <class H>
+    friend H AbslHashValue(H hash, const Variant& variant) {
+      return H::combine(std::move(hash), variant.base, variant.keys, variant.signature);
+    }
+  };
+
+  static bool is_held(const QueueEntry& entry) { return entry.gang != nullptr && !entry.gang->topology_key.empty(); }
+  bool is_plain(const QueueEntry& entry) const {
+    return !entry.pod->volumes && !is_held(entry) && entry.priority > highest_nominee_;
+  }
+
+  void add_runs(const QueueEntry& entry, std::uint32_t base) {
+    std::vector<Run>& runs = packed_.runs_;
+    if (!entry.pod->volumes) {
+      return runs.push_back({&entry, is_plain(entry) ? base : class_for(entry, base, {}), entry.first, entry.count});
+    }
+    for (PodIndex pod = entry.first; pod < entry.first + entry.count; ++pod) {
+      const Mounts& mounts = *packed_.claims_.mounts_of(pod);
+      const Run run{&entry, class_for(entry, base, packed_.volume_compiler_.compile(mounts, *entry.profile)), pod, 1,
+                    find_rejection(packed_.backlog_, entry, pod, &mounts).has_value()};
+      if (pod > entry.first && runs.back().class_id == run.class_id && runs.back().is_rejected == run.is_rejected) {
+        ++runs.back().count;
+      } else {
+        runs.push_back(run);
+      }
+    }
+  }
+
+  std::uint32_t class_for(const QueueEntry& entry, std::uint32_t base, const VolumeNeeds& volumes) {
+    if (!packed_.classes_[base].needs_scan()) return base;
+    Variant variant{base, volumes.reach != nullptr ? volumes.reach->keys() : KeyColumns(), false,
+                    volumes.signature != 0 || entry.priority <= highest_nominee_, volumes.signature};
+    if (is_held(entry)) variant.keys.push_back(&packed_.nodes_.column(entry.gang->topology_key));
+    if (!std::ranges::all_of(variant.keys, &LabelColumn::is_coarse)) variant = {.base = base, .listed = true};
+
+    const auto [known, is_new] = ids_.try_emplace(variant, base);
+    if (!is_new) return known->second;
+    if (is_taken_[base]) {
+      known->second = static_cast<std::uint32_t>(packed_.classes_.size());
+      packed_.classes_.push_back(packed_.classes_[base]);
+    }
+    is_taken_[base] = true;
+    variants_.emplace_back(known->second, std::move(variant));
+    return known->second;
+  }
+
+  void apply(const Variant& variant, PodClass& pod_class) {
+    pod_class.listed = variant.listed;
+    pod_class.terms.reach_keys = variant.keys;
+    if (!variant.has_barrier) return;
+    Barrier*& barrier = barriers_[variant.signature];
+    if (barrier == nullptr) barrier = &packed_.barriers_.emplace_back(Barrier{&packed_.sets_.make()});
+    pod_class.barrier = barrier;
+    pod_class.terms.add(
+        {&packed_.tables_.of(*barrier->closed, packed_.nodes_.names()), Term::Effect::kFlagIfAny, Standing::kBarred});
+  }
+
+  PackedCluster& packed_;
+  std::int64_t highest_nominee_ = INT64_MIN;
+  std::vector<bool> is_taken_;  ///< By class. The first variant takes its base's place, and others get copies.
+  absl::flat_hash_map<Variant, std::uint32_t> ids_;
+  std::vector<std::pair<std::uint32_t, Variant>> variants_;
+  absl::flat_hash_map<std::uint32_t, Barrier*> barriers_;
+};
+
+void split_by_reach(PackedCluster& cluster, std::span<const std::uint32_t> class_of_entry) {
+  ReachClassifier(cluster).run(class_of_entry);
+}
+
+}  // namespace stowage::host

@@ -1,0 +1,130 @@
+#include "host/reference/attempts.h"
+
+#include <algorithm>
+
+#include "host/reference/preemption.h"
+#include "host/reference/scores.h"
+#include "model/tie_break.h"
+
+namespace stowage::reference {
+namespace {
+
+/// All of the feasible nodes, by falling total and then in the order given.
+Ranking by_score(const Attempt& attempt, const std::vector<const NodeState*>& feasible) {
+  Ranking ranking{.feasible_nodes = std::ssize(feasible)};
+  for (const NodeState* node : feasible) ranking.best.push_back({attempt.state.index_of(*node)});
+  if (feasible.size() == 1) return ranking;
+  for (const Plugin plugin : attempt.profile.plugins(Stage::kScore)) {
+    const std::vector<std::int64_t> each = scores(plugin, attempt, feasible);
+    for (std::size_t i = 0; i < each.size(); ++i) ranking.best[i].score += attempt.profile.weight(plugin) * each[i];
+  }
+  std::ranges::stable_sort(ranking.best, std::greater(), &Ranking::Entry::score);
+  return ranking;
+}
+
+Ranking decide(const Attempt& attempt, PodIndex pod, const std::vector<NodeIndex>& tie_order,
+               std::optional<NodeIndex> nominated) {
+  if (attempt.entry.held_back != nullptr) return {.reason = *attempt.entry.held_back};
+  if (auto rejection = find_rejection(attempt.state.backlog, attempt.entry, pod, attempt.mounts))
+    return {.reason = rejection};
+  Filters filters(attempt);
+  if (nominated && filters.judge(attempt.state.nodes[*nominated], *nominated).is_feasible()) return {{{*nominated}}, 1};
+
+  std::vector<const NodeState*> feasible;
+  RefusalTally tally;
+  for (const NodeIndex index : tie_order) {
+    const Verdict verdict = filters.judge(attempt.state.nodes[index], index);
+    if (verdict.reached_broken_filter) {
+      return {.reason = explain_broken_plugin(*attempt.profile.first_broken(Stage::kFilter), Stage::kFilter)};
+    }
+    for (const Objection& objection : verdict.objections) tally.add(objection);
+    if (verdict.is_feasible()) feasible.push_back(&attempt.state.nodes[index]);
+  }
+
+  if (feasible.empty()) return {.reason = tally.explain(tie_order.size())};
+  if (auto error = scoring_error(attempt.spec, attempt.profile); error && feasible.size() > 1) return {.reason = error};
+  return by_score(attempt, feasible);
+}
+
+Pod spell_out(const Backlog& backlog, PodIndex pod) {
+  const QueueEntry& entry = backlog.entry_of(pod);
+  return entry.spell_out(pod - entry.first, backlog.nodes());
+}
+
+}  // namespace
+
+Attempts::Attempts(const Backlog& backlog, std::optional<std::uint64_t> seed)
+    : state(backlog), plan(backlog.pod_count()), tie_order_(tie_break_order(backlog.nodes(), seed)) {
+  for (const QueueEntry& entry : backlog.queue()) {
+    const auto node = entry.holds_nomination() ? find_node(entry.pod->nominated_node) : std::nullopt;
+    for (std::uint32_t i = 0; node && i < entry.count; ++i)
+      nominees_.push_back(&state.occupant_for(entry.first + i, *node));
+  }
+}
+
+std::optional<NodeIndex> Attempts::find_node(const std::string& name) const {
+  const std::vector<Node>& nodes = state.cluster.nodes;
+  const auto found = name.empty() ? nodes.end() : std::ranges::find(nodes, name, &Node::name);
+  return found == nodes.end() ? std::nullopt : std::optional<NodeIndex>(found - nodes.begin());
+}
+
+Attempt Attempts::attempt_for(PodIndex index, const Pod& pod, const GangDomain& domain) const {
+  Attempt attempt{state, state.backlog.entry_of(index), pod, state.claims.mounts_of(index), {}, domain};
+  std::ranges::copy_if(nominees_, std::back_inserter(attempt.nominees), [&](const Occupant* each) {
+    return each->queued != index && !plan.is_placed(*each->queued) && each->priority >= attempt.entry.priority;
+  });
+  return attempt;
+}
+
+Ranking Attempts::rank(PodIndex pod, const GangDomain& domain) {
+  return decide(attempt_for(pod, spell_out(state.backlog, pod), domain), pod, tie_order_, std::nullopt);
+}
+
+bool Attempts::try_to_place(PodIndex index, const GangDomain& domain, bool may_preempt) {
+  const Pod pod = spell_out(state.backlog, index);
+  std::optional<NodeIndex> nominated = find_node(pod.nominated_node);
+  std::optional<Checkpoint> before;
+  bool undoes_failure = false;
+  while (true) {
+    const Attempt attempt = attempt_for(index, pod, domain);
+    const Ranking ranking = decide(attempt, index, tie_order_, nominated);
+    if (!ranking.reason) {
+      state.place(index, ranking.best.front().node);
+      plan.place(index, ranking.best.front().node);
+      return true;
+    }
+    plan.refuse(index, plan.add_reason(*ranking.reason));
+    const bool preempts = may_preempt && state.backlog.preempts() && attempt.entry.may_preempt &&
+                          ranking.reason->kind == Explanation::Kind::kNoFeasibleNode;
+    const std::optional<Eviction> eviction = preempts ? find_eviction(attempt, tie_order_, nominated) : std::nullopt;
+    if (!eviction) break;
+    if (!before) before = checkpoint();
+    nominated = eviction->node;
+    for (const Occupant* victim : eviction->victims) {
+      undoes_failure |= victim->queued || victim->gang != nullptr;
+      remove(*victim, index);
+    }
+  }
+  if (undoes_failure) {
+    roll_back(*std::move(before));
+    plan.refuse(index, plan.add_reason(*rank(index, domain).reason));
+  }
+  return false;
+}
+
+void Attempts::remove(const Occupant& victim, PodIndex preemptor) {
+  state.nodes[victim.node].remove(victim);
+  if (victim.queued) {
+    plan.displace(*victim.queued, victim.gang != nullptr, preemptor);
+  } else {
+    plan.evict(victim, preemptor);
+  }
+}
+
+void Attempts::roll_back(Checkpoint to) {
+  state.nodes = std::move(to.nodes);
+  while (plan.steps().size() > to.steps) plan.undo_last_step();
+  while (state.claims.changes().size() > to.claim_changes) state.claims.undo_last_change();
+}
+
+}  // namespace stowage::reference

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "host/reference/state.h"
+
+namespace stowage::reference {
+
+/// Tries one pod at a time, and keeps the cluster and the plan in step.
+class Attempts {
+ public:
+  using GangDomain = decltype(Attempt::gang_domain);
+
+  struct Checkpoint {
+    std::vector<NodeState> nodes;
+    std::size_t steps = 0;
+    std::size_t claim_changes = 0;
+  };
+
+  Attempts(const Backlog& backlog, std::optional<std::uint64_t> seed);
+
+  /// Places the pod, or gives it its reason.
+  bool try_to_place(PodIndex pod, const GangDomain& domain, bool may_preempt);
+
+  /// All of the feasible nodes, best first.
+  Ranking rank(PodIndex pod, const GangDomain& domain = {});
+
+  Checkpoint checkpoint() const { return {state.nodes, plan.steps().size(), state.claims.changes().size()}; }
+  void roll_back(Checkpoint to);
+
+  State state;
+  Plan plan;
+
+ private:
+  Attempt attempt_for(PodIndex index, const Pod& pod, const GangDomain& domain) const;
+  std::optional<NodeIndex> find_node(const std::string& name) const;
+  void remove(const Occupant& victim, PodIndex preemptor);
+
+  std::vector<NodeIndex> tie_order_;
+  std::vector<const Occupant*> nominees_;
+};
+
+}  // namespace stowage::reference

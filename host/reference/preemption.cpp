@@ -1,0 +1,169 @@
+#include "host/reference/preemption.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace stowage::reference {
+namespace {
+
+using Pods = std::vector<const Occupant*>;
+
+bool is_more_important(const Occupant* a, const Occupant* b) {
+  if (a->priority != b->priority) return a->priority > b->priority;
+  if ((a->gang != nullptr) != (b->gang != nullptr)) return a->gang != nullptr;
+  if (a->started != b->started) return a->started < b->started;
+  return a->started == kNotStarted ? b->arrived_before(*a) : a->arrived_before(*b);
+}
+
+/// What is left of each disruption budget.
+class Allowance {
+ public:
+  explicit Allowance(const Catalog& catalog) {
+    catalog.for_each<DisruptionBudget>([&](const DisruptionBudget& each) { left_[&each] = each.allowed; });
+  }
+
+  /// Takes a unit from each budget that selects the pod, and returns how many of those are now overdrawn.
+  int take(const Occupant& pod) {
+    int overdrawn = 0;
+    for (auto& [budget, left] : left_) {
+      if (budget->ns() != pod.pod->ns || budget->selector.empty() || pod.pod->labels.empty()) continue;
+      if (!budget->selector.matches(pod.pod->labels) || std::ranges::count(budget->disrupted_pods, pod.name) > 0)
+        continue;
+      overdrawn += --left < 0 ? 1 : 0;
+    }
+    return overdrawn;
+  }
+
+ private:
+  std::map<const DisruptionBudget*, std::int64_t> left_;
+};
+
+/// The trial of one node.
+class Trial {
+ public:
+  Trial(const Attempt& attempt, Filters& filters, NodeIndex index)
+      : attempt_(attempt), filters_(filters), index_(index), node_(attempt.state.nodes[index]) {}
+
+  /// Returns whether some victims make room.
+  bool run() {
+    Pods removed = removable();
+    for (const Occupant* pod : removed) take_out(pod);
+    const bool makes_room = !removed.empty() && fits();
+    if (makes_room) put_back(removed);
+    for (const Occupant* pod : out_) filters_.add(*pod, node_);
+    if (makes_room) list_victims();
+    return !victims.empty();
+  }
+
+  /// kube-scheduler's five keys. The lowest wins.
+  auto cost() const {
+    const auto key = [](const Occupant* pod) { return std::pair(-std::int64_t{pod->priority}, pod->started); };
+    const Occupant* first = std::ranges::min(victims, {}, key);
+    std::int64_t sum = 0;
+    for (const Occupant* victim : victims) sum += victim->priority + (std::int64_t{1} << 31);
+    return std::tuple(guarded_victims_, first->priority, sum, victims.size(), ~first->started);
+  }
+
+  Pods victims;
+
+ private:
+  bool fits() { return filters_.judge(node_, index_).is_feasible(); }
+  bool is_lower(const Occupant* pod) const { return pod->priority < attempt_.entry.priority && !pod->pod->is_static; }
+
+  void take_out(const Occupant* pod) {
+    if (out_.insert(pod).second) filters_.remove(*pod, node_);
+  }
+
+  /// By importance. Of a gang that cannot go whole, only its spare members.
+  Pods removable() const {
+    Pods candidates = node_.residents;
+    std::ranges::sort(candidates, is_more_important);
+    Pods removed;
+    std::map<const Gang*, std::size_t> taken;
+    for (auto pod = candidates.rbegin(); pod != candidates.rend(); ++pod) {
+      const Gang* gang = (*pod)->gang;
+      if (!is_lower(*pod) || (gang != nullptr && gang == attempt_.entry.gang)) continue;
+      if (gang != nullptr) {
+        const Pods members = attempt_.state.members_of(*gang);
+        const bool may_go_whole = std::ranges::all_of(members, [&](const Occupant* each) { return is_lower(each); });
+        if (!may_go_whole && ++taken[gang] > gang->spare_members(members.size())) continue;
+      }
+      removed.insert(removed.begin(), *pod);
+    }
+    return removed;
+  }
+
+  void put_back(Pods removed) {
+    Allowance allowance(attempt_.state.cluster.catalog);
+    for (const Occupant* pod : removed) {
+      if (allowance.take(*pod) > 0) guarded_.insert(pod);
+    }
+    std::ranges::stable_partition(removed, [&](const Occupant* pod) { return guarded_.contains(pod); });
+    std::map<const Gang*, std::size_t> taken;
+    for (const Occupant* pod : removed) {
+      const Gang* gang = pod->gang;
+      if (doomed_.contains(gang)) continue;
+      out_.erase(pod);
+      filters_.add(*pod, node_);
+      if (fits()) continue;
+      take_out(pod);
+      if (gang == nullptr || ++taken[gang] <= gang->spare_members(attempt_.state.members_of(*gang).size())) continue;
+      doomed_.insert(gang);
+      for (const Occupant* other : removed) {
+        if (other->gang == gang) take_out(other);
+      }
+    }
+  }
+
+  void list_victims() {
+    for (const Occupant* pod : out_) {
+      if (doomed_.contains(pod->gang)) continue;
+      victims.push_back(pod);
+      guarded_victims_ += guarded_.contains(pod) ? 1 : 0;
+    }
+    for (const Gang* gang : doomed_) {
+      Allowance allowance(attempt_.state.cluster.catalog);
+      for (const Occupant* member : attempt_.state.members_of(*gang)) {
+        victims.push_back(member);
+        guarded_victims_ += allowance.take(*member);
+      }
+    }
+  }
+
+  const Attempt& attempt_;
+  Filters& filters_;
+  NodeIndex index_;
+  NodeState node_;
+  std::set<const Occupant*> out_;
+  std::set<const Occupant*> guarded_;
+  std::set<const Gang*> doomed_;
+  std::int64_t guarded_victims_ = 0;
+};
+
+}  // namespace
+
+std::optional<Eviction> find_eviction(const Attempt& attempt, const std::vector<NodeIndex>& tie_order,
+                                      std::optional<NodeIndex> nominated) {
+  Filters filters(attempt);
+  const auto might_yield = [&](NodeIndex node) { return filters.judge(attempt.state.nodes[node], node).might_yield; };
+  const auto is_making_way = [&](const Occupant* each) {
+    return each->pod->is_preempted && each->priority < attempt.entry.priority;
+  };
+  if (nominated && might_yield(*nominated) &&
+      std::ranges::any_of(attempt.state.nodes[*nominated].residents, is_making_way)) {
+    return std::nullopt;
+  }
+
+  std::optional<Eviction> best;
+  decltype(std::declval<Trial>().cost()) least_cost;
+  for (const NodeIndex node : tie_order) {
+    if (!might_yield(node)) continue;
+    Trial trial(attempt, filters, node);
+    if (!trial.run() || (best && least_cost <= trial.cost())) continue;
+    least_cost = trial.cost();
+    best = {node, trial.victims};
+  }
+  return best;
+}
+
+}  // namespace stowage::reference

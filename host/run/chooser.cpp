@@ -1,0 +1,126 @@
+#include "host/run/chooser.h"
+
+#include "host/ranking.h"
+#include "kernels/block_rules.h"
+
+namespace stowage::host {
+
+bool Chooser::suits_view(const Applicant& applicant) {
+  const PodClass& pod_class = *applicant.pod_class;
+  const auto splits_cells = [&](const LabelColumn* key) {
+    return std::ranges::count(pod_class.terms.reach_keys, key) > 0;
+  };
+  return pod_class.needs_scan() && (applicant.volumes.signature == 0 || pod_class.barrier != nullptr) &&
+         (applicant.volumes.reach == nullptr || std::ranges::all_of(applicant.volumes.reach->keys(), splits_cells));
+}
+
+Chooser::Choice Chooser::choose(const Applicant& applicant) {
+  if (applicant.exclusive_claims_in_use > 0) return {Choice::Kind::kNoFeasibleNode};
+  if (!suits_view(applicant)) return choose_by_trial(applicant);
+  const Choice choice = choose_from_view(applicant);
+  if (choice.kind == Choice::Kind::kNode && !NodeTrial(state_, applicant).verdict_on(choice.node).is_feasible()) {
+    throw DeviceError("the backend offered a node that the pod does not fit");
+  }
+  return choice;
+}
+
+Chooser::Choice Chooser::choose_from_view(const Applicant& applicant) {
+  if (applicant.pod_class->barrier != nullptr) update_barrier(applicant);
+  const Reach* reach = applicant.volumes.reach;
+  return window_.view(applicant.class_id).choose([&](NodeId node) {
+    return applicant.domain.admits(node) && (reach == nullptr || reach->admits(state_.cluster().nodes()[node]));
+  });
+}
+
+void Chooser::update_barrier(const Applicant& applicant) {
+  Barrier& barrier = *applicant.pod_class->barrier;
+  const NodeTable& nodes = state_.cluster().nodes();
+  barrier.is_closed.resize(nodes.rows());
+  revised_.clear();
+  const bool follows = barrier.revisions.collect(state_.mounts().log(), state_.peculiar_nodes(applicant), revised_);
+  const std::uint32_t signature = std::exchange(barrier.signature, applicant.volumes.signature);
+  if (signature != barrier.signature || (!follows && signature != 0)) revised_ = nodes.occupied_rows();
+  for (const NodeId node : revised_) {
+    if (node != Revisions::kEveryNode) barrier.set(node, is_barred(applicant, node));
+  }
+}
+
+bool Chooser::is_barred(const Applicant& applicant, NodeId node) const {
+  bool has_nominees = false;
+  state_.for_each_nominee(node, applicant, [&](const Occupant&) { has_nominees = true; });
+  if (has_nominees) return !NodeTrial(state_, applicant).verdict_on(node).is_feasible();
+  if (applicant.volumes.signature == 0) return false;
+
+  const PackedCluster& cluster = state_.cluster();
+  const Mounts& mounts = *applicant.volumes.mounts;
+  return std::ranges::any_of(applicant.pod_class->pipeline->filters, [&](Plugin filter) {
+    if (filter == Plugin::kVolumeBinding)
+      return match_waiting_claims(mounts, cluster.nodes()[node]).refusal.has_value();
+    return (filter == Plugin::kVolumeRestrictions || filter == Plugin::kNodeVolumeLimits) &&
+           !cluster.volume_filters()
+                .refusals(filter, mounts, cluster.nodes()[node], {state_.mounts().on(node)})
+                .empty();
+  });
+}
+
+std::span<Contender> Chooser::try_candidates(const Applicant& applicant) {
+  const PodClass& pod_class = *applicant.pod_class;
+  const kernels::Columns& columns = state_.cluster().columns();
+  const std::span<const NodeId> candidates = state_.candidates(applicant);
+  pod_class.catch_up_counts();
+  NodeTrial trial(state_, applicant);
+  contenders_.clear();
+  for (const NodeId node : candidates) {
+    if (!trial.verdict_on(node).is_feasible()) continue;
+    if (candidates.size() == 1) return {&contenders_.emplace_back(Contender{.sample = node}), 1};
+    kernels::Merit merit = 0;
+    kernels::score_block(columns.demand_tables(), *pod_class.demand, columns.resources.block(node), {&node, 1}, &merit);
+    contenders_.push_back({.standing = trial.standing(),
+                           .key = kernels::make_key(merit, node),
+                           .nodes = 1,
+                           .sample = node,
+                           .soft_taints = trial.static_verdict().soft_taints,
+                           .preference = trial.static_verdict().preference});
+  }
+  if (contenders_.size() <= 1) return contenders_;
+  add_up_scores(pod_class, contenders_, [](const LabelColumn& key, std::span<Contender* const> scored) {
+    absl::flat_hash_set<ValueId> domains;
+    for (const Contender* each : scored) domains.insert(key[each->sample]);
+    return std::ssize(domains);
+  });
+  return contenders_;
+}
+
+bool Chooser::is_better(const Contender& a, const Contender& b) const {
+  return a.total != b.total ? a.total > b.total : state_.cluster().nodes().wins_tie(a.sample, b.sample);
+}
+
+Chooser::Choice Chooser::choose_by_trial(const Applicant& applicant) {
+  const std::span<Contender> feasible = try_candidates(applicant);
+  if (feasible.empty()) return {Choice::Kind::kNoFeasibleNode};
+  if (feasible.size() > 1 && applicant.pod_class->scoring_error) return {Choice::Kind::kScoringError};
+  return {Choice::Kind::kNode, std::ranges::min_element(feasible, std::bind_front(&Chooser::is_better, this))->sample};
+}
+
+Ranking Chooser::rank(const Applicant& applicant, std::size_t most) {
+  const PodClass& pod_class = *applicant.pod_class;
+  if (pod_class.pipeline->broken_filter || applicant.exclusive_claims_in_use > 0) return {};
+  if (suits_view(applicant)) {
+    if (pod_class.barrier != nullptr) update_barrier(applicant);
+    window_.begin();
+    window_.admit(applicant.class_id, 1);
+    window_.scan(most);
+    return choose_from_view(applicant).kind == Choice::Kind::kNode ? window_.view(applicant.class_id).rank(most)
+                                                                   : Ranking();
+  }
+  const std::span<Contender> feasible = try_candidates(applicant);
+  if (feasible.size() > 1 && pod_class.scoring_error) return {};
+  std::ranges::sort(feasible, std::bind_front(&Chooser::is_better, this));
+  Ranking ranking{.feasible_nodes = std::ssize(feasible)};
+  for (const Contender& each : feasible.first(std::min(most, feasible.size()))) {
+    ranking.best.push_back({state_.cluster().nodes().index_of(each.sample), each.total});
+  }
+  return ranking;
+}
+
+}  // namespace stowage::host

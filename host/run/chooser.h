@@ -1,0 +1,39 @@
+#pragma once
+
+#include "host/run/node_trial.h"
+#include "host/window.h"
+
+namespace stowage::host {
+
+/// Finds a pod's best node: from its class's view where it can, and otherwise by trying its nodes one by one.
+class Chooser {
+ public:
+  using Choice = ClassView::Choice;
+
+  Chooser(RunState& state, Window& window) : state_(state), window_(window) {}
+
+  /// The window must have scanned the pod's class, if that needs a scan.
+  Choice choose(const Applicant& applicant);
+  /// Needs no window.
+  Choice choose_by_trial(const Applicant& applicant);
+
+  /// The best `most` nodes. It opens a window of its own, and leaves the reason to the caller.
+  Ranking rank(const Applicant& applicant, std::size_t most);
+
+ private:
+  static bool suits_view(const Applicant& applicant);
+  Choice choose_from_view(const Applicant& applicant);
+  void update_barrier(const Applicant& applicant);
+  bool is_barred(const Applicant& applicant, NodeId node) const;
+
+  /// A contender for each feasible node, scored if there are several.
+  std::span<Contender> try_candidates(const Applicant& applicant);
+  bool is_better(const Contender& a, const Contender& b) const;
+
+  RunState& state_;
+  Window& window_;
+  std::vector<NodeId> revised_;
+  std::vector<Contender> contenders_;
+};
+
+}  // namespace stowage::host

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "host/packed_cluster.h"
+
+namespace stowage::host {
+
+/// A place among some runs, from which it finds the pods that the plan has not placed.
+class Cursor {
+ public:
+  /// The arguments must outlive it.
+  Cursor(const Plan& plan, std::span<const Run> runs) : plan_(&plan), runs_(runs) {}
+
+  /// The next unplaced pods that are neighbours in one run, or the first of them.
+  std::optional<Run> peek() {
+    constexpr std::uint32_t kLongest = 1 << 17;
+    for (; !runs_.empty(); runs_ = runs_.subspan(1)) {
+      Run stretch = runs_.front();
+      const PodIndex end = stretch.end();
+      next_ = std::max(next_, stretch.first);
+      while (next_ < end && plan_->is_placed(next_)) ++next_;
+      if (next_ >= end) continue;
+      stretch.first = next_;
+      stretch.count = 1;
+      while (stretch.end() < end && stretch.count < kLongest && !plan_->is_placed(stretch.end())) ++stretch.count;
+      return stretch;
+    }
+    return std::nullopt;
+  }
+
+  /// All that `peek` would find from here on.
+  std::vector<Run> rest() {
+    std::vector<Run> stretches;
+    while (const std::optional<Run> stretch = peek()) advance_to(stretches.emplace_back(*stretch).end());
+    return stretches;
+  }
+
+  /// Every pod before this one has had its turn.
+  PodIndex position() const { return next_; }
+  void advance_to(PodIndex pod) { next_ = pod; }
+
+  /// Goes on from the same pod among other runs.
+  void switch_to(std::span<const Run> runs) {
+    runs_ = {std::ranges::upper_bound(runs, next_, {}, &Run::end), runs.end()};
+  }
+
+ private:
+  const Plan* plan_;
+  std::span<const Run> runs_;
+  PodIndex next_ = 0;
+};
+
+}  // namespace stowage::host

@@ -1,0 +1,180 @@
+#include "host/run/explanation.h"
+
+#include "host/run/node_trial.h"
+
+namespace stowage::host {
+namespace {
+
+std::span<const kernels::Row> needs_of(const PackedCluster& cluster, const PodClass& pod_class) {
+  return std::span(cluster.columns().rows).subspan(pod_class.demand->needs.first, pod_class.demand->needs.size);
+}
+
+void tally_shortages(const PackedCluster& cluster, const PodClass& pod_class, const kernels::Shortages& shortages,
+                     RefusalTally& tally) {
+  const auto needs = needs_of(cluster, pod_class);
+  for (std::size_t i = 0; i < needs.size(); ++i) {
+    if (shortages[i] > 0) tally.add(shortage_of(cluster.resource_name(needs[i].column)), shortages[i]);
+  }
+}
+
+std::uint32_t faults_of(const PackedCluster& cluster, const PodClass& pod_class, NodeId node) {
+  return cluster.columns().static_columns().judge(pod_class.statics->rules, node).faults;
+}
+
+/// The map and the shortages are of the sorted rows, so late rows are counted in here, and vacant ones out.
+void tally_static_refusals(const PackedCluster& cluster, const PodClass& pod_class, const CellMap& map,
+                           kernels::Shortages& shortages, RefusalTally& tally) {
+  auto nodes_by_faults = map.nodes_by_faults;
+  const auto needs = needs_of(cluster, pod_class);
+  const auto count = [&](NodeId node, int sign) {
+    const std::uint32_t faults = faults_of(cluster, pod_class, node);
+    nodes_by_faults.at(faults) += sign;
+    for (std::size_t i = 0; i < needs.size() && (faults & pod_class.statics->closing_faults) == 0; ++i) {
+      shortages[i] += kernels::is_short(needs[i], cluster.columns().resources.block(), node) ? sign : 0;
+    }
+  };
+  for (NodeId node = cluster.nodes().sorted_rows(); node < cluster.nodes().rows(); ++node) count(node, 1);
+  for (const NodeId node : cluster.nodes().vacated()) count(node, -1);
+
+  for (std::uint32_t faults = 1; faults < kernels::kStaticFaultCombinations; ++faults) {
+    if (nodes_by_faults.at(faults) == 0) continue;
+    auto refusal = (faults & kernels::kNotNamed) != 0 ? std::optional(Refusal::kNotNamed) : std::nullopt;
+    for (const Plugin filter : pod_class.pipeline->filters) {
+      if (!refusal) refusal = static_refusal(filter, faults);
+    }
+    if (refusal) tally.add({*refusal}, nodes_by_faults.at(faults));
+  }
+}
+
+/// Ports are checked before resources, so a node that lacks both gives only the port as its reason. The view counts
+/// those that lack only the port.
+void reassign_to_ports(const PackedCluster& cluster, const PodClass& pod_class, kernels::Shortages& shortages,
+                       RefusalTally& tally) {
+  std::vector<NodeId> taken;
+  pod_class.terms.for_each([&](const Term& term) {
+    if (!term.sets(Standing::kPortTaken)) return;
+    term.table->catch_up();
+    for (const Move move : term.table->moves()) {
+      if (term.table->around(move.node) > 0) taken.push_back(move.node);
+    }
+  });
+  if (taken.empty()) return;
+  const auto needs = needs_of(cluster, pod_class);
+  const kernels::ResourceBlock resources = cluster.columns().resources.block();
+  std::vector<bool> seen(cluster.nodes().rows());
+  std::int64_t reassigned = 0;
+  for (const NodeId node : taken) {
+    if (seen[node] || (faults_of(cluster, pod_class, node) & pod_class.statics->closing_faults) != 0) continue;
+    seen[node] = true;
+    reassigned += kernels::fits(needs.data(), needs.size(), resources, node) ? 0 : 1;
+    for (std::size_t i = 0; i < needs.size(); ++i) shortages[i] -= kernels::is_short(needs[i], resources, node) ? 1 : 0;
+  }
+  tally.add({Refusal::kPorts}, reassigned);
+}
+
+/// Whether the cell map, the shortage kernel and the view each see just the nodes that the one before lets through.
+bool filters_run_in_tiers(const PodClass& pod_class) {
+  return pod_class.pipeline->filters_in_usual_order && !pod_class.pipeline->broken_filter;
+}
+
+}  // namespace
+
+bool Explainer::is_typical(const Applicant& applicant) {
+  const PodClass& pod_class = *applicant.pod_class;
+  return !pod_class.pinned && !pod_class.scoring_error && applicant.volumes.mounts == nullptr &&
+         applicant.domain.key == nullptr && state_.peculiar_nodes(applicant).empty();
+}
+
+Explanation Explainer::explain(const Applicant& applicant) {
+  const Backlog& backlog = state_.cluster().backlog();
+  if (auto rejection = find_rejection(backlog, *applicant.entry, applicant.pod, applicant.volumes.mounts))
+    return *rejection;
+  if (is_typical(applicant)) return explain_classes({&applicant, 1}).front();
+
+  std::vector<NodeId> shared;
+  if (applicant.volumes.signature != 0) state_.mounts().add_nodes_sharing(*applicant.volumes.mounts, shared);
+  const bool has_exclusive_claims =
+      applicant.volumes.mounts != nullptr && !exclusive_claims(*applicant.volumes.mounts).empty();
+  if (applicant.pod_class->pinned || applicant.entry->holds_nomination() || !shared.empty() ||
+      (has_exclusive_claims && !state_.peculiar_nodes(applicant).empty())) {
+    return explain_node_by_node(applicant);
+  }
+  const auto [known, is_new] =
+      known_.try_emplace({applicant.class_id, applicant.volumes.reach, applicant.volumes.signature,
+                          applicant.domain.key, applicant.domain.value, applicant.exclusive_claims_in_use > 0});
+  if (is_new) known->second = explain_node_by_node(applicant);
+  return known->second;
+}
+
+Explanation Explainer::explain_node_by_node(const Applicant& applicant) {
+  const PackedCluster& cluster = state_.cluster();
+  const PodClass& pod_class = *applicant.pod_class;
+  std::array<std::int64_t, kRefusalCount> refusals{};
+  std::span<const NodeId> nodes = cluster.nodes().occupied_rows();
+  const auto narrow_to = [&](std::span<const NodeId> some, Refusal for_the_rest) {
+    refusals.at(static_cast<std::size_t>(for_the_rest)) += std::ssize(nodes) - std::ssize(some);
+    nodes = some;
+  };
+  if (applicant.domain.key != nullptr) {
+    narrow_to(applicant.domain.nodes(), Refusal::kOutsideGangDomain);
+  } else if (pod_class.pinned) {
+    narrow_to(state_.candidates(applicant), Refusal::kNotNamed);
+  }
+
+  NodeTrial trial(state_, applicant);
+  kernels::Shortages shortages(trial.needs().size());
+  for (const NodeId node : nodes) {
+    const NodeVerdict verdict = trial.verdict_on(node);
+    if (verdict.is_feasible()) return *pod_class.scoring_error;  // Nothing else keeps a pod from a feasible node.
+    if (verdict.kind == NodeVerdict::Kind::kReachedBrokenFilter) {
+      return explain_broken_plugin(*pod_class.pipeline->broken_filter, Stage::kFilter);
+    }
+    for (const Refusal refusal : verdict.refusals) ++refusals.at(static_cast<std::size_t>(refusal));
+    if (verdict.kind != NodeVerdict::Kind::kShortOfResources) continue;
+    for (std::size_t i = 0; i < shortages.size(); ++i) shortages[i] += trial.was_short_of(i) ? 1 : 0;
+  }
+
+  RefusalTally tally;
+  for (std::size_t i = 0; i < kRefusalCount; ++i) tally.add({static_cast<Refusal>(i)}, refusals.at(i));
+  tally_shortages(cluster, pod_class, shortages, tally);
+  return tally.explain(cluster.nodes().node_count());
+}
+
+std::vector<Explanation> Explainer::explain_classes(std::span<const Applicant> applicants) {
+  const PackedCluster& cluster = state_.cluster();
+  std::vector<Explanation> messages(applicants.size());
+  const auto class_at = [&](std::size_t i) -> const PodClass& { return *applicants[i].pod_class; };
+  std::vector<std::size_t> tiered;
+  for (std::size_t i = 0; i < applicants.size(); ++i) {
+    if (filters_run_in_tiers(class_at(i))) {
+      tiered.push_back(i);
+    } else {
+      messages[i] = explain_node_by_node(applicants[i]);
+    }
+  }
+  std::ranges::sort(tiered, {}, [&](std::size_t i) { return class_at(i).statics; });
+
+  for (std::span<const std::size_t> rest = tiered; !rest.empty();) {
+    window_.begin();
+    std::vector<kernels::Scan> scans;
+    while (scans.size() < rest.size() && window_.admit(applicants[rest[scans.size()]].class_id, 1) > 0) {
+      const std::size_t i = rest[scans.size()];
+      scans.push_back({&window_.map_of(applicants[i].class_id).cells, *class_at(i).demand});
+    }
+    window_.scan();
+    for (kernels::Shortages& shortages : window_.backend().count_shortages(scans)) {
+      const std::size_t i = rest.front();
+      rest = rest.subspan(1);
+      RefusalTally tally;
+      tally_static_refusals(cluster, class_at(i), window_.map_of(applicants[i].class_id), shortages, tally);
+      reassign_to_ports(cluster, class_at(i), shortages, tally);
+      tally_shortages(cluster, class_at(i), shortages, tally);
+      window_.view(applicants[i].class_id).tally_refusals(tally);
+      window_.retire(applicants[i].class_id, 1);
+      messages[i] = tally.explain(cluster.nodes().node_count());
+    }
+  }
+  return messages;
+}
+
+}  // namespace stowage::host

@@ -1,0 +1,32 @@
+// The messages of the pods that fit nowhere. The last pass of the queue changes nothing, so each is a count over the
+// final state, and all can be counted together.
+#pragma once
+
+#include "host/run/run_state.h"
+#include "host/window.h"
+
+namespace stowage::host {
+
+/// For pods that cannot be placed as things stand. It opens windows of its own.
+class Explainer {
+ public:
+  Explainer(RunState& state, Window& window) : state_(state), window_(window) {}
+
+  /// Whether the pod's message is that of its class.
+  bool is_typical(const Applicant& applicant);
+  /// One message for each of these typical pods, of distinct classes.
+  std::vector<Explanation> explain_classes(std::span<const Applicant> applicants);
+
+  Explanation explain(const Applicant& applicant);
+
+ private:
+  using Key = std::tuple<std::uint32_t, const Reach*, std::uint32_t, const LabelColumn*, ValueId, bool>;
+
+  Explanation explain_node_by_node(const Applicant& applicant);
+
+  RunState& state_;
+  Window& window_;
+  absl::flat_hash_map<Key, Explanation> known_;
+};
+
+}  // namespace stowage::host

@@ -1,0 +1,55 @@
+#include "host/run/gang_table.h"
+
+namespace stowage::host {
+
+GangDomain GangState::domain() const {
+  if (members_by_domain.empty()) return {key};
+  const auto rank = [&](const auto& each) { return std::pair(-std::int64_t{each.second}, key->texts()[each.first]); };
+  return {key, std::ranges::min_element(members_by_domain, {}, rank)->first};
+}
+
+GangTable::GangTable(PackedCluster& cluster) : cluster_(cluster) {
+  for (const Run& run : cluster.runs()) {
+    const Gang* gang = run.entry->gang;
+    if (gang == nullptr) continue;
+    GangState& state = state_of(*gang);
+    if (state.key == nullptr && !gang->topology_key.empty()) state.key = &cluster.nodes().column(gang->topology_key);
+  }
+  if (!empty()) load();
+}
+
+void GangTable::load() {
+  if (std::exchange(is_loaded_, true)) return;
+  const Priorities priorities(cluster_.backlog().cluster());
+  for (const Resident& resident : cluster_.residents().of_concern([] { return Concerns{.gangs = true}; })) {
+    if (const Gang* gang = cluster_.backlog().gang_of(*resident.pod)) {
+      move(*gang, priorities.priority_of(*resident.pod->spec), cluster_.nodes().id_of(resident.node), 1);
+    }
+  }
+  log_.clear();
+}
+
+GangState& GangTable::state_of(const Gang& gang) {
+  if (gang.id >= states_.size()) states_.resize(gang.id + 1);
+  return states_[gang.id];
+}
+
+bool GangTable::has_started(const Gang& gang) const {
+  const GangState& state = states_[gang.id];
+  return state.alive >= gang.minimum && (state.key == nullptr || !state.members_by_domain.empty());
+}
+
+void GangTable::move(const Gang& gang, std::int32_t priority, NodeId node, int sign) {
+  GangState& state = state_of(gang);
+  const auto count = [&](auto& counts, std::uint32_t where) {
+    if ((counts[where] += sign) == 0) counts.erase(where);
+  };
+  state.alive += sign;
+  state.lowest_priority = std::min(state.lowest_priority, priority);
+  ++state.version;
+  count(state.members_by_node, node);
+  if (state.key != nullptr && state.key->covers(node)) count(state.members_by_domain, (*state.key)[node]);
+  log_.push_back(&gang);
+}
+
+}  // namespace stowage::host

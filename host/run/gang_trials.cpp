@@ -1,0 +1,125 @@
+#include "host/run/gang_trials.h"
+
+namespace stowage::host {
+namespace {
+
+/// How many copies of a member the node has room for, going by the rules that no placement can lift.
+std::int64_t room_on(NodeId node, const QueueEntry& entry, const PodClass& pod_class, const PackedCluster& cluster) {
+  const kernels::Columns& columns = cluster.columns();
+  const kernels::ResourceBlock resources = columns.resources.block();
+  std::int64_t copies = kAmpleRoom;
+  for (const kernels::Row& need :
+       std::span(columns.rows).subspan(pod_class.demand->needs.first, pod_class.demand->needs.size)) {
+    if (kernels::is_short(need, resources, node)) return 0;
+    if (need.amount > 0) copies = std::min(copies, resources.free[resources.at(need, node)] / need.amount);
+  }
+  if ((columns.static_columns().judge(pod_class.statics->rules, node).faults & pod_class.statics->closing_faults) != 0)
+    return 0;
+  if (pod_class.topology_filters.empty()) return copies;
+  bool is_closed = false;
+  pod_class.terms.for_each([&](const Term& term) {
+    is_closed |=
+        term.sets(Standing::kPortTaken | Standing::kRepels | Standing::kRepelled) && term.table->around(node) > 0;
+  });
+  return is_closed ? 0 : excludes_its_copies(*entry.pod, *entry.profile, cluster.nodes()[node]) ? 1 : copies;
+}
+
+/// Whether no more of these members can be placed, short of preemption, than there is room for copies of the last.
+bool room_bounds(std::span<const Run> members) {
+  const Requests& requests = members.back().entry->pod->spec->requests;
+  bool holds_its_ask = true;
+  requests.ask.for_each([&](std::string_view resource, std::int64_t amount) {
+    holds_its_ask &= requests.held.amount(resource) >= amount;
+  });
+  return holds_its_ask &&
+         std::ranges::all_of(members, [&](const Run& run) { return run.class_id == members.back().class_id; });
+}
+
+}  // namespace
+
+GangTrials::GangTrials(RunState& state, Sweeper& sweeper, Window& window)
+    : state_(state), sweeper_(sweeper), window_(window) {
+  for (const Run& run : state.cluster().runs()) {
+    if (run.entry->gang != nullptr) records_[run.entry->gang].members.push_back(run);
+  }
+}
+
+bool GangTrials::try_to_start(const Gang& gang) {
+  Record& record = records_.at(&gang);
+  const std::size_t steps = state_.plan().steps().size();
+  if (record.failed_at_step == steps) return false;
+
+  const std::vector<Run> waiting = Cursor(state_.plan(), record.members).rest();
+  std::size_t members = state_.gangs()[gang].alive;
+  for (const Run& run : waiting) members += run.count;
+  if (members < gang.minimum) {
+    record.reason = explain_small_gang(gang, members);
+  } else if (try_domains(gang, record, waiting)) {
+    return true;
+  }
+  record.failed_at_step = steps;
+  return false;
+}
+
+bool GangTrials::try_domains(const Gang& gang, Record& record, std::span<const Run> waiting) {
+  const GangDomain settled = state_.gangs()[gang].domain();
+  std::vector<Room> rooms = settled.is_open() ? rooms_by_domain(waiting.back(), *settled.key) : std::vector<Room>();
+  if (rooms.empty()) return try_on_terms({&gang, settled}, waiting, &record.reason);
+
+  const auto sort_by_room = [&](int direction) {
+    std::ranges::sort(rooms, {}, [&](const Room& each) {
+      return std::pair(direction * each.members, settled.key->texts()[each.domain]);
+    });
+  };
+  const std::int64_t least_room = room_bounds(waiting) ? std::int64_t{gang.minimum} - state_.gangs()[gang].alive : 0;
+  sort_by_room(1);
+  for (const auto& [room, domain] : rooms) {
+    if (room >= least_room && try_on_terms({&gang, {settled.key, domain}, false}, waiting, nullptr)) return true;
+  }
+
+  sort_by_room(-1);
+  if (std::ranges::none_of(waiting, [&](const Run& run) { return state_.has_prey(*run.entry); })) rooms.resize(1);
+  return std::ranges::any_of(rooms, [&](const Room& room) {
+    return try_on_terms({&gang, {settled.key, room.domain}}, waiting, &room == rooms.data() ? &record.reason : nullptr);
+  });
+}
+
+std::vector<GangTrials::Room> GangTrials::rooms_by_domain(const Run& member, const LabelColumn& key) const {
+  const PodClass& pod_class = state_.cluster().pod_class(member.class_id);
+  pod_class.catch_up_counts();
+  std::vector<Room> rooms;
+  for (ValueId domain = 0; domain < key.domain_count(); ++domain) {
+    if (key.nodes_in(domain).empty()) continue;
+    Room& room = rooms.emplace_back(Room{0, domain});
+    for (const NodeId node : key.nodes_in(domain))
+      room.members += room_on(node, *member.entry, pod_class, state_.cluster());
+  }
+  return rooms;
+}
+
+bool GangTrials::try_on_terms(const GangTerms& terms, std::span<const Run> waiting, Explanation* reason) {
+  const Gang& gang = *terms.gang;
+  const Plan& plan = state_.plan();
+  const RunState::Mark before = state_.mark();
+  const std::size_t running = state_.gangs()[gang].alive;
+  for (std::optional<std::size_t> steps; std::exchange(steps, plan.steps().size()) != plan.steps().size();) {
+    for (Cursor cursor(plan, waiting); cursor.peek();) {
+      sweeper_.sweep_window(cursor, &terms);
+      if (state_.gangs().has_started(gang)) return true;
+    }
+  }
+  if (reason != nullptr) {
+    const Run next = *Cursor(plan, waiting).peek();
+    const bool has_domain = terms.domain.value != kNoValue;
+    *reason = explain_shortfall(
+        gang, {.running = running,
+               .fitted = state_.gangs()[gang].alive - running,
+               .domain = has_domain ? std::optional(terms.domain.key->texts()[terms.domain.value]) : std::nullopt,
+               .next_member = state_.cluster().backlog().qualified_name(next.first),
+               .obstacle = Explainer(state_, window_).explain(state_.applicant(next, next.first, terms.domain))});
+  }
+  state_.roll_back(before);
+  return false;
+}
+
+}  // namespace stowage::host

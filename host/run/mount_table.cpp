@@ -1,0 +1,86 @@
+#include "host/run/mount_table.h"
+
+namespace stowage::host {
+
+MountTable::MountTable(PackedCluster& cluster) : cluster_(cluster) {
+  if (!cluster.claims().are_used()) return;
+  for (const QueueEntry& entry : cluster.backlog().queue()) {
+    any_pod_has_several_claims_ |= entry.pod->volumes && entry.pod->volumes->claims.size() > 1;
+  }
+  for (const Resident& resident : cluster.residents().of_concern([] { return Concerns{.volumes = true}; })) {
+    if (const Mounts* mounts = cluster.claims().look_up(resident)) add(*mounts, cluster.nodes().id_of(resident.node));
+  }
+  log_.clear();
+}
+
+template <class Visit>
+void MountTable::for_each_token(const Mounts& mounts, Visit visit) const {
+  for (const Disk& disk : mounts.disks) visit(absl::HashOf(disk.id));
+  if (!cluster_.volume_filters().has_limits()) return;
+  for (const Mounts::Use& use : mounts.claims) {
+    if (use.state->pool != nullptr || use.state->volume == nullptr) visit(absl::HashOf(use.state));
+    if (use.state->volume != nullptr && cluster_.volume_filters().is_limited(use.state->volume->driver)) {
+      visit(absl::HashOf(use.state->volume->handle));
+    }
+  }
+}
+
+std::span<const Mounts* const> MountTable::on(NodeId node) const {
+  const auto found = by_node_.find(node);
+  if (found == by_node_.end()) return {};
+  return found->second;
+}
+
+int MountTable::exclusive_claims_in_use(const Mounts& mounts) const {
+  return static_cast<int>(std::ranges::count_if(
+      exclusive_claims(mounts), [&](const ClaimState* claim) { return exclusive_users_.contains(claim); }));
+}
+
+void MountTable::add_nodes_sharing(const Mounts& mounts, std::vector<NodeId>& nodes) const {
+  for_each_token(mounts, [&](std::size_t token) {
+    const auto found = nodes_by_token_.find(token);
+    if (found != nodes_by_token_.end()) nodes.insert(nodes.end(), found->second.begin(), found->second.end());
+  });
+}
+
+void MountTable::add(const Mounts& mounts, NodeId node) {
+  by_node_[node].push_back(&mounts);
+  for_each_token(mounts, [&](std::size_t token) { nodes_by_token_[token].push_back(node); });
+  count_exclusive(mounts, 1);
+  log_.push_back(node);
+}
+
+void MountTable::remove(const Mounts& mounts, NodeId node) {
+  auto& on_node = by_node_[node];
+  on_node.erase(std::ranges::find_if(on_node, [&](const Mounts* each) {
+    return each->claims == mounts.claims && std::ranges::equal(each->disks, mounts.disks);
+  }));
+  count_exclusive(mounts, -1);
+  log_.push_back(node);
+}
+
+void MountTable::count_exclusive(const Mounts& mounts, int sign) {
+  for (const ClaimState* claim : exclusive_claims(mounts)) {
+    if ((exclusive_users_[claim] += sign) == 0) exclusive_users_.erase(claim);
+  }
+}
+
+void MountTable::note(Claims::Change change) {
+  if (change.volume == nullptr) return;
+  // The claim's other users now count its volume in its place.
+  if (const auto users = nodes_by_token_.find(absl::HashOf(change.claim)); users != nodes_by_token_.end()) {
+    const auto nodes = users->second;
+    log_.insert(log_.end(), nodes.begin(), nodes.end());
+    std::ranges::copy(nodes, std::back_inserter(nodes_by_token_[absl::HashOf(change.volume->handle)]));
+  }
+
+  VolumePool& pool = *change.claim->pool;
+  if (!pool.can_refuse() || (!any_pod_has_several_claims_ && pool.has_substitute(*change.volume))) return;
+  constexpr std::size_t kMostListed = 256;
+  const Reach* reach = cluster_.volume_compiler().reach_of(*change.volume);
+  if (reach == nullptr || reach->nodes(cluster_.nodes()).size() > kMostListed)
+    return log_.push_back(Revisions::kEveryNode);
+  std::ranges::copy(reach->nodes(cluster_.nodes()), std::back_inserter(log_));
+}
+
+}  // namespace stowage::host

@@ -1,0 +1,163 @@
+#include "host/run/node_trial.h"
+
+namespace stowage::host {
+namespace {
+
+bool is_wanted(const HostPort& held, const PodSpec& spec) {
+  return std::ranges::any_of(spec.ports, [&](const HostPort& wanted) { return wanted.clashes_with(held); });
+}
+
+}  // namespace
+
+NodeTrial::NodeTrial(const RunState& state, const Applicant& applicant)
+    : state_(state),
+      applicant_(applicant),
+      class_(*applicant.pod_class),
+      columns_(state.cluster().columns()),
+      needs_(&columns_.rows[class_.demand->needs.first], class_.demand->needs.size),
+      free_(needs_.size()),
+      was_short_(needs_.size()) {
+  if (class_.topology_filters.empty()) return;
+  class_.catch_up_counts();
+  class_.spread.work_out_floors();
+}
+
+void NodeTrial::start(NodeId node) {
+  node_ = node;
+  static_verdict_ = columns_.static_columns().judge(class_.statics->rules, node);
+  const kernels::ResourceBlock resources = columns_.resources.block();
+  for (std::size_t i = 0; i < needs_.size(); ++i) free_[i] = resources.free[resources.at(needs_[i], node)];
+  exclusive_claims_in_use_ = applicant_.exclusive_claims_in_use;
+  is_changed_ = false;
+  shifts_.peers.clear();
+  shifts_.partners = 0;
+}
+
+void NodeTrial::begin_changes() {
+  is_changed_ = true;
+  term_shifts_.assign(class_.terms.coarse.size() + class_.terms.fine.size(), 0);
+  const std::vector<Occupant>& occupants = state_.occupants().on(node_);
+  for (std::size_t i = 0; i < needs_.size(); ++i) {
+    if (free_[i] != kernels::kLeastFree) continue;  // Where a sum was cut off.
+    free_[i] = columns_.resources.allocatable[columns_.resources.block().at(needs_[i], node_)];
+    for (const Occupant& occupant : occupants) free_[i] -= occupant.imprint->footprint[needs_[i].column];
+  }
+  clashing_ports_.clear();
+  const PodSpec& spec = *applicant_.entry->pod->spec;
+  for (const Occupant& occupant : std::span(occupants).first(spec.ports.empty() ? 0 : occupants.size())) {
+    std::ranges::copy_if(occupant.ports, std::back_inserter(clashing_ports_),
+                         [&](const HostPort* held) { return is_wanted(*held, spec); });
+  }
+  if (applicant_.volumes.mounts == nullptr) return;
+  mounts_.clear();
+  for (const Occupant& occupant : occupants) {
+    if (occupant.mounts != nullptr) mounts_.push_back(occupant.mounts);
+  }
+}
+
+void NodeTrial::move(const Occupant& occupant, int sign) {
+  if (!is_changed_) begin_changes();
+  const Imprint& imprint = *occupant.imprint;
+  for (std::size_t i = 0; i < needs_.size(); ++i) free_[i] -= __int128{sign} * imprint.footprint[needs_[i].column];
+
+  if (!class_.topology_filters.empty()) {
+    for (const HostPort& held : occupant.pod->spec->ports) {
+      std::erase_if(clashing_ports_, [&](const HostPort* each) { return *each == held; });
+      if (sign > 0 && is_wanted(held, *applicant_.entry->pod->spec)) clashing_ports_.push_back(&held);
+    }
+    class_.spread.shift(*occupant.pod, node_, sign, shifts_);
+    auto* shift = term_shifts_.begin();
+    class_.terms.for_each([&](const Term& term) {
+      if (term.sets(Standing::kAffinityFlags) && term.table->key().covers(node_)) {
+        *shift += sign * term.table->weight_of(imprint.memberships);
+        if (term.operand == Standing::kLacksPartner) shifts_.partners = *shift;
+      }
+      ++shift;
+    });
+  }
+
+  if (applicant_.volumes.mounts == nullptr || occupant.mounts == nullptr) return;
+  exclusive_claims_in_use_ += sign * exclusive_namesakes(*applicant_.volumes.mounts, *occupant.mounts);
+  if (sign > 0) {
+    mounts_.push_back(occupant.mounts);
+  } else {
+    std::erase(mounts_, occupant.mounts);
+  }
+}
+
+NodeVerdict NodeTrial::verdict() {
+  absl::InlinedVector<const Occupant*, 2> nominees;
+  state_.for_each_nominee(node_, applicant_, [&](const Occupant& each) { nominees.push_back(&each); });
+  if (nominees.empty()) return first_objection();
+
+  if (!is_changed_) begin_changes();
+  const std::vector<const HostPort*> ports = clashing_ports_;
+  for (const Occupant* nominee : nominees) move(*nominee, 1);
+  NodeVerdict with_nominees = first_objection();
+  for (const Occupant* nominee : nominees) move(*nominee, -1);
+  clashing_ports_ = ports;
+  return with_nominees.is_feasible() ? first_objection() : with_nominees;
+}
+
+Standing NodeTrial::standing() const {
+  Standing standing = class_.terms.blank();
+  Terms::apply(class_.terms.coarse, node_, standing);
+  Terms::apply(class_.terms.fine, node_, standing);
+  return standing;
+}
+
+Standing NodeTrial::shifted_standing() const {
+  Standing standing = class_.terms.blank();
+  const auto* shift = term_shifts_.begin();
+  class_.terms.for_each([&](const Term& term) { term.apply(term.table->around(node_) + *shift++, standing); });
+  standing.flags = (standing.flags & ~Standing::kPortTaken) | (clashing_ports_.empty() ? 0U : Standing::kPortTaken);
+  return standing;
+}
+
+Refusals NodeTrial::volume_refusals(Plugin filter) const {
+  const PackedCluster& cluster = state_.cluster();
+  return cluster.volume_filters().refusals(
+      filter, *applicant_.volumes.mounts, cluster.nodes()[node_],
+      {is_changed_ ? mounts_ : state_.mounts().on(node_), exclusive_claims_in_use_});
+}
+
+NodeVerdict NodeTrial::first_objection() {
+  using Kind = NodeVerdict::Kind;
+  const std::uint32_t faults = static_verdict_.faults;
+  if (!applicant_.domain.admits(node_)) return {Kind::kRefused, {Refusal::kOutsideGangDomain}};
+  if ((faults & kernels::kNotNamed) != 0 || applicant_.pin.value_or(node_) != node_)
+    return {Kind::kRefused, {Refusal::kNotNamed}};
+
+  bool fits = true;
+  for (std::size_t i = 0; i < needs_.size(); ++i) fits &= !(was_short_[i] = needs_[i].amount > free_[i]);
+  const bool counts = !class_.topology_filters.empty();
+  const bool has_volumes = applicant_.volumes.mounts != nullptr;
+  const Standing around = !counts ? Standing() : is_changed_ ? shifted_standing() : standing();
+  const bool may_object = faults != 0 || !fits || counts || has_volumes;
+  for (const Plugin filter :
+       std::span(class_.pipeline->filters).first(may_object ? class_.pipeline->filters.size() : 0)) {
+    if (filter == Plugin::kNodeResourcesFit) {
+      if (!fits) return {Kind::kShortOfResources};
+    } else if (is_volume_plugin(filter)) {
+      if (!has_volumes) continue;
+      if (Refusals refusals = volume_refusals(filter); !refusals.empty()) return {Kind::kRefused, std::move(refusals)};
+    } else {
+      auto refusal = faults != 0 ? static_refusal(filter, faults) : std::nullopt;
+      if (!refusal && counts) refusal = class_.refusal_by(filter, node_, around, shifts_);
+      if (refusal) return {Kind::kRefused, {*refusal}};
+    }
+  }
+  return {class_.pipeline->broken_filter ? Kind::kReachedBrokenFilter : Kind::kFeasible};
+}
+
+bool NodeTrial::might_yield(const NodeVerdict& verdict) const {
+  if (verdict.kind == NodeVerdict::Kind::kRefused) return might_yield_to_eviction(verdict.refusals.front());
+  const kernels::ResourceBlock resources = columns_.resources.block();
+  // The first need is for a place among the node's pods.
+  return verdict.kind == NodeVerdict::Kind::kShortOfResources &&
+         std::ranges::all_of(needs_.subspan(1), [&](const kernels::Row& need) {
+           return need.amount <= resources.allocatable[resources.at(need, node_)];
+         });
+}
+
+}  // namespace stowage::host

@@ -1,0 +1,69 @@
+// Every filter, on one node, on the host.
+#pragma once
+
+#include "host/run/run_state.h"
+
+namespace stowage::host {
+
+struct NodeVerdict {
+  enum class Kind { kFeasible, kRefused, kShortOfResources, kReachedBrokenFilter };
+
+  Kind kind = Kind::kFeasible;
+  Refusals refusals;  ///< If refused.
+
+  bool is_feasible() const { return kind == Kind::kFeasible; }
+};
+
+/// Tries one pod on one node after another, each as it stands or with pods taken away and added. It changes nothing
+/// else, and once one has been made, threads may use copies of it.
+class NodeTrial {
+ public:
+  /// The arguments must outlive it, and stay as they are.
+  NodeTrial(const RunState& state, const Applicant& applicant);
+
+  void start(NodeId node);
+  /// The node's occupants must have been loaded.
+  void move(const Occupant& occupant, int sign);
+
+  /// That of the first filter to object. The pod must pass with the node's nominees, and without them.
+  NodeVerdict verdict();
+  NodeVerdict verdict_on(NodeId node) {
+    start(node);
+    return verdict();
+  }
+
+  // These are about the last verdict.
+  bool was_short_of(std::size_t need) const { return was_short_[need]; }
+  bool might_yield(const NodeVerdict& verdict) const;
+
+  std::span<const kernels::Row> needs() const { return needs_; }
+  kernels::StaticVerdict static_verdict() const { return static_verdict_; }
+  /// With the counts that scores read, and without the node's nominees.
+  Standing standing() const;
+
+ private:
+  NodeVerdict first_objection();
+  void begin_changes();
+  Standing shifted_standing() const;
+  Refusals volume_refusals(Plugin filter) const;
+
+  const RunState& state_;
+  const Applicant& applicant_;
+  const PodClass& class_;
+  const kernels::Columns& columns_;
+  std::span<const kernels::Row> needs_;
+
+  NodeId node_ = 0;
+  kernels::StaticVerdict static_verdict_;
+  absl::InlinedVector<__int128, 4> free_;  ///< By need.
+  absl::InlinedVector<bool, 8> was_short_;
+
+  bool is_changed_ = false;
+  Shifts shifts_;
+  absl::InlinedVector<std::int32_t, 6> term_shifts_;
+  std::vector<const HostPort*> clashing_ports_;
+  std::vector<const Mounts*> mounts_;
+  int exclusive_claims_in_use_ = 0;
+};
+
+}  // namespace stowage::host

@@ -1,0 +1,139 @@
+#include "host/run/preemption.h"
+
+namespace stowage::host {
+
+std::optional<Eviction> Preemptor::find(const Applicant& applicant, NodeId nominated) {
+  if (nominated != kNoNode && awaits_victims(applicant, nominated)) return std::nullopt;
+  state_.gangs().load();
+  const std::span<const NodeId> candidates = state_.candidates(applicant);
+  Search own;
+  Search& search = candidates.size() <= 1 || applicant.exclusive_claims_in_use > 0 ? own : shared_search(applicant);
+  if (&search != &own && collect_changes(search, applicant) &&
+      changed_.size() + search.heap.size() <= 2 * candidates.size()) {
+    for (const NodeId node : changed_) search.retried_in[node] = search.round;
+    try_nodes(changed_, applicant, search);
+  } else {
+    search.heap.clear();
+    search.retried_in.clear();
+    try_nodes(candidates, applicant, search);
+  }
+
+  const auto is_stale = [&](const Candidate& candidate) {
+    const auto retried = search.retried_in.find(candidate.node);
+    return retried != search.retried_in.end() && retried->second > candidate.round;
+  };
+  while (!search.heap.empty() && is_stale(search.heap.front())) {
+    std::ranges::pop_heap(search.heap, std::bind_front(&Preemptor::is_worse, this));
+    search.heap.pop_back();
+  }
+  if (search.heap.empty()) return std::nullopt;
+  const NodeId node = search.heap.front().node;
+  prices_.prepare(node, applicant, state_);
+  VictimFinder finder(state_, applicant, prices_);
+  finder.try_node(node);
+  return Eviction{node, finder.victims()};
+}
+
+bool Preemptor::awaits_victims(const Applicant& applicant, NodeId nominated) {
+  const auto is_making_way = [&](const Occupant& each) {
+    return each.pod->is_preempted && each.priority() < applicant.entry->priority;
+  };
+  if (std::ranges::none_of(state_.occupants().load(nominated), is_making_way)) return false;
+  NodeTrial trial(state_, applicant);
+  return trial.might_yield(trial.verdict_on(nominated));
+}
+
+Preemptor::Search& Preemptor::shared_search(const Applicant& applicant) {
+  constexpr std::size_t kMostCandidatesKept = 4'000'000;
+  if (candidates_made_ > std::max(kMostCandidatesKept, 8 * state_.cluster().nodes().node_count())) {
+    searches_.clear();
+    candidates_made_ = 0;
+  }
+  // A pod spares its own gang, which matters only if that has pods of lower priority.
+  const Gang* gang = applicant.entry->gang;
+  if (gang != nullptr && state_.gangs()[*gang].lowest_priority >= applicant.entry->priority) gang = nullptr;
+  return searches_[{applicant.class_id, applicant.volumes.reach, applicant.volumes.signature, applicant.domain.key,
+                    applicant.domain.value, gang}];
+}
+
+/// Fills `changed_`, or returns false if any node's answer may have changed.
+bool Preemptor::collect_changes(Search& search, const Applicant& applicant) {
+  const bool is_new = search.round++ == 0;
+  const auto news_in = [&](auto log, std::size_t& read) {
+    return log.subspan(is_new ? read = log.size() : std::exchange(read, log.size()));
+  };
+  const std::span<const NodeId> touched = news_in(state_.touched(), search.touched_read);
+  changed_.assign(touched.begin(), touched.end());
+
+  // Which of a gang's members are spare, and what it costs whole, depend on all of them.
+  absl::flat_hash_set<const Gang*> gangs;
+  for (const Gang* gang : news_in(state_.gangs().log(), search.gangs_read)) {
+    if (state_.gangs()[*gang].lowest_priority >= applicant.entry->priority || !gangs.insert(gang).second) continue;
+    for (const auto& [node, members] : state_.gangs()[*gang].members_by_node) changed_.push_back(node);
+  }
+  const bool domains_suffice = collect_moved_domains(search, *applicant.pod_class);
+  return search.revisions.collect(state_.mounts().log(), state_.peculiar_nodes(applicant), changed_) && domains_suffice;
+}
+
+bool Preemptor::collect_moved_domains(Search& search, const PodClass& pod_class) {
+  if (pod_class.topology_filters.empty()) return true;
+  bool suffices = !search.terms.empty();
+  pod_class.catch_up_counts();
+  search.terms.resize(pod_class.terms.coarse.size() + pod_class.terms.fine.size());
+  auto next = search.terms.begin();
+  absl::flat_hash_set<ValueId> domains;
+  pod_class.terms.for_each([&](const Term& term) {
+    TermSeen& seen = *next++;
+    CountTable& table = *term.table;
+    const bool is_spread = pod_class.spread.is_hard(term);
+    if (!is_spread && !term.sets(Standing::kAffinityFlags)) return;
+    const auto news = std::span(table.moves()).subspan(std::exchange(seen.moves, table.moves().size()));
+    const std::int64_t level = is_spread ? table.least() : table.inhabited_domains();
+    const std::int64_t level_before = std::exchange(seen.level, level);
+    // While all partners may be on one node, evicting them there would let the pod be the first.
+    const bool is_waivable = term.sets(Standing::kLacksPartner) && pod_class.affinity.is_own_partner();
+    if (is_spread ? level != level_before : is_waivable && !news.empty() && std::min(level, level_before) <= 1)
+      suffices = false;
+    domains.clear();
+    for (const Move move : news.first(suffices ? news.size() : 0)) {
+      const ValueId domain = table.key()[move.node];
+      if (domain != kNoValue && domains.insert(domain).second)
+        std::ranges::copy(table.key().nodes_in(domain), std::back_inserter(changed_));
+    }
+  });
+  return suffices;
+}
+
+void Preemptor::try_nodes(std::span<const NodeId> nodes, const Applicant& applicant, Search& search) {
+  for (const NodeId node : nodes) {
+    state_.occupants().load(node);
+    if (!state_.gangs().empty()) prices_.prepare(node, applicant, state_);
+  }
+  costs_.resize(nodes.size());
+  const auto try_some = [&](VictimFinder finder, std::size_t first, std::size_t end) {
+    for (std::size_t i = first; i < end; ++i) costs_[i] = finder.try_node(nodes[i]);
+  };
+  constexpr std::size_t kNodesPerPart = 256;
+  const VictimFinder finder(state_, applicant, prices_);
+  if (nodes.size() <= kNodesPerPart) {
+    try_some(finder, 0, nodes.size());
+  } else {
+    kernels::parallel_for("stowage::find_victims", kernels::team_size(),
+                          (nodes.size() + kNodesPerPart - 1) / kNodesPerPart, [&](std::size_t part, int) {
+                            try_some(finder, part * kNodesPerPart, std::min(nodes.size(), (part + 1) * kNodesPerPart));
+                          });
+  }
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (!costs_[i]) continue;
+    search.heap.push_back({*costs_[i], nodes[i], search.round});
+    std::ranges::push_heap(search.heap, std::bind_front(&Preemptor::is_worse, this));
+    ++candidates_made_;
+  }
+}
+
+bool Preemptor::is_worse(const Candidate& a, const Candidate& b) const {
+  const auto order = a.cost.keys() <=> b.cost.keys();
+  return order != 0 ? order > 0 : state_.cluster().nodes().wins_tie(b.node, a.node);
+}
+
+}  // namespace stowage::host

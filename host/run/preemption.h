@@ -1,0 +1,61 @@
+#pragma once
+
+#include "host/run/victims.h"
+
+namespace stowage::host {
+
+struct Eviction {
+  NodeId node = 0;
+  std::vector<Occupant> victims;  ///< A whole gang's are on other nodes too.
+};
+
+/// Finds where to make room. All nodes are tried once for the pods of a class that have the same volume needs and
+/// domain, on every thread, and after that only those whose answer may have changed.
+class Preemptor {
+ public:
+  explicit Preemptor(RunState& state) : state_(state) {}
+
+  /// For a pod that has no feasible node. `nominated` is the one that it is waiting for, or `kNoNode`.
+  std::optional<Eviction> find(const Applicant& applicant, NodeId nominated);
+
+ private:
+  struct Candidate {
+    EvictionCost cost;
+    NodeId node = 0;
+    std::uint32_t round = 0;
+  };
+
+  /// What a search has seen of one of its class's terms.
+  struct TermSeen {
+    std::size_t moves = 0;
+    std::int64_t level = 0;  ///< A spread's floor, or how many domains have partners.
+  };
+
+  struct Search {
+    std::vector<Candidate> heap;
+    absl::flat_hash_map<NodeId, std::uint32_t> retried_in;  ///< Candidates from earlier rounds are stale.
+    std::uint32_t round = 0;
+    Revisions revisions;
+    std::size_t touched_read = 0;
+    std::size_t gangs_read = 0;
+    std::vector<TermSeen> terms;
+  };
+
+  using Key = std::tuple<std::uint32_t, const Reach*, std::uint32_t, const LabelColumn*, ValueId, const Gang*>;
+
+  bool awaits_victims(const Applicant& applicant, NodeId nominated);
+  Search& shared_search(const Applicant& applicant);
+  bool collect_changes(Search& search, const Applicant& applicant);
+  bool collect_moved_domains(Search& search, const PodClass& pod_class);
+  void try_nodes(std::span<const NodeId> nodes, const Applicant& applicant, Search& search);
+  bool is_worse(const Candidate& a, const Candidate& b) const;
+
+  RunState& state_;
+  GangPrices prices_;
+  absl::flat_hash_map<Key, Search> searches_;
+  std::size_t candidates_made_ = 0;
+  std::vector<NodeId> changed_;
+  std::vector<std::optional<EvictionCost>> costs_;
+};
+
+}  // namespace stowage::host

@@ -1,0 +1,182 @@
+#include "host/run/run_state.h"
+
+namespace stowage::host {
+
+RunState::RunState(PackedCluster& cluster, Ledger& ledger)
+    : cluster_(cluster),
+      ledger_(ledger),
+      plan_(cluster.backlog().pod_count()),
+      mounts_(cluster),
+      gangs_(cluster),
+      occupants_(cluster, plan_) {
+  for (const Run& run : cluster.runs()) {
+    const NodeId node = run.entry->holds_nomination() ? cluster.nodes().find(run.entry->pod->nominated_node) : kNoNode;
+    if (node == kNoNode) continue;
+    occupants_.load(node);
+    for (PodIndex pod = run.first; pod < run.end(); ++pod)
+      nominees_[node].push_back(occupants_.make(*run.entry, pod, node, 0));
+  }
+  for (const auto& [node, nominees] : nominees_) {
+    for (const Occupant& nominee : nominees) waiting_nominees_.push_back(&nominee);
+  }
+}
+
+Applicant RunState::applicant(const Run& run, PodIndex pod, GangDomain domain) {
+  const QueueEntry& entry = *run.entry;
+  Applicant applicant{pod, &entry, run.class_id, &cluster_.pod_class(run.class_id), std::nullopt, domain};
+  if (!entry.pinned_to.empty()) applicant.pin = cluster_.nodes().id_of(entry.pinned_to[pod - entry.first]);
+  if (const Mounts* mounts = cluster_.claims().mounts_of(pod)) {
+    applicant.volumes = cluster_.volume_compiler().compile(*mounts, *entry.profile);
+    if (entry.profile->runs(Plugin::kVolumeRestrictions, Stage::kFilter)) {
+      applicant.exclusive_claims_in_use = mounts_.exclusive_claims_in_use(*mounts);
+    }
+  }
+  return applicant;
+}
+
+std::span<const NodeId> RunState::candidates(const Applicant& applicant) {
+  if (const auto& only = applicant.pin ? applicant.pin : applicant.pod_class->statics->only_node) {
+    return {&*only, *only == kNoNode ? 0U : 1U};
+  }
+  std::span<const NodeId> nodes = cluster_.nodes().occupied_rows();
+  if (applicant.domain.key != nullptr) nodes = applicant.domain.nodes();
+  if (applicant.volumes.reach == nullptr) return nodes;
+  const std::span<const NodeId> reached = applicant.volumes.reach->nodes(cluster_.nodes());
+  return reached.size() < nodes.size() ? reached : nodes;
+}
+
+std::span<const NodeId> RunState::peculiar_nodes(const Applicant& applicant) {
+  peculiar_.clear();
+  if (applicant.volumes.signature != 0) mounts_.add_nodes_sharing(*applicant.volumes.mounts, peculiar_);
+  std::erase_if(waiting_nominees_, [&](const Occupant* each) { return plan_.is_placed(*each->queued); });
+  for (const Occupant* nominee : waiting_nominees_) {
+    if (counts_against(*nominee, applicant)) peculiar_.push_back(cluster_.nodes().id_of(nominee->node));
+  }
+  return peculiar_;
+}
+
+bool RunState::has_prey(const QueueEntry& entry) {
+  if (!entry.may_preempt || !cluster_.backlog().preempts()) return false;
+  if (!lowest_resident_priority_) {
+    lowest_resident_priority_ = cluster_.residents().lowest_priority(Priorities(cluster_.backlog().cluster()));
+  }
+  return entry.priority > std::min(*lowest_resident_priority_, lowest_placed_priority_);
+}
+
+std::span<const NodeId> RunState::touched() { return touched_ ? *touched_ : touched_.emplace(); }
+
+void RunState::place(const Applicant& applicant, NodeId node) {
+  const QueueEntry& entry = *applicant.entry;
+  take_room(applicant.pod_class->footprint, applicant.pod_class->memberships, node);
+  plan_.place(applicant.pod, cluster_.nodes().index_of(node));
+  occupants_.placed(entry, applicant.pod, node);
+  lowest_placed_priority_ = std::min(lowest_placed_priority_, entry.priority);
+  if (entry.gang != nullptr) gangs_.move(*entry.gang, entry.priority, node, 1);
+  if (const Mounts* mounts = applicant.volumes.mounts) {
+    Claims& claims = cluster_.claims();
+    const std::size_t earlier = claims.changes().size();
+    claims.bind(*mounts, *entry.profile, cluster_.nodes()[node]);
+    for (const Claims::Change change : std::span(claims.changes()).subspan(earlier)) mounts_.note(change);
+    mounts_.add(*mounts, node);
+  }
+}
+
+void RunState::undo_place(PodIndex pod, NodeId node) {
+  const Run& run = std::ranges::upper_bound(cluster_.runs(), pod, {}, &Run::first)[-1];
+  const PodClass& pod_class = cluster_.pod_class(run.class_id);
+  occupants_.unplaced(pod, node);
+  give_room_back(pod_class.footprint, pod_class.memberships, node);
+  if (run.entry->gang != nullptr) gangs_.move(*run.entry->gang, run.entry->priority, node, -1);
+  if (const Mounts* mounts = cluster_.claims().mounts_of(pod)) mounts_.remove(*mounts, node);
+}
+
+void RunState::remove(Occupant victim, PodIndex preemptor) {
+  const NodeId node = cluster_.nodes().id_of(victim.node);
+  std::vector<Occupant>& occupants = occupants_.load(node);
+  const auto is_victim = [&](const Occupant& each) {
+    return each.pod == victim.pod && each.arrival == victim.arrival && each.name == victim.name;
+  };
+  const std::vector<HostPort>& freed = victim.pod->spec->ports;
+  std::vector<Occupant> before = occupants;
+  if (!freed.empty()) count_ports(node, -1);
+  std::erase_if(occupants, is_victim);
+  if (!freed.empty()) {
+    for (Occupant& other : occupants) {
+      const auto is_freed = [&](const HostPort* port) { return std::ranges::count(freed, *port) > 0; };
+      other.ports.erase(std::remove_if(other.ports.begin(), other.ports.end(), is_freed), other.ports.end());
+    }
+    count_ports(node, 1);
+  }
+  give_room_back(victim.imprint->footprint, victim.imprint->memberships, node);
+  if (victim.gang != nullptr) gangs_.move(*victim.gang, victim.priority(), node, -1);
+  if (victim.mounts != nullptr) mounts_.remove(*victim.mounts, node);
+
+  if (!victim.queued) {
+    plan_.evict(victim, preemptor);
+  } else {
+    plan_.displace(*victim.queued, victim.gang != nullptr, preemptor);
+    for (const auto& [nominated, nominees] : nominees_) {
+      const auto waiting = std::ranges::find(nominees, victim.queued, &Occupant::queued);
+      if (waiting != nominees.end()) waiting_nominees_.push_back(&*waiting);
+    }
+  }
+  removals_.push_back({std::move(victim), std::move(before)});
+}
+
+void RunState::undo_removal(NodeId node) {
+  auto& [victim, occupants_before] = removals_.back();
+  const bool had_ports = !victim.pod->spec->ports.empty();
+  if (had_ports) count_ports(node, -1);
+  occupants_.load(node) = std::move(occupants_before);
+  if (had_ports) count_ports(node, 1);
+  take_room(victim.imprint->footprint, victim.imprint->memberships, node);
+  if (victim.gang != nullptr) gangs_.move(*victim.gang, victim.priority(), node, 1);
+  if (victim.mounts != nullptr) mounts_.add(*victim.mounts, node);
+  removals_.pop_back();
+}
+
+void RunState::roll_back(Mark to) {
+  while (plan_.steps().size() > to.steps) {
+    const Plan::Step step = plan_.steps().back();
+    const NodeId node = cluster_.nodes().id_of(step.node);
+    plan_.undo_last_step();
+    if (step.kind == Plan::Step::Kind::kPlace) {
+      undo_place(step.pod, node);
+    } else {
+      undo_removal(node);
+    }
+  }
+  for (Claims& claims = cluster_.claims(); claims.changes().size() > to.claim_changes;) {
+    const Claims::Change change = claims.changes().back();
+    claims.undo_last_change();
+    mounts_.note(change);
+  }
+}
+
+void RunState::take_room(const Footprint& footprint, const Memberships& memberships, NodeId node) {
+  ledger_.record(node, [&] { cluster_.resources().debit(footprint, node); });
+  for (PodSet* set : memberships) set->add(node);
+  if (touched_) touched_->push_back(node);
+}
+
+/// The pod must no longer be among the node's occupants.
+void RunState::give_room_back(const Footprint& footprint, const Memberships& memberships, NodeId node) {
+  ledger_.record(node, [&] {
+    ResourceTable& resources = cluster_.resources();
+    if (resources.credit(footprint, node)) return;
+    resources.clear(node);
+    for (const Occupant& occupant : occupants_.load(node)) resources.debit(occupant.imprint->footprint, node);
+  });
+  for (PodSet* set : memberships) set->add(node, -1);
+  if (touched_) touched_->push_back(node);
+}
+
+void RunState::count_ports(NodeId node, int sign) {
+  Memberships memberships;
+  for (const Occupant& occupant : occupants_.on(node)) {
+    for (const HostPort* port : occupant.ports) cluster_.ports().add_memberships(*port, memberships);
+  }
+  for (PodSet* set : memberships) set->add(node, sign);
+}
+
+}  // namespace stowage::host

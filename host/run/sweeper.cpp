@@ -1,0 +1,149 @@
+#include "host/run/sweeper.h"
+
+namespace stowage::host {
+namespace {
+
+/// Whether one of the run's pods fails only if the next would.
+bool has_like_pods(const Run& run) {
+  const QueueEntry& entry = *run.entry;
+  return !entry.pod->volumes && entry.pinned_to.empty() && entry.pod->nominated_node.empty();
+}
+
+}  // namespace
+
+Sweeper::Sweeper(RunState& state, Window& window)
+    : state_(state),
+      window_(window),
+      chooser_(state, window),
+      preemptor_(state),
+      setbacks_(state.cluster().class_count()) {}
+
+void Sweeper::sweep_window(Cursor& cursor, const GangTerms* terms) {
+  open_window(cursor, terms);
+  for (const Run& run : admitted_) {
+    if (!merge(run, cursor, terms)) return;
+  }
+}
+
+void Sweeper::open_window(Cursor ahead, const GangTerms* terms) {
+  window_.begin();
+  admitted_.clear();
+  while (std::optional<Run> run = ahead.peek()) {
+    if (terms == nullptr && is_due_for_trial(run->entry->gang)) break;
+    ahead.advance_to(run->end());
+    const std::uint32_t offered = run->count;
+    if (is_hopeless(*run)) {
+      run->count *= window_.admit_unscanned(1);
+    } else {
+      run->count =
+          class_of(*run).needs_scan() ? window_.admit(run->class_id, offered) : window_.admit_unscanned(offered);
+    }
+    if (run->count > 0) admitted_.push_back(*run);
+    if (run->count < offered) break;
+  }
+  window_.scan();
+}
+
+/// Returns false if the window must end early.
+bool Sweeper::merge(const Run& run, Cursor& cursor, const GangTerms* terms) {
+  const Gang* gang = run.entry->gang;
+  if (terms == nullptr && is_due_for_trial(gang)) return false;  // It has just been evicted.
+  if (is_hopeless(run)) {
+    cursor.advance_to(run.end());
+    return true;
+  }
+  const bool is_scanned = class_of(run).needs_scan();
+  if (is_scanned && !window_.has_scanned(run.class_id)) return false;  // A step in this window has given it hope.
+
+  const Plan& plan = state_.plan();
+  const std::size_t withdrawals = plan.withdrawals();
+  const GangDomain domain = terms != nullptr  ? terms->domain
+                            : gang != nullptr ? state_.gangs()[*gang].domain()
+                                              : GangDomain();
+  for (PodIndex pod = run.first; pod < run.end(); ++pod) {
+    const std::size_t steps = plan.steps().size();
+    const Outcome outcome = attempt(run, pod, domain, terms == nullptr || terms->may_preempt);
+    if (outcome == Outcome::kShortlistTooShort) {
+      window_.note_shortlist_too_short();
+      return false;
+    }
+    cursor.advance_to(pod + 1);
+    if (outcome == Outcome::kFailed && plan.steps().size() == steps && has_like_pods(run)) {
+      if (shares_setbacks(run)) note_setback(run);
+      cursor.advance_to(run.end());
+      break;
+    }
+    if (plan.withdrawals() != withdrawals || (terms != nullptr && state_.gangs().has_started(*gang))) return false;
+  }
+  if (is_scanned) window_.retire(run.class_id, run.count);
+  return true;
+}
+
+Sweeper::Outcome Sweeper::attempt(const Run& run, PodIndex pod, GangDomain domain, bool may_preempt) {
+  using Kind = Chooser::Choice::Kind;
+  const std::string& nominated_name = run.entry->pod->nominated_node;
+  NodeId nominated = nominated_name.empty() ? kNoNode : state_.cluster().nodes().find(nominated_name);
+  const RunState::Mark before = state_.mark();
+  bool undoes_failure = false;
+  for (bool has_evicted = false;; has_evicted = true) {
+    const Applicant applicant = state_.applicant(run, pod, domain);
+    Chooser::Choice choice{Kind::kNode, nominated};
+    if (nominated == kNoNode || !NodeTrial(state_, applicant).verdict_on(nominated).is_feasible()) {
+      choice = has_evicted ? chooser_.choose_by_trial(applicant) : chooser_.choose(applicant);
+    }
+    if (choice.kind == Kind::kShortlistTooShort) return Outcome::kShortlistTooShort;
+    if (choice.kind == Kind::kNode) {
+      state_.place(applicant, choice.node);
+      return Outcome::kPlaced;
+    }
+    if (choice.kind == Kind::kScoringError || !may_preempt || !state_.has_prey(*run.entry)) break;
+    std::optional<Eviction> eviction = preemptor_.find(applicant, nominated);
+    if (!eviction) break;
+    nominated = eviction->node;
+    for (Occupant& victim : eviction->victims) {
+      undoes_failure |= victim.queued || victim.gang != nullptr;
+      state_.remove(std::move(victim), pod);
+    }
+  }
+  // kube-scheduler can evict in vain. Doing so to a pod that is then placed again could go on for ever.
+  if (undoes_failure) state_.roll_back(before);
+  return Outcome::kFailed;
+}
+
+bool Sweeper::shares_setbacks(const Run& run) const {
+  const PodClass& pod_class = class_of(run);
+  return pod_class.needs_scan() && pod_class.barrier == nullptr && run.entry->gang == nullptr && has_like_pods(run);
+}
+
+Sweeper::Setback Sweeper::setback_now(Setback::Needs needs, const PodClass& pod_class) const {
+  const Plan& plan = state_.plan();
+  Setback setback{needs, plan.victim_count() + plan.withdrawals()};
+  if (needs == Setback::Needs::kAnyChange) setback.stamp = plan.steps().size();
+  if (needs == Setback::Needs::kChangeOfCounts) {
+    pod_class.terms.for_each([&](const Term& term) { setback.stamp += term.table->moves().size(); });
+  }
+  return setback;
+}
+
+/// Binds never make room, and pods bound after a class has failed are worth nothing to it as victims. A class that
+/// cannot be scored, though, succeeds once it is down to one feasible node.
+void Sweeper::note_setback(const Run& run) {
+  using enum Setback::Needs;
+  const PodClass& pod_class = class_of(run);
+  const bool is_fickle = pod_class.scoring_error || state_.has_prey(*run.entry);
+  setbacks_[run.class_id] = setback_now(is_fickle                                    ? kAnyChange
+                                        : window_.view(run.class_id).fits_anywhere() ? kChangeOfCounts
+                                                                                     : kEviction,
+                                        pod_class);
+}
+
+bool Sweeper::is_hopeless(const Run& run) const {
+  const PodClass& pod_class = class_of(run);
+  if (run.is_rejected || pod_class.pipeline->broken_filter) return true;
+  if (run.entry->gang != nullptr) return failed_gangs.contains(run.entry->gang);
+  const Setback& setback = setbacks_[run.class_id];
+  return setback.needs != Setback::Needs::kNothing && shares_setbacks(run) &&
+         setback == setback_now(setback.needs, pod_class);
+}
+
+}  // namespace stowage::host

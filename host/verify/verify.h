@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/plan.h"
+
+namespace stowage::host {
+
+/// Replays the plan's steps, and returns a line for each bind that breaks a filter, each pod that was no fair victim,
+/// and each gang that is left in part. It works on the objects themselves, and shares only the model with the engine.
+std::vector<std::string> verify(const Backlog& backlog, const Plan& plan);
+
+}  // namespace stowage::host

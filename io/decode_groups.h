@@ -1,0 +1,21 @@
+// Decodes gangs, in the forms of Kubernetes, its scheduler-plugins and Volcano. All throw FieldError.
+#pragma once
+
+#include <memory>
+
+#include "io/document.h"
+#include "model/catalog.h"
+#include "model/pod.h"
+
+namespace stowage::io {
+
+/// From a pod or a template. Null if it names no group.
+std::shared_ptr<const GroupRef> decode_group_ref(Field metadata, Field spec);
+
+PodGroup decode_pod_group(Field object);
+GroupedWorkload decode_grouped_workload(Field object);
+
+/// The paths of those fields of either kind that could bear on placement, and are not honoured.
+std::vector<std::string> find_unhonoured_fields(Field object);
+
+}  // namespace stowage::io

@@ -1,0 +1,108 @@
+// The objects that rules only look up: storage, disruption budgets and pod groups.
+#pragma once
+
+#include <array>
+#include <variant>
+
+#include <absl/container/node_hash_map.h>
+
+#include "model/storage.h"
+
+namespace stowage {
+
+struct DisruptionBudget {
+  std::string key;
+  LabelSelector selector;  ///< An empty one selects nothing.
+  std::int32_t allowed = 0;
+  std::vector<std::string> disrupted_pods;  ///< Sorted.
+
+  std::string_view ns() const { return std::string_view(key).substr(0, key.find('/')); }
+
+  bool operator==(const DisruptionBudget&) const = default;
+};
+
+/// Of any of the three projects that have the kind.
+struct PodGroup {
+  std::string key;
+  std::uint32_t minimum = 1;
+  std::string topology_key;
+
+  bool operator==(const PodGroup&) const = default;
+};
+
+/// Kubernetes' kind Workload, which in 1.35 defines the groups of its pods.
+struct GroupedWorkload {
+  std::string key;
+  std::map<std::string, std::uint32_t> minimums;  ///< By group.
+  std::string topology_key;
+
+  bool operator==(const GroupedWorkload&) const = default;
+};
+
+using Record = std::variant<Claim, Volume, StorageClass, CsiNode, CsiDriver, StorageCapacity, Attachment,
+                            DisruptionBudget, PodGroup, GroupedWorkload>;
+
+struct RecordKind {
+  std::string_view name;
+  bool has_namespace = false;
+};
+
+/// In the order of `Record`.
+inline constexpr std::array<RecordKind, std::variant_size_v<Record>> kRecordKinds = {{
+    {"PersistentVolumeClaim", true},
+    {"PersistentVolume"},
+    {"StorageClass"},
+    {"CSINode"},
+    {"CSIDriver"},
+    {"CSIStorageCapacity", true},
+    {"VolumeAttachment"},
+    {"PodDisruptionBudget", true},
+    {"PodGroup", true},
+    {"Workload", true},
+}};
+
+template <class T, std::size_t kIndex = 0>
+constexpr std::size_t record_index() {
+  if constexpr (std::is_same_v<T, std::variant_alternative_t<kIndex, Record>>) {
+    return kIndex;
+  } else {
+    return record_index<T, kIndex + 1>();
+  }
+}
+
+const std::string& key_of(const Record& record);
+
+/// Records by kind and key. Their addresses are stable.
+class Catalog {
+ public:
+  Catalog();
+  Catalog(const Catalog& other);
+  Catalog(Catalog&& other) noexcept;
+  Catalog& operator=(const Catalog& other);
+  Catalog& operator=(Catalog&& other) noexcept;
+  ~Catalog();
+
+  /// Takes the place of its namesake.
+  void put(Record record);
+  void erase(std::size_t kind, const std::string& key);
+
+  /// Null if there is none.
+  const Record* find(std::size_t kind, const std::string& key) const;
+  template <class T>
+  const T* find(const std::string& key) const {
+    return std::get_if<T>(find(record_index<T>(), key));
+  }
+
+  /// In no particular order.
+  template <class T, class Visit>
+  void for_each(Visit visit) const {
+    for (const auto& [key, record] : tables_[record_index<T>()]) visit(std::get<T>(record));
+  }
+
+  std::vector<Record> take_all() &&;
+
+ private:
+  std::array<absl::node_hash_map<std::string, Record>, kRecordKinds.size()> tables_;
+};
+
+}  // namespace stowage

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+
+#include "model/cluster.h"
+#include "model/profile.h"
+#include "stowage/explanation.h"
+
+namespace stowage {
+
+/// Pods of which at least `minimum` run, or none. docs/gangs.md has the rules.
+struct Gang {
+  std::string name;      ///< With its namespace.
+  std::uint32_t id = 0;  ///< From 0, in the order that they were asked for.
+  std::uint32_t minimum = 1;
+  std::string topology_key;  ///< Empty unless it is held to one domain.
+  bool is_defined = false;
+
+  std::uint32_t spare_members(std::size_t alive) const { return alive > minimum ? alive - minimum : 0; }
+};
+
+/// Makes one `Gang` for each group that pods name.
+class Gangs {
+ public:
+  explicit Gangs(const Catalog& catalog) : catalog_(catalog) {}
+
+  /// A pending pod may give its group a topology key, if that has none yet.
+  void note_pending(const Pod& pod);
+
+  /// Null for a pod that is terminating, has no group, or has one that asks nothing.
+  const Gang* of(const Pod& pod);
+
+ private:
+  Gang& named_by(const Pod& pod);
+
+  const Catalog& catalog_;
+  absl::node_hash_map<std::string, Gang> by_name_;
+};
+
+/// A node's room for a pod whose resources the profile does not check.
+inline constexpr std::int64_t kAmpleRoom = 1 << 30;
+
+/// Whether a host port or its own anti-affinity keeps a second copy of the pod off the node.
+bool excludes_its_copies(const Pod& pod, const Profile& profile, const Node& node);
+
+Explanation explain_undefined_gang(const Pod& member);
+Explanation explain_small_gang(const Gang& gang, std::size_t members);
+
+/// How a gang's trial ended.
+struct GangShortfall {
+  std::size_t running = 0;
+  std::size_t fitted = 0;
+  std::optional<std::string_view> domain;
+  std::string next_member;
+  Explanation obstacle;
+};
+
+Explanation explain_shortfall(const Gang& gang, GangShortfall shortfall);
+
+}  // namespace stowage

@@ -1,0 +1,17 @@
+// Each of these adds one family of rules to a random cluster, whose pods are labelled `app` with their workload's name.
+#pragma once
+
+#include "model/cluster.h"
+#include "tests/support/dice.h"
+
+namespace stowage::test {
+
+/// Fuller nodes, priorities, start times, disruption budgets, mirror pods and nominations.
+void add_contention(Cluster& cluster, Dice& dice);
+
+/// Claims in every state, pools of volumes, attach limits, storage capacity and in-line disks.
+void add_volumes(Cluster& cluster, Dice& dice);
+
+void add_gangs(Cluster& cluster, Dice& dice);
+
+}  // namespace stowage::test
