@@ -244,7 +244,11 @@ std::uint32_t ClassView::group_for(std::uint32_t cell, NodeId node) {
 }
 
 void ClassView::stand(const Group& group, Standing& standing) const {
-  standing = group.standing;
+  // Assigning would take a tenth of the merge's time.
+  standing.flags = group.standing.flags;
+  standing.attraction = group.standing.attraction;
+  if (standing.peers.size() != group.standing.peers.size()) standing.peers.resize(group.standing.peers.size());
+  for (std::size_t i = 0; i < standing.peers.size(); ++i) standing.peers[i] = group.standing.peers[i];
   Terms::apply(class_->terms.coarse, group.traits.sample, standing);
 }
 

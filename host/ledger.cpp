@@ -27,13 +27,16 @@ void Ledger::grow() {
   after_.resize(all_.columns, stride);
 }
 
-void Ledger::record(NodeId node, absl::FunctionRef<void()> change) {
+void Ledger::note_before(NodeId node) {
   const std::size_t position = nodes_.size();
   if (position == after_.stride) grow();
   for (std::size_t column = 0; column < all_.columns; ++column) {
     free_before_[column * after_.stride + position] = all_.free[column * all_.stride + node];
   }
-  change();
+}
+
+void Ledger::note_after(NodeId node) {
+  const std::size_t position = nodes_.size();
   for (std::size_t column = 0; column < all_.columns; ++column) {
     const std::size_t from = column * all_.stride + node;
     const std::size_t to = column * after_.stride + position;

@@ -3,8 +3,6 @@
 #include <span>
 #include <vector>
 
-#include <absl/functional/function_ref.h>
-
 #include "host/label_column.h"
 #include "kernels/columns.h"
 
@@ -22,7 +20,12 @@ class Ledger {
   void open();
 
   /// Makes a change to the node's free amounts, and records it.
-  void record(NodeId node, absl::FunctionRef<void()> change);
+  template <class Change>
+  void record(NodeId node, Change change) {
+    note_before(node);
+    change();
+    note_after(node);
+  }
 
   std::size_t size() const { return nodes_.size(); }
   std::span<const NodeId> nodes() const { return nodes_; }
@@ -39,6 +42,8 @@ class Ledger {
 
  private:
   void grow();
+  void note_before(NodeId node);
+  void note_after(NodeId node);
 
   const kernels::ResourceColumns& all_;
   std::vector<NodeId> nodes_;

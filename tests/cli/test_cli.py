@@ -52,6 +52,22 @@ class Place(unittest.TestCase):
         out = run("place", "-", "-o", "bindings", stdin=SMALL)[1]
         self.assertEqual(json.loads(out), {"apiVersion": "v1", "kind": "List", "items": [binding]})
 
+    def test_every_format_names_the_victims(self):
+        example = EXAMPLES / "preemption.yaml"
+        self.assertIn("EVICTED       FOR\nshop/report   shop/checkout\n", run("place", example)[1])
+        decisions = json.loads(run("place", example, "-o", "json")[1])["decisions"]
+        self.assertEqual(decisions, [{"pod": "shop/checkout", "node": "b", "victims": ["shop/report"]}])
+        self.assertEqual(
+            run("place", example, "-o", "csv")[1], "pod,node,reason,victims\nshop/checkout,b,,shop/report\n"
+        )
+        self.assertRegex(run("place", example, "-o", "bindings")[2], r"(?s)must be deleted.*shop/report")
+        status, out, _ = run("place", example, "--no-preemption", "-o", "csv")
+        self.assertEqual((status, out.splitlines()[0]), (1, "pod,node,reason"))
+
+    def test_json_gives_the_volumes_of_waiting_claims(self):
+        first = json.loads(run("place", EXAMPLES / "volumes.yaml", "-o", "json")[1])["decisions"][0]
+        self.assertEqual(first["claims"], [{"claim": "shop/data-db-0", "volume": "ssd-b"}])
+
     def test_files_folders_gzip_and_standard_input_combine(self):
         (self.folder / "deep/.git").mkdir(parents=True)
         (self.folder / "deep/b.json.gz").write_bytes(gzip.compress(listing(pod("b"))))
@@ -154,7 +170,7 @@ class Benchmarks(unittest.TestCase):
     def test_the_table_has_a_row_for_every_workload(self):
         status, out, _ = run("bench", "--nodes", 20, "--repeat", 1, "--backend", "cpu")
         self.assertEqual(status, 0)
-        self.assertEqual(sum(" cpu " in line for line in out.splitlines()), 12)
+        self.assertEqual(sum(" cpu " in line for line in out.splitlines()), 15)
 
 
 if __name__ == "__main__":

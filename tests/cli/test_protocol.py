@@ -38,7 +38,10 @@ class Protocol:
             with self.subTest(cluster.parent.name):
                 self.stream.ask(Request(update={"changes": [{"reset": {}}, {"kubernetes_json": read_text(cluster)}]}))
                 self.assertEqual(
-                    self.stream.decide("place {with_stored_pods: true with_missing_replicas: true}"), expected
+                    self.stream.decide(
+                        "place {with_stored_pods: true with_missing_replicas: true with_preemption: true}"
+                    ),
+                    expected,
                 )
 
     def test_a_class_and_a_count_with_reasons_as_codes(self):
@@ -70,6 +73,56 @@ class Protocol:
         self.assertEqual((reply.released.count, list(reply.warnings[0].subjects)), (1, ["shop/x"]))
         self.assertEqual(self.stream.decide("list_unconfirmed {}"), [("shop/z", "a")])
         self.assertEqual(self.stream.decide(place(pod("big", "4"))), [("shop/big", "b")])
+
+    def test_preemption_must_be_asked_for_and_its_victims_are_not_forgotten(self):
+        self.stream.decide(place(pod("low", "3"), 2))
+        urgent = pod("urgent", "2")
+        urgent["spec"]["priority"] = 5
+        reply = self.stream.ask(place(urgent))
+        self.assertEqual(outcomes([reply]), [("shop/urgent", NO_ROOM)])
+        self.assertIn("preemption is not applied", reply.warnings[0].message)
+        for request in (
+            *(place(urgent, with_preemption=True, dry_run=dry) for dry in (True, False, False)),
+            "list_unconfirmed {}",
+        ):
+            decision = self.stream.ask(request).decisions.decisions[-1]
+            self.assertEqual((decision.node, list(decision.victims)), ("a", ["shop/low-0"]))
+        self.assertEqual(self.stream.ask("status {}").status.bound_pods, 2)
+
+    def test_a_volume_stays_taken_until_its_pod_is_released(self):
+        self.stream.ask(
+            """update {
+              changes {storage_class {metadata {name: "s"} provisioner: "kubernetes.io/no-provisioner"
+                                      volume_binding_mode: "WaitForFirstConsumer"}}
+              changes {persistent_volume {metadata {name: "v"} spec {storage_class_name: "s"} status {phase: "Available"}}}
+              changes {persistent_volume_claim {metadata {name: "x" namespace: "shop"} spec {storage_class_name: "s"}}}
+              changes {persistent_volume_claim {metadata {name: "y" namespace: "shop"} spec {storage_class_name: "s"}}}
+            }"""
+        )
+
+        def place_user_of(claim):
+            user = pod(claim, "1")
+            user["spec"]["volumes"] = [{"persistentVolumeClaim": {"claimName": claim}}]
+            return self.stream.ask(place(user)).decisions
+
+        self.assertEqual(
+            [(each.claim, each.volume) for each in place_user_of("x").decisions[0].claims], [("shop/x", "v")]
+        )
+        self.assertEqual(place_user_of("y").reasons[0].causes[0].code, Cause.NO_VOLUME_TO_BIND)
+        self.stream.ask('release {pods: "shop/x"}')
+        self.assertEqual(place_user_of("y").decisions[0].claims[0].volume, "v")
+        self.stream.ask('update {changes {remove {kind: "PersistentVolumeClaim" name: "shop/x"}}}')
+        self.assertEqual(place_user_of("x").reasons[0].code, Reason.REJECTED)
+
+    def test_a_gang_is_placed_whole_or_not_at_all(self):
+        member = pod("job", "3")
+        member["spec"]["schedulingGroup"] = {"podGroupName": "g"}
+        group = 'update {changes {pod_group {metadata {name: "g" namespace: "shop"} spec {min_member: %d}}}}'
+        self.stream.ask(group % 3)
+        (reason,) = self.stream.ask(place(member, 3)).decisions.reasons
+        self.assertEqual((reason.code, reason.causes[0].resource), (Reason.GANG, "cpu"))
+        self.stream.ask(group % 2)
+        self.assertEqual([outcome for _, outcome in self.stream.decide(place(member, 3))], ["a", "b", NO_ROOM])
 
     def test_a_pod_is_not_taken_for_its_earlier_namesake(self):
         old, new = pod("db", "3"), pod("db", "9")

@@ -36,6 +36,22 @@ class StreamFiles(unittest.TestCase):
         from_stream, from_yaml = json.loads(out)["results"]
         self.assertEqual(from_stream["digest"], from_yaml["digest"])
 
+    def test_converted_examples_keep_their_victims_claims_and_gangs(self):
+        for name in ("preemption", "volumes", "gangs"):
+            example = EXAMPLES / f"{name}.yaml"
+            plans = (
+                run("place", example, "-o", "json"),
+                run("place", "-", "-o", "json", stdin=binary_output("convert", example)),
+            )
+            self.assertEqual([(status, err) for status, _, err in plans], [(0, "")] * 2)
+            self.assertEqual(*(json.loads(out)["decisions"] for _, out, _ in plans))
+
+    def test_annotations_that_are_not_read_are_left_out(self):
+        annotated = pod("web")
+        annotated["metadata"]["annotations"] = {"token": "hunter2", "scheduling.k8s.io/group-name": "kept"}
+        converted = binary_output("convert", "-", stdin=listing(annotated))
+        self.assertEqual((b"hunter2" in converted, b"kept" in converted), (False, True))
+
     def test_every_backend_writes_the_same_bytes(self):
         pods = [pod("a", 9), pod("b") | {"spec": {"containers": [{}], "nodeSelector": {"k": "v"}}}, pod("c", 9)]
         plans = [

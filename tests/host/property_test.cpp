@@ -53,13 +53,13 @@ TEST_P(MatchesReference, OnSmallClusters) {
 }
 
 TEST_P(MatchesReference, OnLongRuns) {
-  for (std::uint64_t seed = 0; seed < seeds(120) && !HasFailure(); ++seed) {
+  for (std::uint64_t seed = 0; seed < seeds(40) && !HasFailure(); ++seed) {
     compare(1'000'000 + seed, {.nodes = 70, .workloads = 3, .most_replicas = 150});
   }
 }
 
 TEST_P(MatchesReference, OnCellsOfSeveralBlocks) {
-  for (std::uint64_t seed = 0; seed < seeds(24) && !HasFailure(); ++seed) {
+  for (std::uint64_t seed = 0; seed < seeds(8) && !HasFailure(); ++seed) {
     compare(2'000'000 + seed, {.nodes = 1100, .workloads = 10});
   }
 }

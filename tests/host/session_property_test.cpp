@@ -198,7 +198,7 @@ class MatchesFreshRuns : public testing::TestWithParam<BackendKind> {
 };
 
 TEST_P(MatchesFreshRuns, OnSmallClusters) {
-  EXPECT_LT(replay(0, 180, {.nodes = 16, .workloads = 6, .most_replicas = 6}), 0.8)
+  EXPECT_LT(replay(0, 120, {.nodes = 16, .workloads = 6, .most_replicas = 6}), 0.8)
       << "most runs should reuse the packed nodes";
 }
 

@@ -46,6 +46,21 @@ TEST_F(Library, GivesNodesOrReasons) {
   EXPECT_EQ(*placements.decisions.back().reason, expected);
 }
 
+TEST(LibraryOptions, PreemptionMustBeAskedFor) {
+  for (const bool preempts : {false, true}) {
+    Scheduler scheduler({.preempts = preempts});
+    scheduler.upsert_files({"examples/preemption.yaml"});
+    EXPECT_EQ(scheduler.place_stored().decisions.at(0).victims,
+              std::vector<std::string>(preempts ? 1 : 0, "shop/report"));
+  }
+}
+
+TEST_F(Library, SaysWhichVolumeAClaimGets) {
+  scheduler_.upsert_files({"examples/volumes.yaml"});
+  const Scheduler::ClaimBinding binding = scheduler_.place_backlog().decisions.at(0).claims.at(0);
+  EXPECT_EQ(binding.claim + ' ' + binding.volume, "shop/data-db-0 ssd-b");
+}
+
 TEST_F(Library, ADryRunLeavesNoTrace) {
   EXPECT_THAT(lines(scheduler_.place(pod("x"), Scheduler::Mode::kDryRun)), ElementsAre("default/x a"));
   EXPECT_THAT(lines(scheduler_.place(pod("y") + pod("x"))), ElementsAre("default/y a", "default/x b"));
