@@ -25,21 +25,39 @@ void add_node_caveats(const Node& node, Warnings& warnings) {
 }
 
 void add_pod_caveats(const Backlog& backlog, const Plan& plan, Warnings& warnings) {
-  const auto has_no_class = [](const ClaimUse& use) {
-    return use.source != ClaimUse::Source::kNamed && use.pattern.storage_class.empty();
+  const auto cannot_wait = [&](const ClaimUse& use) {
+    const auto* storage_class = backlog.cluster().catalog.find<StorageClass>(use.pattern.storage_class);
+    return use.source != ClaimUse::Source::kNamed && (storage_class == nullptr || !storage_class->waits_for_consumer);
   };
   for (const QueueEntry& entry : backlog.queue()) {
-    const PodVolumes* volumes = entry.pod->volumes.get();
-    if (volumes == nullptr) continue;
-    if (std::ranges::count(volumes->disks, "", &Disk::id) > 0) {
-      warnings.add("these pods have in-line disks without an id, which no volume rule can count",
-                   entry.describe(backlog.nodes()));
+    const auto warn = [&](std::string_view message) { warnings.add(message, entry.describe(backlog.nodes())); };
+    const Pod& pod = *entry.pod;
+    if (entry.gang != nullptr && !pod.group->topology_key.empty() &&
+        pod.group->topology_key != entry.gang->topology_key) {
+      warn("the gang-topology of these pods is ignored, since their group or an earlier member names another");
     }
-    if (entry.workload != nullptr && !plan.is_placed(entry.first + entry.count - 1) &&
-        std::ranges::any_of(volumes->claims, has_no_class)) {
-      warnings.add("the claim templates of these pods have no storageClassName, and no default class is applied",
-                   entry.describe(backlog.nodes()));
+    if (!pod.volumes) continue;
+    if (std::ranges::count(pod.volumes->disks, "", &Disk::id) > 0)
+      warn("these pods have in-line disks without an id, which no volume rule can count");
+    const PodIndex last = entry.first + entry.count - 1;
+    if (entry.workload != nullptr && !plan.is_placed(last) &&
+        plan.reasons()[plan.reason_id(last)].kind == Explanation::Kind::kRejected &&
+        std::ranges::any_of(pod.volumes->claims, cannot_wait)) {
+      warn(
+          "the claim templates of these pods name no StorageClass of the input that waits for a first consumer; no "
+          "default class is applied");
     }
+  }
+  for (const PodIndex pod : plan.ousted())
+    warnings.add("these pods are placed, and then evicted for others", backlog.qualified_name(pod));
+  std::set<std::string_view> undefined;
+  for (const Resident& victim : plan.evicted()) {
+    const Gang* gang = backlog.gang_of(*victim.pod);
+    if (gang != nullptr && !gang->is_defined) undefined.insert(gang->name);
+  }
+  for (const std::string_view gang : undefined) {
+    warnings.add("these gangs lose members and may fall below their minimum, since their groups are not in the input",
+                 std::string(gang));
   }
 }
 

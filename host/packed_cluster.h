@@ -18,6 +18,11 @@ struct Run {
   bool is_rejected = false;  ///< For its claims, before any node is looked at.
 
   PodIndex end() const { return first + count; }
+
+  /// Whether one of its pods fails only if any other of its class would.
+  bool has_like_pods() const {
+    return !entry->pod->volumes && entry->pinned_to.empty() && entry->pod->nominated_node.empty();
+  }
 };
 
 /// The state of one run: the packed nodes, the queue's pods as classes, and the counts that those read.

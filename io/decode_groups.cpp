@@ -11,6 +11,12 @@ std::string annotated_topology(Field metadata) {
   return std::string(find_annotation(metadata, kGangTopologyAnnotation).value_or(""));
 }
 
+std::string_view group_named_in(Field metadata) {
+  const auto volcano = find_annotation(metadata, kVolcanoGroupNameAnnotation);
+  return metadata["labels"]["scheduling.x-k8s.io/pod-group"].text_or(
+      find_annotation(metadata, kGroupNameAnnotation).value_or(volcano.value_or("")));
+}
+
 /// The `basic` policy asks for no minimum.
 std::uint32_t decode_minimum(Field policy) {
   policy.allow_only({"basic", "gang"});
@@ -27,13 +33,18 @@ std::shared_ptr<const GroupRef> decode_group_ref(Field metadata, Field spec) {
   } else if (const Field group = spec["schedulingGroup"]) {
     ref.name = decode_name(group["podGroupName"]);
   } else {
-    ref.name = metadata["labels"]["scheduling.x-k8s.io/pod-group"].text_or(
-        find_annotation(metadata, kGroupNameAnnotation).value_or(""));
+    ref.name = group_named_in(metadata);
     if (ref.name.empty()) return nullptr;
     if (const auto fault = fault_in_name(ref.name)) metadata.fail("the name of its pod group, " + *fault);
   }
   ref.topology_key = annotated_topology(metadata);
   return std::make_shared<GroupRef>(std::move(ref));
+}
+
+bool has_idle_gang_marks(Field metadata, const GroupRef* group) {
+  const std::string topology = annotated_topology(metadata);
+  return group == nullptr ? !topology.empty() || !group_named_in(metadata).empty()
+                          : !topology.empty() && topology != group->topology_key;
 }
 
 PodGroup decode_pod_group(Field object) {

@@ -12,6 +12,9 @@ namespace stowage::io {
 /// From a pod or a template. Null if it names no group.
 std::shared_ptr<const GroupRef> decode_group_ref(Field metadata, Field spec);
 
+/// Whether the metadata of a pod or a workload names a group or a topology that is not in `group`, its pods' own.
+bool has_idle_gang_marks(Field metadata, const GroupRef* group);
+
 PodGroup decode_pod_group(Field object);
 GroupedWorkload decode_grouped_workload(Field object);
 

@@ -27,10 +27,12 @@ inline constexpr std::string_view kBindCompletedAnnotation = "pv.kubernetes.io/b
 inline constexpr std::string_view kSelectedNodeAnnotation = "volume.kubernetes.io/selected-node";
 inline constexpr std::string_view kStorageClassAnnotation = "volume.beta.kubernetes.io/storage-class";
 inline constexpr std::string_view kGroupNameAnnotation = "scheduling.k8s.io/group-name";
+inline constexpr std::string_view kVolcanoGroupNameAnnotation = "scheduling.volcano.sh/group-name";
 inline constexpr std::string_view kGangTopologyAnnotation = "stowage.io/gang-topology";
 /// All that are read. Others can be large, or secret.
-inline constexpr std::array kAnnotations = {kMirrorAnnotation,       kBindCompletedAnnotation, kSelectedNodeAnnotation,
-                                            kStorageClassAnnotation, kGroupNameAnnotation,     kGangTopologyAnnotation};
+inline constexpr std::array kAnnotations = {
+    kMirrorAnnotation,    kBindCompletedAnnotation,    kSelectedNodeAnnotation, kStorageClassAnnotation,
+    kGroupNameAnnotation, kVolcanoGroupNameAnnotation, kGangTopologyAnnotation};
 
 /// Nothing if it is absent. An empty value is a value.
 std::optional<std::string_view> find_annotation(Field metadata, std::string_view key);

@@ -166,6 +166,13 @@ void ObjectReader::decode(Field object, std::string_view group, std::string_view
   const bool is_core = group.empty() || group == "v1";
   const auto take = [&](Change&& change, Shape shape) {
     if (setting_ == Setting::kStream) decode_name(object["metadata"]["name"]);
+    const Workload* workload = std::get_if<Workload>(&change);
+    const Pod* pod = workload != nullptr ? &workload->pod : std::get_if<Pod>(&change);
+    if (pod != nullptr && has_idle_gang_marks(object["metadata"], pod->group.get())) {
+      warnings_.add(
+          "these objects' gang labels or annotations have no effect; a pod or its template must name the group",
+          describe(object, kind, objects_));
+    }
     sink_(std::move(change), object);
     for (const std::string& stray : find_stray_fields(object, shape)) {
       warnings_.add("these fields are ignored, since Kubernetes 1.34 does not have them there",

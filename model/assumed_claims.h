@@ -27,13 +27,15 @@ class AssumedClaims {
   void assume(const ClaimBinding& binding, const std::string& pod, const std::string& node);
   /// A binding goes with the last of its pods.
   void release(const std::string& pod);
-  /// The record has been added or replaced.
-  void note(const Record& record);
-  void forget(const std::string& claim);
+  /// Drops the bindings that a change to the catalog settles or contradicts. Either record may be null.
+  void note(const Record* before, const Record* after);
 
   const std::map<std::string, Assumption>& by_claim() const { return by_claim_; }
 
  private:
+  void forget(const std::string& claim);
+
+  std::map<std::string, std::string> claim_by_volume_;
   std::map<std::string, Assumption> by_claim_;
   std::map<std::string, std::vector<std::string>> claims_by_pod_;
 };

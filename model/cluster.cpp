@@ -15,6 +15,16 @@ std::string_view api_version_of(Workload::Kind kind) {
   return kind == Workload::Kind::kJob ? "batch/v1" : "apps/v1";
 }
 
+void Cluster::put(Record record) {
+  assumed_claims.note(catalog.find(record.index(), key_of(record)), &record);
+  catalog.put(std::move(record));
+}
+
+void Cluster::erase(std::size_t record_kind, const std::string& key) {
+  assumed_claims.note(catalog.find(record_kind, key), nullptr);
+  catalog.erase(record_kind, key);
+}
+
 Labels Cluster::namespace_labels(std::string_view ns) const {
   const auto declared = namespaces.find(ns);
   Labels labels = declared == namespaces.end() ? Labels{} : declared->second;

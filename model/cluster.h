@@ -69,6 +69,10 @@ struct Cluster {
   Catalog catalog;
   AssumedClaims assumed_claims;  ///< Only a resident cluster has any.
 
+  // These change the catalog, and keep the assumed claims true to it.
+  void put(Record record);
+  void erase(std::size_t record_kind, const std::string& key);
+
   /// With the name label that the API server adds.
   Labels namespace_labels(std::string_view ns) const;
 };

@@ -59,9 +59,14 @@ Explanation explain_undefined_gang(const Pod& member) {
                                                       member.ns, ref.workload, ref.name)};
 }
 
+Explanation explain_unknown_topology(const Gang& gang) {
+  return {Explanation::Kind::kGang, fmt::format("gang {} is held to one value of the label {}, which no node has.",
+                                                gang.name, gang.topology_key)};
+}
+
 Explanation explain_small_gang(const Gang& gang, std::size_t members) {
-  return {Explanation::Kind::kGang,
-          fmt::format("gang {} needs {} members, and has only {}.", gang.name, gang.minimum, members)};
+  return {Explanation::Kind::kGang, fmt::format("gang {} needs {} members, and has only {} running or queued.",
+                                                gang.name, gang.minimum, members)};
 }
 
 Explanation explain_shortfall(const Gang& gang, GangShortfall shortfall) {

@@ -44,6 +44,7 @@ inline constexpr std::int64_t kAmpleRoom = 1 << 30;
 bool excludes_its_copies(const Pod& pod, const Profile& profile, const Node& node);
 
 Explanation explain_undefined_gang(const Pod& member);
+Explanation explain_unknown_topology(const Gang& gang);
 Explanation explain_small_gang(const Gang& gang, std::size_t members);
 
 /// How a gang's trial ended.

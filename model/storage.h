@@ -29,6 +29,7 @@ struct ClaimSpec : VolumeTraits {
   std::optional<LabelSelector> selector;
   std::string volume;
 
+  const VolumeTraits& traits() const { return *this; }
   bool operator==(const ClaimSpec&) const = default;
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "host/reference/preemption.h"
 #include "host/reference/scores.h"
 #include "model/tie_break.h"
 
@@ -78,6 +77,11 @@ Attempt Attempts::attempt_for(PodIndex index, const Pod& pod, const GangDomain& 
 
 Ranking Attempts::rank(PodIndex pod, const GangDomain& domain) {
   return decide(attempt_for(pod, spell_out(state.backlog, pod), domain), pod, tie_order_, std::nullopt);
+}
+
+std::optional<Eviction> Attempts::best_eviction(PodIndex pod, const GangDomain& domain) const {
+  if (!state.backlog.preempts() || !state.backlog.entry_of(pod).may_preempt) return std::nullopt;
+  return find_eviction(attempt_for(pod, spell_out(state.backlog, pod), domain), tie_order_, std::nullopt);
 }
 
 bool Attempts::try_to_place(PodIndex index, const GangDomain& domain, bool may_preempt) {

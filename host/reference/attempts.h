@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/reference/state.h"
+#include "host/reference/preemption.h"
 
 namespace stowage::reference {
 
@@ -23,6 +23,10 @@ class Attempts {
   /// All of the feasible nodes, best first.
   Ranking rank(PodIndex pod, const GangDomain& domain = {});
 
+  /// The best one, whether or not the pod needs it.
+  std::optional<Eviction> best_eviction(PodIndex pod, const GangDomain& domain) const;
+  std::optional<NodeIndex> find_node(const std::string& name) const;
+
   Checkpoint checkpoint() const { return {state.nodes, plan.steps().size(), state.claims.changes().size()}; }
   void roll_back(Checkpoint to);
 
@@ -31,7 +35,6 @@ class Attempts {
 
  private:
   Attempt attempt_for(PodIndex index, const Pod& pod, const GangDomain& domain) const;
-  std::optional<NodeIndex> find_node(const std::string& name) const;
   void remove(const Occupant& victim, PodIndex preemptor);
 
   std::vector<NodeIndex> tie_order_;

@@ -59,11 +59,57 @@ std::optional<Explanation> try_in(const GangDomain& domain, bool may_preempt, co
     }
   }
   const PodIndex next = *std::ranges::find_if(waiting, [&](PodIndex pod) { return !plan.is_placed(pod); });
-  if (domain && *domain) shortfall.domain = **domain;
+  if (domain) shortfall.domain = **domain;
   shortfall.next_member = attempts.state.backlog.qualified_name(next);
   shortfall.obstacle = plan.reasons()[plan.reason_id(next)];
   attempts.roll_back(before);
   return explain_shortfall(gang, shortfall);
+}
+
+/// The domains in the order in which they are tried with preemption.
+std::vector<std::string> by_ease_of_eviction(const std::vector<std::pair<std::int64_t, std::string>>& domains,
+                                             PodIndex member, const Attempts& attempts) {
+  std::map<std::tuple<std::int64_t, std::int32_t, std::int64_t, std::string>, std::string> ordered;
+  for (const auto& [room, name] : domains) {
+    const std::optional<Eviction> eviction = attempts.best_eviction(member, name);
+    ordered[{eviction ? std::get<0>(eviction->cost) : INT64_MAX, eviction ? std::get<1>(eviction->cost) : 0, -room,
+             name}] = name;
+  }
+  std::vector<std::string> names;
+  for (const auto& [ease, name] : ordered) names.push_back(name);
+  return names;
+}
+
+std::optional<Explanation> try_domains(const Gang& gang, const std::vector<PodIndex>& waiting, Attempts& attempts) {
+  const State& state = attempts.state;
+  auto domains = domains_by_name(state.backlog.entry_of(waiting.back()), state);
+  if (domains.empty()) return explain_unknown_topology(gang);
+
+  std::optional<Explanation> while_awaiting_victims;
+  for (const PodIndex pod : waiting) {
+    const QueueEntry& member = state.backlog.entry_of(pod);
+    const std::optional<NodeIndex> node = attempts.find_node(member.pod->nominated_node);
+    const std::string* nominated = node ? state.nodes[*node].label(gang.topology_key) : nullptr;
+    if (nominated == nullptr) continue;
+    const std::optional<Explanation> shortfall = try_in(*nominated, true, gang, waiting, attempts);
+    if (!shortfall) return std::nullopt;
+    if (state.nodes[*node].is_making_way_for(member)) while_awaiting_victims = shortfall;
+    break;
+  }
+
+  std::ranges::sort(domains);
+  for (const auto& [room, name] : domains) {
+    if (!try_in(name, false, gang, waiting, attempts)) return std::nullopt;
+  }
+  if (while_awaiting_victims) return while_awaiting_victims;
+
+  std::optional<Explanation> in_first;
+  for (const std::string& name : by_ease_of_eviction(domains, waiting.back(), attempts)) {
+    const std::optional<Explanation> shortfall = try_in(name, true, gang, waiting, attempts);
+    if (!shortfall) return std::nullopt;
+    if (!in_first) in_first = shortfall;
+  }
+  return in_first;
 }
 
 }  // namespace
@@ -95,21 +141,7 @@ std::optional<Explanation> try_gang(const Gang& gang, Attempts& attempts) {
 
   const GangDomain settled = domain_of(gang, attempts.state);
   if (!settled || *settled) return try_in(settled, true, gang, waiting, attempts);
-  auto domains = domains_by_name(backlog.entry_of(waiting.back()), attempts.state);
-  if (domains.empty()) return try_in(settled, true, gang, waiting, attempts);
-
-  std::ranges::sort(domains);
-  for (const auto& [room, name] : domains) {
-    if (!try_in(name, false, gang, waiting, attempts)) return std::nullopt;
-  }
-  std::ranges::stable_sort(domains, std::greater(), [](const auto& each) { return each.first; });
-  std::optional<Explanation> in_roomiest;
-  for (const auto& [room, name] : domains) {
-    const std::optional<Explanation> shortfall = try_in(name, true, gang, waiting, attempts);
-    if (!shortfall) return std::nullopt;
-    if (!in_roomiest) in_roomiest = shortfall;
-  }
-  return in_roomiest;
+  return try_domains(gang, waiting, attempts);
 }
 
 }  // namespace stowage::reference

@@ -41,22 +41,23 @@ class Allowance {
 /// The trial of one node.
 class Trial {
  public:
-  Trial(const Attempt& attempt, Filters& filters, NodeIndex index)
-      : attempt_(attempt), filters_(filters), index_(index), node_(attempt.state.nodes[index]) {}
-
-  /// Returns whether some victims make room.
-  bool run() {
-    Pods removed = removable();
+  /// Of a gang that cannot go whole, a `careful` trial takes out no more than the least important spare members.
+  Trial(const Attempt& attempt, Filters& filters, NodeIndex index, bool careful)
+      : attempt_(attempt), filters_(filters), index_(index), node_(attempt.state.nodes[index]) {
+    const Pods removed = removable(careful);
     for (const Occupant* pod : removed) take_out(pod);
     const bool makes_room = !removed.empty() && fits();
     if (makes_room) put_back(removed);
     for (const Occupant* pod : out_) filters_.add(*pod, node_);
     if (makes_room) list_victims();
-    return !victims.empty();
+  }
+
+  bool breaks_a_gang() const {
+    return std::ranges::any_of(doomed_, [&](const Gang* gang) { return !may_go_whole(*gang); });
   }
 
   /// kube-scheduler's five keys. The lowest wins.
-  auto cost() const {
+  EvictionKeys cost() const {
     const auto key = [](const Occupant* pod) { return std::pair(-std::int64_t{pod->priority}, pod->started); };
     const Occupant* first = std::ranges::min(victims, {}, key);
     std::int64_t sum = 0;
@@ -74,8 +75,12 @@ class Trial {
     if (out_.insert(pod).second) filters_.remove(*pod, node_);
   }
 
-  /// By importance. Of a gang that cannot go whole, only its spare members.
-  Pods removable() const {
+  bool may_go_whole(const Gang& gang) const {
+    return std::ranges::all_of(attempt_.state.members_of(gang), [&](const Occupant* each) { return is_lower(each); });
+  }
+
+  /// By importance.
+  Pods removable(bool careful) const {
     Pods candidates = node_.residents;
     std::ranges::sort(candidates, is_more_important);
     Pods removed;
@@ -83,11 +88,8 @@ class Trial {
     for (auto pod = candidates.rbegin(); pod != candidates.rend(); ++pod) {
       const Gang* gang = (*pod)->gang;
       if (!is_lower(*pod) || (gang != nullptr && gang == attempt_.entry.gang)) continue;
-      if (gang != nullptr) {
-        const Pods members = attempt_.state.members_of(*gang);
-        const bool may_go_whole = std::ranges::all_of(members, [&](const Occupant* each) { return is_lower(each); });
-        if (!may_go_whole && ++taken[gang] > gang->spare_members(members.size())) continue;
-      }
+      const bool is_rationed = careful && gang != nullptr && !may_go_whole(*gang);
+      if (is_rationed && ++taken[gang] > gang->spare_members(attempt_.state.members_of(*gang).size())) continue;
       removed.insert(removed.begin(), *pod);
     }
     return removed;
@@ -146,22 +148,15 @@ std::optional<Eviction> find_eviction(const Attempt& attempt, const std::vector<
                                       std::optional<NodeIndex> nominated) {
   Filters filters(attempt);
   const auto might_yield = [&](NodeIndex node) { return filters.judge(attempt.state.nodes[node], node).might_yield; };
-  const auto is_making_way = [&](const Occupant* each) {
-    return each->pod->is_preempted && each->priority < attempt.entry.priority;
-  };
-  if (nominated && might_yield(*nominated) &&
-      std::ranges::any_of(attempt.state.nodes[*nominated].residents, is_making_way)) {
+  if (nominated && might_yield(*nominated) && attempt.state.nodes[*nominated].is_making_way_for(attempt.entry))
     return std::nullopt;
-  }
 
   std::optional<Eviction> best;
-  decltype(std::declval<Trial>().cost()) least_cost;
   for (const NodeIndex node : tie_order) {
     if (!might_yield(node)) continue;
-    Trial trial(attempt, filters, node);
-    if (!trial.run() || (best && least_cost <= trial.cost())) continue;
-    least_cost = trial.cost();
-    best = {node, trial.victims};
+    std::optional<Trial> trial(std::in_place, attempt, filters, node, false);
+    if (trial->breaks_a_gang()) trial.emplace(attempt, filters, node, true);
+    if (!trial->victims.empty() && (!best || trial->cost() < best->cost)) best = {node, trial->victims, trial->cost()};
   }
   return best;
 }

@@ -21,6 +21,11 @@ std::vector<const Mounts*> NodeState::mounts() const {
   return all;
 }
 
+bool NodeState::is_making_way_for(const QueueEntry& entry) const {
+  return std::ranges::any_of(
+      residents, [&](const Occupant* each) { return each->pod->is_preempted && each->priority < entry.priority; });
+}
+
 void NodeState::add(const Occupant& occupant) {
   const PodSpec& spec = *occupant.pod->spec;
   residents.push_back(&occupant);

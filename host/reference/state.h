@@ -29,6 +29,8 @@ struct NodeState {
   const std::string* label(std::string_view key) const { return node->labels.find(key); }
   bool has_clashing_port(const PodSpec& spec) const;
   std::vector<const Mounts*> mounts() const;
+  /// Whether a pod of lower priority is still terminating because of preemption.
+  bool is_making_way_for(const QueueEntry& entry) const;
 
   void add(const Occupant& occupant);
   void remove(const Occupant& occupant);

@@ -118,6 +118,7 @@ class Session::Round {
 
   void commit(const Backlog& backlog, const Plan& plan) {
     remove_stand_ins();
+    const auto inherited = inherit_victims(plan);
     remove_victims(backlog, plan);
     store_.bound().make_room_for(plan.placed_count());
     for (const Replicas& replicas : bypassing_) {
@@ -129,11 +130,31 @@ class Session::Round {
     for (const PodIndex pod : plan.bind_order()) {
       if (entry == nullptr || pod - entry->first >= entry->count) entry = &backlog.entry_of(pod);
       if (may_keep(*entry, pod - entry->first)) {
-        assume(*entry, pod - entry->first, store_.bound().site_of(plan.node(pod)), plan.errands(pod));
+        assume(*entry, pod - entry->first, store_.bound().site_of(plan.node(pod)),
+               inherited.contains(pod) ? inherited.at(pod) : plan.errands(pod));
       } else {
         session_.engine_.residents_changed(plan.node(pod));
       }
     }
+  }
+
+  /// The errands of those preemptors whose victims had victims of their own. A client that has missed an answer would
+  /// otherwise never hear of these.
+  absl::flat_hash_map<PodIndex, std::shared_ptr<const Errands>> inherit_victims(const Plan& plan) {
+    absl::flat_hash_map<PodIndex, std::shared_ptr<const Errands>> all;
+    const auto errands_of = [&](PodIndex pod) { return all.contains(pod) ? all.at(pod) : plan.errands(pod); };
+    for (const Plan::Step& step : std::span(plan.steps()).first(plan.victim_count() > 0 ? plan.steps().size() : 0)) {
+      std::shared_ptr<const Errands> owed;
+      if (step.kind == Plan::Step::Kind::kOust) owed = errands_of(step.victim);
+      if (step.kind == Plan::Step::Kind::kEvict)
+        owed = store_.bound().find(plan.evicted()[step.victim].qualified_name())->errands;
+      if (!owed || owed->victims.empty()) continue;
+      auto joined = std::make_shared<Errands>(errands_of(step.pod) ? *errands_of(step.pod) : Errands());
+      joined->victims.insert(joined->victims.end(), owed->victims.begin(), owed->victims.end());
+      std::ranges::sort(joined->victims);
+      all[step.pod] = std::move(joined);
+    }
+    return all;
   }
 
   void remove_victims(const Backlog& backlog, const Plan& plan) {

@@ -27,7 +27,11 @@ NamedRanking Session::rank(const Pod& pod, std::size_t most, Warnings& warnings)
       backlog_of({{.pod = &pod, .owner_selector = store_.owners().selector_of_owner(pod)}}, Preemption::kOff, warnings);
   Ranking ranking = engine_.rank(backlog, store_.bound(), most, warnings);
   Plan plan(1);
-  if (!ranking.best.empty()) plan.place(0, ranking.best.front().node);
+  if (ranking.reason) {
+    plan.refuse(0, plan.add_reason(*ranking.reason));
+  } else {
+    plan.place(0, ranking.best.front().node);
+  }
   add_caveats(backlog, plan, warnings);
   if (backlog.queue().front().gang != nullptr || !pod.nominated_node.empty()) {
     warnings.add("these pods are ranked without regard to their gangs and nominated nodes", pod.qualified_name());

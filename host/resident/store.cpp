@@ -79,10 +79,7 @@ void Store::upsert(Service service) {
   owners_.add(stored = std::move(service));
 }
 
-void Store::upsert(Record record) {
-  surroundings_.assumed_claims.note(record);
-  surroundings_.catalog.put(std::move(record));
-}
+void Store::upsert(Record record) { surroundings_.put(std::move(record)); }
 
 void Store::upsert(Profiles given) {
   if (given.replace_all) profiles_.clear();
@@ -102,10 +99,7 @@ void Store::remove(const Removal& removal) {
       if (const auto index = bound_.find_node(name)) remove_node(*index);
       break;
     case Removal::Kind::kPod: remove_pod(removal.key()); break;
-    case Removal::Kind::kRecord:
-      if (removal.record_kind == record_index<Claim>()) surroundings_.assumed_claims.forget(removal.key());
-      surroundings_.catalog.erase(removal.record_kind, removal.key());
-      break;
+    case Removal::Kind::kRecord: surroundings_.erase(removal.record_kind, removal.key()); break;
     case Removal::Kind::kWorkload: remove_owner(workloads_, std::tuple(removal.workload_kind, removal.ns, name)); break;
     case Removal::Kind::kService: remove_owner(services_, std::pair(removal.ns, name)); break;
     case Removal::Kind::kNamespace: surroundings_.namespaces.erase(name); break;

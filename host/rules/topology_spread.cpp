@@ -89,6 +89,11 @@ bool TopologySpread::is_hard(const Term& term) const {
   return term.effect == Term::Effect::kPeers && std::ranges::count(hard_, term.operand, &Constraint::slot) > 0;
 }
 
+std::int32_t TopologySpread::excess(const Term& term, NodeId node) const {
+  const std::int32_t count = term.table->around(node);
+  return count - std::ranges::find(hard_, term.operand, &Constraint::slot)->floor(count, 0);
+}
+
 void TopologySpread::shift(const Pod& pod, NodeId node, int sign, Shifts& shifts) const {
   if (hard_.empty() || pod.ns != *ns_) return;
   shifts.peers.resize(hard_.size());

@@ -42,6 +42,8 @@ class TopologySpread {
   void work_out_floors() const;
 
   bool is_hard(const Term& term) const;
+  /// By how many pods the node's domain is above the floor of a hard constraint.
+  std::int32_t excess(const Term& term, NodeId node) const;
 
   void add_scores(std::span<Contender> contenders, std::int64_t weight, CountDomains count_domains) const;
 

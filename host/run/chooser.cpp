@@ -37,18 +37,19 @@ void Chooser::update_barrier(const Applicant& applicant) {
   const NodeTable& nodes = state_.cluster().nodes();
   barrier.is_closed.resize(nodes.rows());
   revised_.clear();
-  const bool follows = barrier.revisions.collect(state_.mounts().log(), state_.peculiar_nodes(applicant), revised_);
+  const bool follows = revisions_[&barrier].collect(state_, applicant, revised_);
   const std::uint32_t signature = std::exchange(barrier.signature, applicant.volumes.signature);
   if (signature != barrier.signature || (!follows && signature != 0)) revised_ = nodes.occupied_rows();
+  std::optional<NodeTrial> trial;
   for (const NodeId node : revised_) {
-    if (node != Revisions::kEveryNode) barrier.set(node, is_barred(applicant, node));
+    bool is_kept = false;
+    state_.for_each_nominee(node, applicant, [&](const Occupant&) { is_kept = true; });
+    if (is_kept && !trial) trial.emplace(state_, applicant);
+    barrier.set(node, is_kept ? !trial->verdict_on(node).is_feasible() : is_barred_by_volumes(applicant, node));
   }
 }
 
-bool Chooser::is_barred(const Applicant& applicant, NodeId node) const {
-  bool has_nominees = false;
-  state_.for_each_nominee(node, applicant, [&](const Occupant&) { has_nominees = true; });
-  if (has_nominees) return !NodeTrial(state_, applicant).verdict_on(node).is_feasible();
+bool Chooser::is_barred_by_volumes(const Applicant& applicant, NodeId node) const {
   if (applicant.volumes.signature == 0) return false;
 
   const PackedCluster& cluster = state_.cluster();

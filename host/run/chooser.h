@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/run/node_trial.h"
+#include "host/run/revisions.h"
 #include "host/window.h"
 
 namespace stowage::host {
@@ -24,7 +25,7 @@ class Chooser {
   static bool suits_view(const Applicant& applicant);
   Choice choose_from_view(const Applicant& applicant);
   void update_barrier(const Applicant& applicant);
-  bool is_barred(const Applicant& applicant, NodeId node) const;
+  bool is_barred_by_volumes(const Applicant& applicant, NodeId node) const;
 
   /// A contender for each feasible node, scored if there are several.
   std::span<Contender> try_candidates(const Applicant& applicant);
@@ -32,6 +33,7 @@ class Chooser {
 
   RunState& state_;
   Window& window_;
+  absl::flat_hash_map<const Barrier*, Revisions> revisions_;
   std::vector<NodeId> revised_;
   std::vector<Contender> contenders_;
 };

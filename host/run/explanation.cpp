@@ -82,7 +82,7 @@ bool filters_run_in_tiers(const PodClass& pod_class) {
 bool Explainer::is_typical(const Applicant& applicant) {
   const PodClass& pod_class = *applicant.pod_class;
   return !pod_class.pinned && !pod_class.scoring_error && applicant.volumes.mounts == nullptr &&
-         applicant.domain.key == nullptr && state_.peculiar_nodes(applicant).empty();
+         applicant.domain.key == nullptr && state_.nodes_kept_from(applicant).empty();
 }
 
 Explanation Explainer::explain(const Applicant& applicant) {
@@ -91,17 +91,15 @@ Explanation Explainer::explain(const Applicant& applicant) {
     return *rejection;
   if (is_typical(applicant)) return explain_classes({&applicant, 1}).front();
 
-  std::vector<NodeId> shared;
-  if (applicant.volumes.signature != 0) state_.mounts().add_nodes_sharing(*applicant.volumes.mounts, shared);
   const bool has_exclusive_claims =
       applicant.volumes.mounts != nullptr && !exclusive_claims(*applicant.volumes.mounts).empty();
-  if (applicant.pod_class->pinned || applicant.entry->holds_nomination() || !shared.empty() ||
-      (has_exclusive_claims && !state_.peculiar_nodes(applicant).empty())) {
+  if (applicant.pod_class->pinned || applicant.entry->holds_nomination() ||
+      (has_exclusive_claims && !state_.nodes_kept_from(applicant).empty())) {
     return explain_node_by_node(applicant);
   }
-  const auto [known, is_new] =
-      known_.try_emplace({applicant.class_id, applicant.volumes.reach, applicant.volumes.signature,
-                          applicant.domain.key, applicant.domain.value, applicant.exclusive_claims_in_use > 0});
+  const auto [known, is_new] = known_.try_emplace(
+      {applicant.class_id, applicant.volumes.reach, applicant.volumes.signature, applicant.domain.key,
+       applicant.domain.value, applicant.exclusive_claims_in_use > 0, state_.mounts().shares_of(applicant.volumes)});
   if (is_new) known->second = explain_node_by_node(applicant);
   return known->second;
 }

@@ -20,7 +20,8 @@ class Explainer {
   Explanation explain(const Applicant& applicant);
 
  private:
-  using Key = std::tuple<std::uint32_t, const Reach*, std::uint32_t, const LabelColumn*, ValueId, bool>;
+  using Key =
+      std::tuple<std::uint32_t, const Reach*, std::uint32_t, const LabelColumn*, ValueId, bool, MountTable::Shares>;
 
   Explanation explain_node_by_node(const Applicant& applicant);
 

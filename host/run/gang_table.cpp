@@ -44,12 +44,14 @@ void GangTable::move(const Gang& gang, std::int32_t priority, NodeId node, int s
   const auto count = [&](auto& counts, std::uint32_t where) {
     if ((counts[where] += sign) == 0) counts.erase(where);
   };
+  const bool had_plenty = has_plenty(gang);
   state.alive += sign;
   state.lowest_priority = std::min(state.lowest_priority, priority);
   ++state.version;
   count(state.members_by_node, node);
   if (state.key != nullptr && state.key->covers(node)) count(state.members_by_domain, (*state.key)[node]);
-  log_.push_back(&gang);
+  if (sign > 0) state.most_on_a_node = std::max(state.most_on_a_node, state.members_by_node[node]);
+  if (!had_plenty || !has_plenty(gang)) log_.push_back(&gang);
 }
 
 }  // namespace stowage::host

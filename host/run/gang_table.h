@@ -18,6 +18,7 @@ struct GangState {
   const LabelColumn* key = nullptr;
   std::uint32_t alive = 0;
   std::int32_t lowest_priority = INT32_MAX;  ///< Of all that have ever been alive.
+  std::uint32_t most_on_a_node = 0;          ///< Likewise.
   std::uint64_t version = 0;
   absl::flat_hash_map<NodeId, std::uint32_t> members_by_node;
   absl::flat_hash_map<ValueId, std::uint32_t> members_by_domain;
@@ -39,7 +40,12 @@ class GangTable {
   /// Whether it has its minimum and its domain, so that its other members are ordinary pods.
   bool has_started(const Gang& gang) const;
 
-  /// The gangs whose members have come or gone, in order.
+  /// Whether it could spare all its members on any one node, so that preemption may treat them as other pods.
+  bool has_plenty(const Gang& gang) const {
+    return gang.spare_members(states_[gang.id].alive) >= states_[gang.id].most_on_a_node;
+  }
+
+  /// The gangs whose members have come or gone, in order, unless they had plenty before and after.
   std::span<const Gang* const> log() const { return log_; }
 
   void move(const Gang& gang, std::int32_t priority, NodeId node, int sign);

@@ -15,7 +15,6 @@ std::int64_t room_on(NodeId node, const QueueEntry& entry, const PodClass& pod_c
   }
   if ((columns.static_columns().judge(pod_class.statics->rules, node).faults & pod_class.statics->closing_faults) != 0)
     return 0;
-  if (pod_class.topology_filters.empty()) return copies;
   bool is_closed = false;
   pod_class.terms.for_each([&](const Term& term) {
     is_closed |=
@@ -52,35 +51,73 @@ bool GangTrials::try_to_start(const Gang& gang) {
   const std::vector<Run> waiting = Cursor(state_.plan(), record.members).rest();
   std::size_t members = state_.gangs()[gang].alive;
   for (const Run& run : waiting) members += run.count;
+  const GangDomain settled = state_.gangs()[gang].domain();
   if (members < gang.minimum) {
     record.reason = explain_small_gang(gang, members);
-  } else if (try_domains(gang, record, waiting)) {
+  } else if (settled.is_open() ? try_domains(gang, *settled.key, waiting, record.reason)
+                               : try_on_terms({&gang, settled}, waiting, &record.reason)) {
     return true;
   }
   record.failed_at_step = steps;
   return false;
 }
 
-bool GangTrials::try_domains(const Gang& gang, Record& record, std::span<const Run> waiting) {
-  const GangDomain settled = state_.gangs()[gang].domain();
-  std::vector<Room> rooms = settled.is_open() ? rooms_by_domain(waiting.back(), *settled.key) : std::vector<Room>();
-  if (rooms.empty()) return try_on_terms({&gang, settled}, waiting, &record.reason);
-
-  const auto sort_by_room = [&](int direction) {
-    std::ranges::sort(rooms, {}, [&](const Room& each) {
-      return std::pair(direction * each.members, settled.key->texts()[each.domain]);
-    });
+bool GangTrials::try_domains(const Gang& gang, const LabelColumn& key, std::span<const Run> waiting,
+                             Explanation& reason) {
+  const auto try_in = [&](ValueId domain, bool may_preempt, Explanation* why_not) {
+    return try_on_terms({&gang, {&key, domain}, may_preempt}, waiting, why_not);
   };
-  const std::int64_t least_room = room_bounds(waiting) ? std::int64_t{gang.minimum} - state_.gangs()[gang].alive : 0;
-  sort_by_room(1);
-  for (const auto& [room, domain] : rooms) {
-    if (room >= least_room && try_on_terms({&gang, {settled.key, domain}, false}, waiting, nullptr)) return true;
+  std::vector<Room> rooms = rooms_by_domain(waiting.back(), key);
+  if (rooms.empty()) {
+    reason = explain_unknown_topology(gang);
+    return false;
   }
+  const auto nominated = nominated_node(waiting, key);
+  if (nominated && try_in(key[nominated->first], true, &reason)) return true;
 
-  sort_by_room(-1);
-  if (std::ranges::none_of(waiting, [&](const Run& run) { return state_.has_prey(*run.entry); })) rooms.resize(1);
-  return std::ranges::any_of(rooms, [&](const Room& room) {
-    return try_on_terms({&gang, {settled.key, room.domain}}, waiting, &room == rooms.data() ? &record.reason : nullptr);
+  const std::uint32_t alive = state_.gangs()[gang].alive;
+  const bool is_bounded = room_bounds(waiting);
+  const bool are_alike = is_bounded && alive == 0 && std::ranges::all_of(waiting, &Run::has_like_pods);
+  const Defeat defeat{state_.plan().steps().size(), gang.minimum};
+  const Defeat known = defeats_[{waiting.back().class_id, &key}];
+  const bool is_defeated = are_alike && known.steps == defeat.steps && known.members <= defeat.members;
+
+  std::ranges::sort(rooms, {}, [&](const Room& each) { return std::pair(each.members, key.texts()[each.domain]); });
+  for (const Room& room : std::span(rooms).first(is_defeated ? 0 : rooms.size())) {
+    if ((!is_bounded || room.members + alive >= gang.minimum) && try_in(room.domain, false, nullptr)) return true;
+  }
+  if (nominated && nominated->second) return false;
+
+  order_by_ease_of_eviction(rooms, key, waiting.back());
+  if (try_in(rooms.front().domain, true, &reason)) return true;
+  if (is_defeated) return false;
+  const bool has_prey = std::ranges::any_of(waiting, [&](const Run& run) { return state_.has_prey(*run.entry); });
+  for (const Room& room : std::span(rooms).subspan(has_prey ? 1 : rooms.size())) {
+    const bool is_shut = are_alike && room.members == 0 && !room.eviction;
+    if (!is_shut && try_in(room.domain, true, nullptr)) return true;
+  }
+  if (are_alike) defeats_[{waiting.back().class_id, &key}] = defeat;
+  return false;
+}
+
+std::optional<std::pair<NodeId, bool>> GangTrials::nominated_node(std::span<const Run> waiting,
+                                                                  const LabelColumn& key) {
+  for (const Run& run : waiting) {
+    const std::string& name = run.entry->pod->nominated_node;
+    const NodeId node = name.empty() ? kNoNode : state_.cluster().nodes().find(name);
+    if (node != kNoNode && key.covers(node))
+      return std::pair(node, state_.occupants().are_making_way(node, run.entry->priority));
+  }
+  return std::nullopt;
+}
+
+void GangTrials::order_by_ease_of_eviction(std::vector<Room>& rooms, const LabelColumn& key, const Run& member) {
+  for (Room& room : std::span(rooms).first(state_.has_prey(*member.entry) ? rooms.size() : 0)) {
+    const auto cost = sweeper_.preemptor().least_cost(state_.applicant(member, member.end() - 1, {&key, room.domain}));
+    if (cost) room.eviction.emplace(cost->guarded, cost->top_priority);
+  }
+  std::ranges::sort(rooms, {}, [&](const Room& each) {
+    return std::tuple(!each.eviction, each.eviction, -each.members, key.texts()[each.domain]);
   });
 }
 
@@ -110,7 +147,7 @@ bool GangTrials::try_on_terms(const GangTerms& terms, std::span<const Run> waiti
   }
   if (reason != nullptr) {
     const Run next = *Cursor(plan, waiting).peek();
-    const bool has_domain = terms.domain.value != kNoValue;
+    const bool has_domain = terms.domain.key != nullptr;
     *reason = explain_shortfall(
         gang, {.running = running,
                .fitted = state_.gangs()[gang].alive - running,

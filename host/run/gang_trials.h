@@ -26,9 +26,20 @@ class GangTrials {
   struct Room {
     std::int64_t members = 0;
     ValueId domain = 0;
+    /// The first two keys of the best eviction for a member.
+    std::optional<std::pair<std::int64_t, std::int32_t>> eviction;
   };
 
-  bool try_domains(const Gang& gang, Record& record, std::span<const Run> waiting);
+  /// That a gang of like pods, with none running, could not get so many into any domain after so many steps.
+  struct Defeat {
+    std::size_t steps = 0;
+    std::uint32_t members = UINT32_MAX;
+  };
+
+  bool try_domains(const Gang& gang, const LabelColumn& key, std::span<const Run> waiting, Explanation& reason);
+  void order_by_ease_of_eviction(std::vector<Room>& rooms, const LabelColumn& key, const Run& member);
+  /// That of the first member which has one in some domain, and whether victims are still leaving it.
+  std::optional<std::pair<NodeId, bool>> nominated_node(std::span<const Run> waiting, const LabelColumn& key);
   std::vector<Room> rooms_by_domain(const Run& member, const LabelColumn& key) const;
   /// `reason` may be null.
   bool try_on_terms(const GangTerms& terms, std::span<const Run> waiting, Explanation* reason);
@@ -37,6 +48,7 @@ class GangTrials {
   Sweeper& sweeper_;
   Window& window_;
   absl::flat_hash_map<const Gang*, Record> records_;
+  absl::flat_hash_map<std::pair<std::uint32_t, const LabelColumn*>, Defeat> defeats_;  ///< By class and key.
 };
 
 }  // namespace stowage::host

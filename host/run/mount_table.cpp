@@ -15,12 +15,14 @@ MountTable::MountTable(PackedCluster& cluster) : cluster_(cluster) {
 
 template <class Visit>
 void MountTable::for_each_token(const Mounts& mounts, Visit visit) const {
-  for (const Disk& disk : mounts.disks) visit(absl::HashOf(disk.id));
+  for (const Disk& disk : mounts.disks)
+    visit(absl::HashOf(disk.id), absl::HashOf(disk.sort, disk.read_only, disk.monitors));
   if (!cluster_.volume_filters().has_limits()) return;
   for (const Mounts::Use& use : mounts.claims) {
-    if (use.state->pool != nullptr || use.state->volume == nullptr) visit(absl::HashOf(use.state));
-    if (use.state->volume != nullptr && cluster_.volume_filters().is_limited(use.state->volume->driver)) {
-      visit(absl::HashOf(use.state->volume->handle));
+    const Volume* volume = use.state->volume;
+    if (use.state->pool != nullptr || volume == nullptr) visit(absl::HashOf(use.state), absl::HashOf(volume));
+    if (volume != nullptr && cluster_.volume_filters().is_limited(volume->driver)) {
+      visit(absl::HashOf(volume->handle), absl::HashOf(volume->driver));
     }
   }
 }
@@ -36,16 +38,24 @@ int MountTable::exclusive_claims_in_use(const Mounts& mounts) const {
       exclusive_claims(mounts), [&](const ClaimState* claim) { return exclusive_users_.contains(claim); }));
 }
 
-void MountTable::add_nodes_sharing(const Mounts& mounts, std::vector<NodeId>& nodes) const {
-  for_each_token(mounts, [&](std::size_t token) {
-    const auto found = nodes_by_token_.find(token);
-    if (found != nodes_by_token_.end()) nodes.insert(nodes.end(), found->second.begin(), found->second.end());
+MountTable::Shares MountTable::shares_of(const VolumeNeeds& volumes) const {
+  Shares shares;
+  if (volumes.signature == 0) return shares;
+  for_each_token(*volumes.mounts, [&](std::size_t token, std::size_t way) {
+    if (nodes_by_token_.contains(token)) shares.emplace_back(token, way);
   });
+  std::ranges::sort(shares);
+  return shares;
+}
+
+void MountTable::add_nodes_of(const Share& share, std::vector<NodeId>& nodes) const {
+  const absl::flat_hash_set<NodeId>& users = nodes_by_token_.at(share.first);
+  nodes.insert(nodes.end(), users.begin(), users.end());
 }
 
 void MountTable::add(const Mounts& mounts, NodeId node) {
   by_node_[node].push_back(&mounts);
-  for_each_token(mounts, [&](std::size_t token) { nodes_by_token_[token].push_back(node); });
+  for_each_token(mounts, [&](std::size_t token, std::size_t) { nodes_by_token_[token].insert(node); });
   count_exclusive(mounts, 1);
   log_.push_back(node);
 }
@@ -71,15 +81,14 @@ void MountTable::note(Claims::Change change) {
   if (const auto users = nodes_by_token_.find(absl::HashOf(change.claim)); users != nodes_by_token_.end()) {
     const auto nodes = users->second;
     log_.insert(log_.end(), nodes.begin(), nodes.end());
-    std::ranges::copy(nodes, std::back_inserter(nodes_by_token_[absl::HashOf(change.volume->handle)]));
+    nodes_by_token_[absl::HashOf(change.volume->handle)].insert(nodes.begin(), nodes.end());
   }
 
   VolumePool& pool = *change.claim->pool;
   if (!pool.can_refuse() || (!any_pod_has_several_claims_ && pool.has_substitute(*change.volume))) return;
   constexpr std::size_t kMostListed = 256;
   const Reach* reach = cluster_.volume_compiler().reach_of(*change.volume);
-  if (reach == nullptr || reach->nodes(cluster_.nodes()).size() > kMostListed)
-    return log_.push_back(Revisions::kEveryNode);
+  if (reach == nullptr || reach->nodes(cluster_.nodes()).size() > kMostListed) return log_.push_back(kEveryNode);
   std::ranges::copy(reach->nodes(cluster_.nodes()), std::back_inserter(log_));
 }
 

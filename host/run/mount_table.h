@@ -7,13 +7,21 @@ namespace stowage::host {
 /// Which volumes are in use where. It is empty unless the queue has volumes.
 class MountTable {
  public:
+  /// In the log, this stands for all nodes.
+  static constexpr NodeId kEveryNode = kNoNode;
+
+  /// A volume that may be in use already: its token, and a hash of the way in which one pod would use it.
+  using Share = std::pair<std::size_t, std::size_t>;
+  using Shares = std::vector<Share>;
+
   explicit MountTable(PackedCluster& cluster);
 
   std::span<const Mounts* const> on(NodeId node) const;
   int exclusive_claims_in_use(const Mounts& mounts) const;
 
-  /// Appends at least the nodes on which a pod uses one of these volumes, where that could matter.
-  void add_nodes_sharing(const Mounts& mounts, std::vector<NodeId>& nodes) const;
+  /// Sorted. Pods of one signature are answered alike, except on the nodes of the shares in which they differ.
+  Shares shares_of(const VolumeNeeds& volumes) const;
+  void add_nodes_of(const Share& share, std::vector<NodeId>& nodes) const;
 
   /// The nodes whose answer to some pod's volumes may have changed, in order.
   std::span<const NodeId> log() const { return log_; }
@@ -33,7 +41,7 @@ class MountTable {
   absl::flat_hash_map<NodeId, absl::InlinedVector<const Mounts*, 3>> by_node_;
   absl::flat_hash_map<const ClaimState*, int> exclusive_users_;
   /// By the hash of a claim, a volume or a disk. Nodes stay listed after its pods have left.
-  absl::flat_hash_map<std::size_t, absl::InlinedVector<NodeId, 2>> nodes_by_token_;
+  absl::flat_hash_map<std::size_t, absl::flat_hash_set<NodeId>> nodes_by_token_;
   std::vector<NodeId> log_;
 };
 

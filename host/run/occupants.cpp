@@ -38,6 +38,11 @@ std::vector<Occupant>& Occupants::load(NodeId node) {
   return by_node_[node];
 }
 
+bool Occupants::are_making_way(NodeId node, std::int32_t priority) {
+  return std::ranges::any_of(
+      load(node), [&](const Occupant& each) { return each.pod->is_preempted && each.priority() < priority; });
+}
+
 Occupant Occupants::make(const QueueEntry& entry, PodIndex pod, NodeId node, std::size_t step) {
   start();
   Occupant occupant =

@@ -35,6 +35,9 @@ class Occupants {
   /// The node must have been loaded. Several threads may call this at once.
   const std::vector<Occupant>& on(NodeId node) const { return by_node_[node]; }
 
+  /// Whether a pod of lower priority is still terminating there because of preemption.
+  bool are_making_way(NodeId node, std::int32_t priority);
+
   Occupant make(const QueueEntry& entry, PodIndex pod, NodeId node, std::size_t step);
 
   // These follow the plan's last step.

@@ -4,20 +4,69 @@ namespace stowage::host {
 
 std::optional<Eviction> Preemptor::find(const Applicant& applicant, NodeId nominated) {
   if (nominated != kNoNode && awaits_victims(applicant, nominated)) return std::nullopt;
+  const std::optional<Candidate> best = best_candidate(applicant);
+  if (!best) return std::nullopt;
+  prices_.prepare(best->node, applicant, state_);
+  VictimFinder finder(state_, applicant, prices_);
+  finder.try_node(best->node);
+  return Eviction{best->node, finder.victims()};
+}
+
+std::optional<EvictionCost> Preemptor::least_cost(const Applicant& applicant) {
+  const std::optional<Candidate> best = best_candidate(applicant);
+  return best ? std::optional(best->cost) : std::nullopt;
+}
+
+std::optional<Preemptor::Candidate> Preemptor::best_candidate(const Applicant& applicant) {
   state_.gangs().load();
   const std::span<const NodeId> candidates = state_.candidates(applicant);
-  Search own;
-  Search& search = candidates.size() <= 1 || applicant.exclusive_claims_in_use > 0 ? own : shared_search(applicant);
-  if (&search != &own && collect_changes(search, applicant) &&
-      changed_.size() + search.heap.size() <= 2 * candidates.size()) {
+  if (candidates.size() <= 1 || applicant.exclusive_claims_in_use > 0) {
+    Search own;
+    try_nodes(candidates, applicant, own);
+    return best_of(own);
+  }
+  const PodClass& pod_class = *applicant.pod_class;
+  const auto* const spread =
+      std::ranges::find_if(pod_class.terms.coarse, [&](const Term& term) { return pod_class.spread.is_hard(term); });
+  if (spread == pod_class.terms.coarse.end()) return best_in({}, candidates, applicant);
+
+  pod_class.catch_up_counts();
+  const LabelColumn& key = spread->table->key();
+  std::optional<Candidate> best;
+  for (ValueId domain = 0; domain < key.domain_count(); ++domain) {
+    const std::span<const NodeId> nodes = key.nodes_in(domain);
+    if (nodes.empty()) continue;
+    const Sector sector{spread, domain, pod_class.spread.excess(*spread, nodes.front())};
+    const std::optional<Candidate> found =
+        best_in(sector, nodes.size() < candidates.size() ? nodes : candidates, applicant);
+    if (found && (!best || is_worse(*best, *found))) best = found;
+  }
+  return best;
+}
+
+std::optional<Preemptor::Candidate> Preemptor::best_in(const Sector& sector, std::span<const NodeId> nodes,
+                                                       const Applicant& applicant) {
+  Search& search = shared_search(sector, applicant);
+  const auto keep_own_nodes = [&] {
+    std::erase_if(changed_, [&](NodeId node) { return !sector.has(node) || !applicant.domain.admits(node); });
+  };
+  const bool follows = collect_changes(search, sector, applicant);
+  keep_own_nodes();
+  std::ranges::sort(changed_);
+  changed_.erase(std::unique(changed_.begin(), changed_.end()), changed_.end());
+  if (follows && changed_.size() + search.heap.size() <= 2 * nodes.size()) {
     for (const NodeId node : changed_) search.retried_in[node] = search.round;
-    try_nodes(changed_, applicant, search);
   } else {
     search.heap.clear();
     search.retried_in.clear();
-    try_nodes(candidates, applicant, search);
+    changed_.assign(nodes.begin(), nodes.end());
+    keep_own_nodes();
   }
+  if (!changed_.empty()) try_nodes(changed_, applicant, search);
+  return best_of(search);
+}
 
+std::optional<Preemptor::Candidate> Preemptor::best_of(Search& search) const {
   const auto is_stale = [&](const Candidate& candidate) {
     const auto retried = search.retried_in.find(candidate.node);
     return retried != search.retried_in.end() && retried->second > candidate.round;
@@ -26,24 +75,16 @@ std::optional<Eviction> Preemptor::find(const Applicant& applicant, NodeId nomin
     std::ranges::pop_heap(search.heap, std::bind_front(&Preemptor::is_worse, this));
     search.heap.pop_back();
   }
-  if (search.heap.empty()) return std::nullopt;
-  const NodeId node = search.heap.front().node;
-  prices_.prepare(node, applicant, state_);
-  VictimFinder finder(state_, applicant, prices_);
-  finder.try_node(node);
-  return Eviction{node, finder.victims()};
+  return search.heap.empty() ? std::nullopt : std::optional(search.heap.front());
 }
 
 bool Preemptor::awaits_victims(const Applicant& applicant, NodeId nominated) {
-  const auto is_making_way = [&](const Occupant& each) {
-    return each.pod->is_preempted && each.priority() < applicant.entry->priority;
-  };
-  if (std::ranges::none_of(state_.occupants().load(nominated), is_making_way)) return false;
+  if (!state_.occupants().are_making_way(nominated, applicant.entry->priority)) return false;
   NodeTrial trial(state_, applicant);
   return trial.might_yield(trial.verdict_on(nominated));
 }
 
-Preemptor::Search& Preemptor::shared_search(const Applicant& applicant) {
+Preemptor::Search& Preemptor::shared_search(const Sector& sector, const Applicant& applicant) {
   constexpr std::size_t kMostCandidatesKept = 4'000'000;
   if (candidates_made_ > std::max(kMostCandidatesKept, 8 * state_.cluster().nodes().node_count())) {
     searches_.clear();
@@ -53,11 +94,11 @@ Preemptor::Search& Preemptor::shared_search(const Applicant& applicant) {
   const Gang* gang = applicant.entry->gang;
   if (gang != nullptr && state_.gangs()[*gang].lowest_priority >= applicant.entry->priority) gang = nullptr;
   return searches_[{applicant.class_id, applicant.volumes.reach, applicant.volumes.signature, applicant.domain.key,
-                    applicant.domain.value, gang}];
+                    applicant.domain.value, gang, sector.domain, sector.excess}];
 }
 
 /// Fills `changed_`, or returns false if any node's answer may have changed.
-bool Preemptor::collect_changes(Search& search, const Applicant& applicant) {
+bool Preemptor::collect_changes(Search& search, const Sector& sector, const Applicant& applicant) {
   const bool is_new = search.round++ == 0;
   const auto news_in = [&](auto log, std::size_t& read) {
     return log.subspan(is_new ? read = log.size() : std::exchange(read, log.size()));
@@ -71,11 +112,11 @@ bool Preemptor::collect_changes(Search& search, const Applicant& applicant) {
     if (state_.gangs()[*gang].lowest_priority >= applicant.entry->priority || !gangs.insert(gang).second) continue;
     for (const auto& [node, members] : state_.gangs()[*gang].members_by_node) changed_.push_back(node);
   }
-  const bool domains_suffice = collect_moved_domains(search, *applicant.pod_class);
-  return search.revisions.collect(state_.mounts().log(), state_.peculiar_nodes(applicant), changed_) && domains_suffice;
+  const bool domains_suffice = collect_moved_domains(search, sector, *applicant.pod_class);
+  return search.revisions.collect(state_, applicant, changed_) && domains_suffice;
 }
 
-bool Preemptor::collect_moved_domains(Search& search, const PodClass& pod_class) {
+bool Preemptor::collect_moved_domains(Search& search, const Sector& sector, const PodClass& pod_class) {
   if (pod_class.topology_filters.empty()) return true;
   bool suffices = !search.terms.empty();
   pod_class.catch_up_counts();
@@ -86,7 +127,7 @@ bool Preemptor::collect_moved_domains(Search& search, const PodClass& pod_class)
     TermSeen& seen = *next++;
     CountTable& table = *term.table;
     const bool is_spread = pod_class.spread.is_hard(term);
-    if (!is_spread && !term.sets(Standing::kAffinityFlags)) return;
+    if (is_spread ? &term == sector.spread : !term.sets(Standing::kAffinityFlags)) return;
     const auto news = std::span(table.moves()).subspan(std::exchange(seen.moves, table.moves().size()));
     const std::int64_t level = is_spread ? table.least() : table.inhabited_domains();
     const std::int64_t level_before = std::exchange(seen.level, level);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/run/revisions.h"
 #include "host/run/victims.h"
 
 namespace stowage::host {
@@ -18,11 +19,24 @@ class Preemptor {
   /// For a pod that has no feasible node. `nominated` is the one that it is waiting for, or `kNoNode`.
   std::optional<Eviction> find(const Applicant& applicant, NodeId nominated);
 
+  /// That of the best eviction, whether or not the pod needs one.
+  std::optional<EvictionCost> least_cost(const Applicant& applicant);
+
  private:
   struct Candidate {
     EvictionCost cost;
     NodeId node = 0;
     std::uint32_t round = 0;
+  };
+
+  /// The nodes of one domain of a coarse hard spread, or else all nodes. Their answers depend on the spread's counts
+  /// only through the domain's `excess` over the floor. That takes few values, so a search for each serves many times.
+  struct Sector {
+    const Term* spread = nullptr;
+    ValueId domain = kNoValue;
+    std::int32_t excess = 0;
+
+    bool has(NodeId node) const { return spread == nullptr || spread->table->key()[node] == domain; }
   };
 
   /// What a search has seen of one of its class's terms.
@@ -41,12 +55,16 @@ class Preemptor {
     std::vector<TermSeen> terms;
   };
 
-  using Key = std::tuple<std::uint32_t, const Reach*, std::uint32_t, const LabelColumn*, ValueId, const Gang*>;
+  using Key = std::tuple<std::uint32_t, const Reach*, std::uint32_t, const LabelColumn*, ValueId, const Gang*, ValueId,
+                         std::int32_t>;
 
   bool awaits_victims(const Applicant& applicant, NodeId nominated);
-  Search& shared_search(const Applicant& applicant);
-  bool collect_changes(Search& search, const Applicant& applicant);
-  bool collect_moved_domains(Search& search, const PodClass& pod_class);
+  std::optional<Candidate> best_candidate(const Applicant& applicant);
+  std::optional<Candidate> best_in(const Sector& sector, std::span<const NodeId> nodes, const Applicant& applicant);
+  std::optional<Candidate> best_of(Search& search) const;
+  Search& shared_search(const Sector& sector, const Applicant& applicant);
+  bool collect_changes(Search& search, const Sector& sector, const Applicant& applicant);
+  bool collect_moved_domains(Search& search, const Sector& sector, const PodClass& pod_class);
   void try_nodes(std::span<const NodeId> nodes, const Applicant& applicant, Search& search);
   bool is_worse(const Candidate& a, const Candidate& b) const;
 

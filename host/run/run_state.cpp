@@ -45,14 +45,13 @@ std::span<const NodeId> RunState::candidates(const Applicant& applicant) {
   return reached.size() < nodes.size() ? reached : nodes;
 }
 
-std::span<const NodeId> RunState::peculiar_nodes(const Applicant& applicant) {
-  peculiar_.clear();
-  if (applicant.volumes.signature != 0) mounts_.add_nodes_sharing(*applicant.volumes.mounts, peculiar_);
+std::span<const NodeId> RunState::nodes_kept_from(const Applicant& applicant) {
+  kept_.clear();
   std::erase_if(waiting_nominees_, [&](const Occupant* each) { return plan_.is_placed(*each->queued); });
   for (const Occupant* nominee : waiting_nominees_) {
-    if (counts_against(*nominee, applicant)) peculiar_.push_back(cluster_.nodes().id_of(nominee->node));
+    if (counts_against(*nominee, applicant)) kept_.push_back(cluster_.nodes().id_of(nominee->node));
   }
-  return peculiar_;
+  return kept_;
 }
 
 bool RunState::has_prey(const QueueEntry& entry) {
@@ -70,6 +69,7 @@ void RunState::place(const Applicant& applicant, NodeId node) {
   take_room(applicant.pod_class->footprint, applicant.pod_class->memberships, node);
   plan_.place(applicant.pod, cluster_.nodes().index_of(node));
   occupants_.placed(entry, applicant.pod, node);
+  note_nominee(entry, applicant.pod);
   lowest_placed_priority_ = std::min(lowest_placed_priority_, entry.priority);
   if (entry.gang != nullptr) gangs_.move(*entry.gang, entry.priority, node, 1);
   if (const Mounts* mounts = applicant.volumes.mounts) {
@@ -115,10 +115,7 @@ void RunState::remove(Occupant victim, PodIndex preemptor) {
     plan_.evict(victim, preemptor);
   } else {
     plan_.displace(*victim.queued, victim.gang != nullptr, preemptor);
-    for (const auto& [nominated, nominees] : nominees_) {
-      const auto waiting = std::ranges::find(nominees, victim.queued, &Occupant::queued);
-      if (waiting != nominees.end()) waiting_nominees_.push_back(&*waiting);
-    }
+    note_nominee(cluster_.backlog().entry_of(*victim.queued), *victim.queued);
   }
   removals_.push_back({std::move(victim), std::move(before)});
 }
@@ -132,6 +129,7 @@ void RunState::undo_removal(NodeId node) {
   take_room(victim.imprint->footprint, victim.imprint->memberships, node);
   if (victim.gang != nullptr) gangs_.move(*victim.gang, victim.priority(), node, 1);
   if (victim.mounts != nullptr) mounts_.add(*victim.mounts, node);
+  if (victim.queued) note_nominee(cluster_.backlog().entry_of(*victim.queued), *victim.queued);
   removals_.pop_back();
 }
 
@@ -169,6 +167,15 @@ void RunState::give_room_back(const Footprint& footprint, const Memberships& mem
   });
   for (PodSet* set : memberships) set->add(node, -1);
   if (touched_) touched_->push_back(node);
+}
+
+/// The pod has been placed or taken off its node, and so may have ceased or begun to wait for its nominated one.
+void RunState::note_nominee(const QueueEntry& entry, PodIndex pod) {
+  const NodeId node = entry.holds_nomination() ? cluster_.nodes().find(entry.pod->nominated_node) : kNoNode;
+  if (node == kNoNode) return;
+  if (touched_) touched_->push_back(node);
+  if (!plan_.is_placed(pod))
+    waiting_nominees_.push_back(&*std::ranges::find(nominees_.at(node), pod, &Occupant::queued));
 }
 
 void RunState::count_ports(NodeId node, int sign) {

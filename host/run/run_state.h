@@ -44,8 +44,10 @@ class RunState {
   /// The nodes that could take the pod, and perhaps others.
   std::span<const NodeId> candidates(const Applicant& applicant);
 
-  /// The nodes that may answer this pod otherwise than the rest of its class.
-  std::span<const NodeId> peculiar_nodes(const Applicant& applicant);
+  bool has_nominations() const { return !nominees_.empty(); }
+  bool is_nominated(NodeId node) const { return nominees_.contains(node); }
+  /// Those on which the applicant must leave room for a nominee.
+  std::span<const NodeId> nodes_kept_from(const Applicant& applicant);
 
   /// Calls `visit(occupant)` for each pod that the node is kept for, and that the applicant must leave room for.
   template <class Visit>
@@ -61,7 +63,7 @@ class RunState {
   /// Whether the entry's pods may preempt, and some pod has had a lower priority.
   bool has_prey(const QueueEntry& entry);
 
-  /// The nodes whose pods have changed since the first call, in order.
+  /// The nodes whose pods or nominees have changed since the first call, in order.
   std::span<const NodeId> touched();
 
   void place(const Applicant& applicant, NodeId node);
@@ -85,6 +87,7 @@ class RunState {
 
   void take_room(const Footprint& footprint, const Memberships& memberships, NodeId node);
   void give_room_back(const Footprint& footprint, const Memberships& memberships, NodeId node);
+  void note_nominee(const QueueEntry& entry, PodIndex pod);
   void count_ports(NodeId node, int sign);
   void undo_place(PodIndex pod, NodeId node);
   void undo_removal(NodeId node);
@@ -101,7 +104,7 @@ class RunState {
   std::int32_t lowest_placed_priority_ = INT32_MAX;
   std::optional<std::vector<NodeId>> touched_;
   std::vector<Removal> removals_;
-  std::vector<NodeId> peculiar_;
+  std::vector<NodeId> kept_;
 };
 
 }  // namespace stowage::host

@@ -1,15 +1,6 @@
 #include "host/run/sweeper.h"
 
 namespace stowage::host {
-namespace {
-
-/// Whether one of the run's pods fails only if the next would.
-bool has_like_pods(const Run& run) {
-  const QueueEntry& entry = *run.entry;
-  return !entry.pod->volumes && entry.pinned_to.empty() && entry.pod->nominated_node.empty();
-}
-
-}  // namespace
 
 Sweeper::Sweeper(RunState& state, Window& window)
     : state_(state),
@@ -68,7 +59,7 @@ bool Sweeper::merge(const Run& run, Cursor& cursor, const GangTerms* terms) {
       return false;
     }
     cursor.advance_to(pod + 1);
-    if (outcome == Outcome::kFailed && plan.steps().size() == steps && has_like_pods(run)) {
+    if (outcome == Outcome::kFailed && plan.steps().size() == steps && run.has_like_pods()) {
       if (shares_setbacks(run)) note_setback(run);
       cursor.advance_to(run.end());
       break;
@@ -112,7 +103,7 @@ Sweeper::Outcome Sweeper::attempt(const Run& run, PodIndex pod, GangDomain domai
 
 bool Sweeper::shares_setbacks(const Run& run) const {
   const PodClass& pod_class = class_of(run);
-  return pod_class.needs_scan() && pod_class.barrier == nullptr && run.entry->gang == nullptr && has_like_pods(run);
+  return pod_class.needs_scan() && pod_class.barrier == nullptr && run.entry->gang == nullptr && run.has_like_pods();
 }
 
 Sweeper::Setback Sweeper::setback_now(Setback::Needs needs, const PodClass& pod_class) const {

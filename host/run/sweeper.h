@@ -26,6 +26,8 @@ class Sweeper {
     return gang != nullptr && !failed_gangs.contains(gang) && !state_.gangs().has_started(*gang);
   }
 
+  Preemptor& preemptor() { return preemptor_; }
+
   /// Their members are passed over.
   absl::flat_hash_set<const Gang*> failed_gangs;
 

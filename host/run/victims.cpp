@@ -45,6 +45,7 @@ void GangPrices::prepare(NodeId node, const Applicant& applicant, RunState& stat
   for (const Occupant& occupant : state.occupants().on(node)) {
     const Gang* gang = occupant.gang;
     if (gang == nullptr || gang == applicant.entry->gang || occupant.priority() >= applicant.entry->priority) continue;
+    if (state.gangs().has_plenty(*gang)) continue;
     if (gang->id >= prices_.size()) prices_.resize(gang->id + 1);
     Price& price = prices_[gang->id];
     const GangState& members = state.gangs()[*gang];
@@ -66,26 +67,32 @@ bool VictimFinder::can_spare(const Gang& gang) {
   return std::ranges::count(taken_, &gang) <= gang.spare_members(state_.gangs()[gang].alive);
 }
 
-/// By importance. Of a gang that cannot go whole, only its spare members.
-void VictimFinder::list_suspects(NodeId node) {
+bool VictimFinder::may_go_whole(const Gang& gang) const {
+  return !prices_[gang].has_static_member && prices_[gang].cost.top_priority < applicant_.entry->priority;
+}
+
+/// By importance.
+void VictimFinder::list_suspects(NodeId node, Members members) {
   const std::vector<Occupant>& occupants = state_.occupants().on(node);
   suspects_.clear();
   taken_.clear();
   for (auto pod = occupants.rbegin(); pod != occupants.rend() && pod->priority() < applicant_.entry->priority; ++pod) {
-    if (pod->pod->is_static) continue;
-    if (const Gang* gang = pod->gang) {
-      if (gang == applicant_.entry->gang) continue;
-      const GangPrices::Price& whole = prices_[*gang];
-      if ((whole.has_static_member || whole.cost.top_priority >= applicant_.entry->priority) && !can_spare(*gang))
-        continue;
-    }
-    suspects_.push_back({&*pod});
+    const Gang* gang = pod->gang;
+    if (pod->pod->is_static || (gang != nullptr && gang == applicant_.entry->gang)) continue;
+    if (gang == nullptr || members == Members::kAll || can_spare(*gang) || may_go_whole(*gang))
+      suspects_.push_back({&*pod});
   }
   std::ranges::reverse(suspects_);
 }
 
 std::optional<EvictionCost> VictimFinder::try_node(NodeId node) {
-  list_suspects(node);
+  const std::optional<EvictionCost> cost = try_with(node, Members::kAll);
+  if (!cost || std::ranges::all_of(doomed_, [&](const Gang* gang) { return may_go_whole(*gang); })) return cost;
+  return try_with(node, Members::kThoseThatMayGo);
+}
+
+std::optional<EvictionCost> VictimFinder::try_with(NodeId node, Members members) {
+  list_suspects(node, members);
   if (suspects_.empty() || !trial_.might_yield(trial_.verdict_on(node))) return std::nullopt;
   for (const Suspect& suspect : suspects_) trial_.move(*suspect.pod, -1);
   if (!trial_.verdict().is_feasible()) return std::nullopt;

@@ -50,6 +50,9 @@ class VictimFinder {
   std::vector<Occupant> victims() const;
 
  private:
+  /// Those that may go are the least important spare members of a gang, unless it can go whole.
+  enum class Members { kAll, kThoseThatMayGo };
+
   struct Suspect {
     const Occupant* pod = nullptr;
     bool is_guarded = false;
@@ -60,7 +63,10 @@ class VictimFinder {
   /// Counts one more victim of the gang, and returns whether it had that one to spare.
   bool can_spare(const Gang& gang);
 
-  void list_suspects(NodeId node);
+  bool may_go_whole(const Gang& gang) const;
+
+  std::optional<EvictionCost> try_with(NodeId node, Members members);
+  void list_suspects(NodeId node, Members members);
   void put_back(Suspect& suspect);
 
   const RunState& state_;

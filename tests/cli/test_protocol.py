@@ -88,6 +88,23 @@ class Protocol:
             decision = self.stream.ask(request).decisions.decisions[-1]
             self.assertEqual((decision.node, list(decision.victims)), ("a", ["shop/low-0"]))
         self.assertEqual(self.stream.ask("status {}").status.bound_pods, 2)
+        top = pod("top", "4")
+        top["spec"] |= {
+            "priority": 9,
+            "affinity": {
+                "nodeAffinity": {
+                    "requiredDuringSchedulingIgnoredDuringExecution": {
+                        "nodeSelectorTerms": [
+                            {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["a"]}]}
+                        ]
+                    }
+                }
+            },
+        }
+        self.stream.ask(place(top, with_preemption=True))
+        self.assertEqual(
+            self.stream.ask("list_unconfirmed {}").decisions.decisions[-1].victims, ["shop/low-0", "shop/urgent"]
+        )
 
     def test_a_volume_stays_taken_until_its_pod_is_released(self):
         self.stream.ask(

@@ -29,6 +29,8 @@ TEST(Gangs, AreReadInEachProjectsForm) {
       {"apiVersion: scheduling.k8s.io/v1alpha1, kind: Workload, spec: {podGroups: [{name: w, policy: {gang: {minCount: "
        "3}}}]}",
        "", "workloadRef: {name: g, podGroup: w}"},
+      {"apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, spec: {minMember: 3}",
+       "annotations: {scheduling.volcano.sh/group-name: g}", ""},
       {"apiVersion: scheduling.k8s.io/v1alpha2, kind: PodGroup, spec: {schedulingPolicy: {gang: {minCount: 3}}}", "",
        "schedulingGroup: {podGroupName: g}"},
   };
@@ -53,7 +55,8 @@ TEST(Gangs, EachReplicaOfAWorkloadsGroupIsOne) {
           "--- {kind: Workload, metadata: {name: g}, spec: {podGroups: [{name: w, policy: {gang: {minCount: 2}}}]}}\n" +
           member("x", "one") + member("y", "two") + member("z", "one"))
           .decisions,
-      ElementsAre("default/x a", "default/y: gang default/g/w/two needs 2 members, and has only 1.", "default/z a"));
+      ElementsAre("default/x a", "default/y: gang default/g/w/two needs 2 members, and has only 1 running or queued.",
+                  "default/z a"));
 }
 
 TEST(Gangs, WarnOfFieldsThatAreNotHonoured) {
@@ -98,6 +101,39 @@ TEST(Gangs, PreferADomainThatNeedsNoVictims) {
                     pod("low", "nodeName: a, priority: -1", "", "cpu: 4") + pod_group("g", 2, "rack") + members(2))
           .decisions,
       ElementsAre("default/m0 b", "default/m1 b"));
+}
+
+TEST(Gangs, PreemptWhereTheVictimsMatterLeast) {
+  EXPECT_THAT(place_checked(
+                  racked("a", "r1", 4) + racked("b", "r2", 4) + pod("dear", "nodeName: a, priority: -1", "", "cpu: 4") +
+                  pod("cheap", "nodeName: b, priority: -9", "", "cpu: 4") + pod_group("g", 2, "rack") + members(2))
+                  .decisions,
+              ElementsAre("default/m0 b -default/cheap", "default/m1 b"));
+}
+
+TEST(Gangs, TryTheDomainOfANominatedNodeFirstAndWaitForItsVictims) {
+  const std::string gang = pod_group("g", 2, "rack") + members(1) +
+                           with_status(pod("m1", "", in_group("g"), "cpu: 2"), "nominatedNodeName: b");
+  EXPECT_THAT(place_checked(racked("a", "r1", 4) + racked("b", "r2", 40) + gang).decisions, Each(EndsWith(" b")));
+  const std::string going =
+      with_status(pod("going", "nodeName: b, priority: -1", "deletionTimestamp: 2025-01-01T00:00:00Z", "cpu: 2"),
+                  "conditions: [{type: DisruptionTarget, status: 'True', reason: PreemptionByScheduler}]");
+  EXPECT_THAT(place_checked(racked("a", "r1", 4) + racked("b", "r2", 4) +
+                            pod("low", "nodeName: a, priority: -1", "", "cpu: 4") + going + gang)
+                  .decisions,
+              Each(HasSubstr("1 fitted in rack=r2")));
+}
+
+TEST(Gangs, WhatWouldBeLostIsNamed) {
+  const Outcome outcome =
+      place_checked(node("a") + pod_group("g", 2, "rak") + pod("m0", "", in_group("g")) +
+                    pod("m1", "", in_group("g") + ", annotations: {stowage.io/gang-topology: rack}") +
+                    workload("Job", "j", "parallelism: 0", "", in_group("g")) +
+                    pod("low", "nodeName: a, priority: -1", in_group("unknown"), "cpu: 4") + pod("p"));
+  EXPECT_THAT(outcome.decisions.front(), EndsWith("the label rak, which no node has."));
+  EXPECT_THAT(outcome.subjects_of("names another"), ElementsAre("default/m1"));
+  EXPECT_THAT(outcome.subjects_of("have no effect"), ElementsAre("Job j"));
+  EXPECT_THAT(outcome.subjects_of("below their minimum"), ElementsAre("default/unknown"));
 }
 
 Scenario scenario_with_gangs(std::uint64_t seed) {

@@ -21,10 +21,6 @@ std::string pending(const std::string& name, int priority, int cpu, const std::s
   return pod(name, "priority: " + std::to_string(priority) + spec, metadata, "cpu: " + std::to_string(cpu));
 }
 
-std::string with_status(std::string pod, const std::string& status) {
-  return pod.insert(pod.size() - 2, ", status: {" + status + '}');
-}
-
 const std::string kNeedsPartner =
     ", affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
     "[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {role: partner}}}]}}";
@@ -120,6 +116,14 @@ TEST(PreemptionOfGangs, TakesSpareMembersOrAllOrNone) {
   EXPECT_THAT(decisions_with(2, 1), ElementsAre("default/p a -default/x"));
   EXPECT_THAT(decisions_with(3, 1), ElementsAre("default/p a -default/x -default/y -default/z"));
   EXPECT_THAT(decisions_with(3, 5), ElementsAre(EndsWith("2 Insufficient cpu.")));
+}
+
+TEST(PreemptionOfGangs, TheSpareMemberNeedNotBeTheLeastImportant) {
+  EXPECT_THAT(place_checked(node("a") + node("b") + pod_group("g", 2) + running("small", "a", 0, 1, in_group("g")) +
+                            running("big", "a", 1, 3, in_group("g")) + running("safe", "b", 9, 4, in_group("g")) +
+                            pending("p", 5, 3))
+                  .decisions,
+              ElementsAre("default/p a -default/big"));
 }
 
 TEST(PreemptionOfGangs, AGangThatFailsEvictsNobody) {

@@ -55,6 +55,31 @@ TEST(LibraryOptions, PreemptionMustBeAskedFor) {
   }
 }
 
+TEST_F(Library, AnAssumedBindingYieldsToTheFacts) {
+  const auto volume = [](const std::string& name, const std::string& spec) {
+    return "--- {kind: PersistentVolume, metadata: {name: " + name +
+           "}, status: {phase: Available}, spec: {storageClassName: s" + spec + "}}\n";
+  };
+  const auto claim = [](const std::string& uid) {
+    return "--- {kind: PersistentVolumeClaim, metadata: {name: c, uid: " + uid + "}, spec: {storageClassName: s}}\n";
+  };
+  const auto volume_of = [&](const std::string& user) {
+    const std::string text = "{kind: Pod, metadata: {name: " + user +
+                             "}, spec: {containers: [{}], volumes: [{persistentVolumeClaim: {claimName: c}}]}}";
+    return scheduler_.place(text).decisions.at(0).claims.at(0).volume;
+  };
+  scheduler_.upsert(
+      "{kind: StorageClass, metadata: {name: s}, provisioner: d, volumeBindingMode: WaitForFirstConsumer}");
+  scheduler_.upsert(claim("old") + volume("v2", "") + volume("v3", ""));
+  EXPECT_EQ(volume_of("p"), "v2");
+  scheduler_.upsert(volume("v2", ", claimRef: {namespace: default, name: another}"));
+  EXPECT_EQ(volume_of("q"), "v3");
+  scheduler_.upsert(claim("old") + volume("v1", ""));
+  EXPECT_EQ(volume_of("r"), "v3");
+  scheduler_.upsert(claim("new"));
+  EXPECT_EQ(volume_of("s"), "v1");
+}
+
 TEST_F(Library, SaysWhichVolumeAClaimGets) {
   scheduler_.upsert_files({"examples/volumes.yaml"});
   const Scheduler::ClaimBinding binding = scheduler_.place_backlog().decisions.at(0).claims.at(0);

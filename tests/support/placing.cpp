@@ -130,6 +130,10 @@ std::string workload(const std::string& kind, const std::string& name, const std
       kind, name, after_comma(metadata), after_comma(pod_spec), after_comma(spec));
 }
 
+std::string with_status(std::string pod, const std::string& status) {
+  return pod.insert(pod.size() - 2, ", status: {" + status + '}');
+}
+
 std::string config(const std::string& profile) {
   return fmt::format("{{kind: KubeSchedulerConfiguration, profiles: [{{{}}}]}}", profile);
 }

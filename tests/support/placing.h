@@ -60,6 +60,7 @@ std::string pod(const std::string& name, const std::string& spec = "", const std
                 const std::string& requests = "cpu: 100m");
 std::string workload(const std::string& kind, const std::string& name, const std::string& spec,
                      const std::string& pod_spec = "", const std::string& metadata = "");
+std::string with_status(std::string pod, const std::string& status);
 std::string config(const std::string& profile);
 std::string pod_group(const std::string& name, int minimum, const std::string& topology_key = "");
 std::string in_group(const std::string& name);

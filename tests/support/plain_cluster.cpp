@@ -26,11 +26,8 @@ void PlainCluster::apply(Change change) {
                         },
                         [&](Namespace& each) { rest_.namespaces[each.name] = each.labels; },
                         [&](NamedPriorityClass& each) { rest_.priority_classes[each.name] = each.definition; },
-                        [&](Record& record) {
-                          rest_.assumed_claims.note(record);
-                          rest_.catalog.put(record);
-                        },
-                        upsert_profiles, [&](Removal& removal) { remove(removal); },
+                        [&](Record& record) { rest_.put(record); }, upsert_profiles,
+                        [&](Removal& removal) { remove(removal); },
                         [&](Reset) {
                           *this = {first_profiles_, seed_};
                         }},
@@ -60,8 +57,7 @@ void PlainCluster::remove(const Removal& removal) {
     assumed_.erase(removal.key());
     rest_.assumed_claims.release(removal.key());
   }
-  if (kind == kRecord) rest_.catalog.erase(record_kind, removal.key());
-  if (kind == kRecord && record_kind == record_index<Claim>()) rest_.assumed_claims.forget(removal.key());
+  if (kind == kRecord) rest_.erase(record_kind, removal.key());
   if (kind == kWorkload) workloads_.erase({workload_kind, ns, name});
   if (kind == kService) services_.erase({ns, name});
   if (kind == kNamespace) rest_.namespaces.erase(name);

@@ -59,7 +59,7 @@ class StorageMaker {
   void add_class(const std::string& name) {
     StorageClass made{name, dice_.chance(0.3) ? "kubernetes.io/no-provisioner" : driver(), {}, dice_.chance(0.9)};
     while (dice_.chance(0.3)) made.allowed_topologies.push_back({.labels = {somewhere()}});
-    catalog_.put(CsiDriver{made.provisioner, dice_.chance(0.3)});
+    catalog_.put(CsiDriver{driver(), dice_.chance(0.3)});
     for (int i = 0; i < 4; ++i) {
       catalog_.put(
           StorageCapacity{"default/" + name + std::to_string(i), name, LabelSelector{{somewhere()}}, dice_.below(6)});
