@@ -41,7 +41,7 @@ class Row:
 def compare(name: str, path: Path, args: argparse.Namespace) -> Row:
     data = path.read_bytes()
     objects = json.loads(gzip.decompress(data) if path.suffix == ".gz" else data)["items"]
-    kube = kube_scheduler.measure(args.kube, objects)
+    kube = kube_scheduler.measure(args.kube, objects, args.attempts)
     command = [args.stowage, "bench", path.resolve(), "--backend", args.backend, "--repeat", "9", "-o", "json"]
     report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     result, machine = report["results"][0], report["machine"]
@@ -97,6 +97,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--stowage", default=str(Path(__file__).parent.parent / "build/stowage"), metavar="PROGRAM")
     parser.add_argument("--backend", default="cpu", choices=("cpu", "cuda"))
     parser.add_argument("--nodes", type=int, default=5000, help="for the workloads (default: 5000)")
+    parser.add_argument("--attempts", type=int, metavar="N", help="stop kube-scheduler after N (default: one a pod)")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="where to write the chart")
     args = parser.parse_args()
     args.kube = args.kube or Path(shutil.which("kube-scheduler") or ".").parent

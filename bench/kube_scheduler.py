@@ -188,7 +188,7 @@ def algorithm_totals(scheduler: Server) -> tuple[float, float]:
     return float(totals.get("count", 0)), float(totals.get("sum", 0))
 
 
-def measure(programs: Path, objects: list[Json]) -> Timing:
+def measure(programs: Path, objects: list[Json], most_attempts: int | None = None) -> Timing:
     """Fills the queue, starts the scheduler, and waits until it has made as many attempts as there are pods."""
     pending = sum(each["kind"] == "Pod" and not each["spec"].get("nodeName") for each in objects)
     if pending == 0:
@@ -207,7 +207,7 @@ def measure(programs: Path, objects: list[Json]) -> Timing:
         with running(programs / "kube-scheduler", flags, folder, lambda: algorithm_totals(scheduler)):
             attempts = seconds = 0.0
             started = progressed = time.monotonic()
-            while attempts < pending:
+            while attempts < min(pending, most_attempts or pending):
                 time.sleep(0.5 if attempts else 0.05)
                 before, (attempts, seconds) = attempts, algorithm_totals(scheduler)
                 now = time.monotonic()
