@@ -173,7 +173,7 @@ void ClassView::apply_change(std::size_t position, bool fitted_before) {
   std::uint32_t group = cell_of(node);
   if (group == kNoCell) return;
   const Key key = kernels::make_key(merits_[position], node);
-  if (const auto tracked = tracked_.find(node); tracked != tracked_.end()) {
+  if (const auto tracked = tracked_.empty() ? tracked_.end() : tracked_.find(node); tracked != tracked_.end()) {
     tracked->second.key = key;
     group = tracked->second.group;
   }
@@ -185,6 +185,7 @@ void ClassView::apply_change(std::size_t position, bool fitted_before) {
 }
 
 void ClassView::read_moves() {
+  if (moves_read_.empty()) return;
   changed_domains_.clear();
   for (std::size_t i = 0; i < moves_read_.size(); ++i) {
     const CountTable& table = *class_->terms.fine[i].table;
@@ -254,7 +255,7 @@ void ClassView::stand(const Group& group, Standing& standing) const {
 
 bool ClassView::is_current(Key key, std::uint32_t group) const {
   const NodeId node = kernels::row_of(key);
-  if (const auto tracked = tracked_.find(node); tracked != tracked_.end()) {
+  if (const auto tracked = tracked_.empty() ? tracked_.end() : tracked_.find(node); tracked != tracked_.end()) {
     return tracked->second.group == group && tracked->second.key == key;
   }
   const std::uint32_t position = ledger_.latest(node);

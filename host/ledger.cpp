@@ -6,18 +6,20 @@ Ledger::Ledger(const kernels::Columns& columns) : all_(columns.resources), lates
   after_.wide = all_.wide;
 }
 
-void Ledger::open() {
+void Ledger::open(std::size_t expected_changes) {
   for (const NodeId node : distinct_nodes_) latest_[node] = kUntouched;
   nodes_.clear();
   distinct_nodes_.clear();
+  if (expected_changes > after_.stride) grow(expected_changes);
 }
 
-void Ledger::grow() {
-  const std::size_t stride = std::max<std::size_t>(256, 2 * after_.stride);
+void Ledger::grow(std::size_t stride) {
   const auto widen = [&](auto& columns) {
     const auto narrow = std::exchange(columns, {});
     columns.resize(all_.columns * stride);
-    for (std::size_t i = 0; i < narrow.size(); ++i) columns[i / after_.stride * stride + i % after_.stride] = narrow[i];
+    for (std::size_t column = 0; column < all_.columns && size() > 0; ++column) {
+      std::copy_n(&narrow[column * after_.stride], size(), &columns[column * stride]);
+    }
   };
   widen(free_before_);
   widen(after_.free);
@@ -29,7 +31,7 @@ void Ledger::grow() {
 
 void Ledger::note_before(NodeId node) {
   const std::size_t position = nodes_.size();
-  if (position == after_.stride) grow();
+  if (position == after_.stride) grow(2 * position + 1);
   for (std::size_t column = 0; column < all_.columns; ++column) {
     free_before_[column * after_.stride + position] = all_.free[column * all_.stride + node];
   }

@@ -16,8 +16,8 @@ class Ledger {
 
   explicit Ledger(const kernels::Columns& columns);
 
-  /// Starts afresh.
-  void open();
+  /// Starts afresh. It grows if there are more changes than expected.
+  void open(std::size_t expected_changes);
 
   /// Makes a change to the node's free amounts, and records it.
   template <class Change>
@@ -25,6 +25,16 @@ class Ledger {
     note_before(node);
     change();
     note_after(node);
+  }
+
+  /// Starts to fetch what recording a change to the node will read, which is seldom in the cache.
+  void expect(NodeId node) const {
+    for (std::size_t i = node; i < all_.free.size(); i += all_.stride) {
+      __builtin_prefetch(&all_.free[i]);
+      __builtin_prefetch(&all_.capacity[i]);
+      __builtin_prefetch(&all_.reciprocal[i]);
+    }
+    __builtin_prefetch(&latest_[node]);
   }
 
   std::size_t size() const { return nodes_.size(); }
@@ -41,7 +51,7 @@ class Ledger {
   }
 
  private:
-  void grow();
+  void grow(std::size_t stride);
   void note_before(NodeId node);
   void note_after(NodeId node);
 

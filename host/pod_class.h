@@ -62,9 +62,9 @@ struct PodClass {
   }
 
   /// What the first of those to object says.
-  std::optional<Refusal> refusal(NodeId node, const Standing& standing) const {
+  std::optional<Refusal> refusal(NodeId node, const Standing& standing, const Shifts& shifts = {}) const {
     for (const Plugin filter : topology_filters) {
-      if (const auto refusal = refusal_by(filter, node, standing, {})) return refusal;
+      if (const auto refusal = refusal_by(filter, node, standing, shifts)) return refusal;
     }
     return std::nullopt;
   }

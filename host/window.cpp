@@ -104,7 +104,7 @@ std::uint32_t Window::depth_for(const Member& member, std::size_t least_depth) c
 
 void Window::scan(std::size_t least_depth) {
   if (ledger_.size() > 0) backend_.refresh(ledger_.distinct_nodes());
-  ledger_.open();
+  ledger_.open(pods_);
   if (members_.empty()) return;
 
   // Classes that differ only in how they spread share one scan.

@@ -14,11 +14,12 @@ bool Chooser::suits_view(const Applicant& applicant) {
          (applicant.volumes.reach == nullptr || std::ranges::all_of(applicant.volumes.reach->keys(), splits_cells));
 }
 
-Chooser::Choice Chooser::choose(const Applicant& applicant) {
+Chooser::Choice Chooser::choose(const Applicant& applicant, NodeTrial& trial) {
   if (applicant.exclusive_claims_in_use > 0) return {Choice::Kind::kNoFeasibleNode};
   if (!suits_view(applicant)) return choose_by_trial(applicant);
   const Choice choice = choose_from_view(applicant);
-  if (choice.kind == Choice::Kind::kNode && !NodeTrial(state_, applicant).verdict_on(choice.node).is_feasible()) {
+  if (choice.kind == Choice::Kind::kNode) window_.ledger().expect(choice.node);
+  if (choice.kind == Choice::Kind::kNode && !trial.verdict_on(choice.node).is_feasible()) {
     throw DeviceError("the backend offered a node that the pod does not fit");
   }
   return choice;

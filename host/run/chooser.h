@@ -13,8 +13,9 @@ class Chooser {
 
   Chooser(RunState& state, Window& window) : state_(state), window_(window) {}
 
-  /// The window must have scanned the pod's class, if that needs a scan.
-  Choice choose(const Applicant& applicant);
+  /// The window must have scanned the pod's class, if that needs a scan. `trial` is the applicant's, to check the
+  /// backend's offer.
+  Choice choose(const Applicant& applicant, NodeTrial& trial);
   /// Needs no window.
   Choice choose_by_trial(const Applicant& applicant);
 

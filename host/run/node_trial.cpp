@@ -14,19 +14,13 @@ NodeTrial::NodeTrial(const RunState& state, const Applicant& applicant)
       applicant_(applicant),
       class_(*applicant.pod_class),
       columns_(state.cluster().columns()),
-      needs_(&columns_.rows[class_.demand->needs.first], class_.demand->needs.size),
-      free_(needs_.size()),
-      was_short_(needs_.size()) {
-  if (class_.topology_filters.empty()) return;
-  class_.catch_up_counts();
-  class_.spread.work_out_floors();
+      needs_(&columns_.rows[class_.demand->needs.first], class_.demand->needs.size) {
+  if (!class_.topology_filters.empty()) class_.catch_up_counts();
 }
 
 void NodeTrial::start(NodeId node) {
   node_ = node;
   static_verdict_ = columns_.static_columns().judge(class_.statics->rules, node);
-  const kernels::ResourceBlock resources = columns_.resources.block();
-  for (std::size_t i = 0; i < needs_.size(); ++i) free_[i] = resources.free[resources.at(needs_[i], node)];
   exclusive_claims_in_use_ = applicant_.exclusive_claims_in_use;
   is_changed_ = false;
   shifts_.peers.clear();
@@ -37,7 +31,10 @@ void NodeTrial::begin_changes() {
   is_changed_ = true;
   term_shifts_.assign(class_.terms.coarse.size() + class_.terms.fine.size(), 0);
   const std::vector<Occupant>& occupants = state_.occupants().on(node_);
+  free_.resize(needs_.size());
+  was_short_.resize(needs_.size());
   for (std::size_t i = 0; i < needs_.size(); ++i) {
+    free_[i] = columns_.resources.free[columns_.resources.block().at(needs_[i], node_)];
     if (free_[i] != kernels::kLeastFree) continue;  // Where a sum was cut off.
     free_[i] = columns_.resources.allocatable[columns_.resources.block().at(needs_[i], node_)];
     for (const Occupant& occupant : occupants) free_[i] -= occupant.imprint->footprint[needs_[i].column];
@@ -86,6 +83,7 @@ void NodeTrial::move(const Occupant& occupant, int sign) {
 }
 
 NodeVerdict NodeTrial::verdict() {
+  if (!state_.has_nominations()) return first_objection();
   absl::InlinedVector<const Occupant*, 2> nominees;
   state_.for_each_nominee(node_, applicant_, [&](const Occupant& each) { nominees.push_back(&each); });
   if (nominees.empty()) return first_objection();
@@ -121,6 +119,17 @@ Refusals NodeTrial::volume_refusals(Plugin filter) const {
       {is_changed_ ? mounts_ : state_.mounts().on(node_), exclusive_claims_in_use_});
 }
 
+bool NodeTrial::has_resources() {
+  if (!is_changed_) return kernels::fits(needs_.data(), needs_.size(), columns_.resources.block(), node_);
+  bool fits = true;
+  for (std::size_t i = 0; i < needs_.size(); ++i) fits &= !(was_short_[i] = needs_[i].amount > free_[i]);
+  return fits;
+}
+
+bool NodeTrial::was_short_of(std::size_t need) const {
+  return is_changed_ ? was_short_[need] : kernels::is_short(needs_[need], columns_.resources.block(), node_);
+}
+
 NodeVerdict NodeTrial::first_objection() {
   using Kind = NodeVerdict::Kind;
   const std::uint32_t faults = static_verdict_.faults;
@@ -128,12 +137,11 @@ NodeVerdict NodeTrial::first_objection() {
   if ((faults & kernels::kNotNamed) != 0 || applicant_.pin.value_or(node_) != node_)
     return {Kind::kRefused, {Refusal::kNotNamed}};
 
-  bool fits = true;
-  for (std::size_t i = 0; i < needs_.size(); ++i) fits &= !(was_short_[i] = needs_[i].amount > free_[i]);
+  const bool fits = has_resources();
   const bool counts = !class_.topology_filters.empty();
   const bool has_volumes = applicant_.volumes.mounts != nullptr;
   const Standing around = !counts ? Standing() : is_changed_ ? shifted_standing() : standing();
-  const bool may_object = faults != 0 || !fits || counts || has_volumes;
+  const bool may_object = faults != 0 || !fits || has_volumes || (counts && class_.refusal(node_, around, shifts_));
   for (const Plugin filter :
        std::span(class_.pipeline->filters).first(may_object ? class_.pipeline->filters.size() : 0)) {
     if (filter == Plugin::kNodeResourcesFit) {

@@ -15,11 +15,14 @@ struct NodeVerdict {
 };
 
 /// Tries one pod on one node after another, each as it stands or with pods taken away and added. It changes nothing
-/// else, and once one has been made, threads may use copies of it.
+/// else.
 class NodeTrial {
  public:
-  /// The arguments must outlive it, and stay as they are.
+  /// The arguments must outlive it, and stay as they are, unless the class's counts are caught up after each step.
   NodeTrial(const RunState& state, const Applicant& applicant);
+
+  /// Until the next step, threads may then use copies of it.
+  void prepare_for_threads() const { class_.spread.work_out_floors(); }
 
   void start(NodeId node);
   /// The node's occupants must have been loaded.
@@ -33,7 +36,7 @@ class NodeTrial {
   }
 
   // These are about the last verdict.
-  bool was_short_of(std::size_t need) const { return was_short_[need]; }
+  bool was_short_of(std::size_t need) const;
   bool might_yield(const NodeVerdict& verdict) const;
 
   std::span<const kernels::Row> needs() const { return needs_; }
@@ -43,6 +46,7 @@ class NodeTrial {
 
  private:
   NodeVerdict first_objection();
+  bool has_resources();
   void begin_changes();
   Standing shifted_standing() const;
   Refusals volume_refusals(Plugin filter) const;
@@ -55,10 +59,11 @@ class NodeTrial {
 
   NodeId node_ = 0;
   kernels::StaticVerdict static_verdict_;
+
+  // The rest count only once a pod has been moved.
+  bool is_changed_ = false;
   absl::InlinedVector<__int128, 4> free_;  ///< By need.
   absl::InlinedVector<bool, 8> was_short_;
-
-  bool is_changed_ = false;
   Shifts shifts_;
   absl::InlinedVector<std::int32_t, 6> term_shifts_;
   std::vector<const HostPort*> clashing_ports_;

@@ -83,10 +83,6 @@ void Occupants::insert(Occupant occupant, NodeId node) {
   all.insert(place, std::move(occupant));
 }
 
-void Occupants::placed(const QueueEntry& entry, PodIndex pod, NodeId node) {
-  if (priorities_) insert(make(entry, pod, node, plan_.steps().size() - 1), node);
-}
-
 void Occupants::unplaced(PodIndex pod, NodeId node) {
   if (priorities_) std::erase_if(by_node_[node], [&](const Occupant& each) { return each.queued == pod; });
 }

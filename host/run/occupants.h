@@ -41,7 +41,9 @@ class Occupants {
   Occupant make(const QueueEntry& entry, PodIndex pod, NodeId node, std::size_t step);
 
   // These follow the plan's last step.
-  void placed(const QueueEntry& entry, PodIndex pod, NodeId node);
+  void placed(const QueueEntry& entry, PodIndex pod, NodeId node) {
+    if (priorities_) insert(make(entry, pod, node, plan_.steps().size() - 1), node);
+  }
   void unplaced(PodIndex pod, NodeId node);
 
  private:

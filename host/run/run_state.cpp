@@ -69,7 +69,7 @@ void RunState::place(const Applicant& applicant, NodeId node) {
   take_room(applicant.pod_class->footprint, applicant.pod_class->memberships, node);
   plan_.place(applicant.pod, cluster_.nodes().index_of(node));
   occupants_.placed(entry, applicant.pod, node);
-  note_nominee(entry, applicant.pod);
+  if (has_nominations()) note_nominee(entry, applicant.pod);
   lowest_placed_priority_ = std::min(lowest_placed_priority_, entry.priority);
   if (entry.gang != nullptr) gangs_.move(*entry.gang, entry.priority, node, 1);
   if (const Mounts* mounts = applicant.volumes.mounts) {

@@ -51,7 +51,8 @@ bool Sweeper::merge(const Run& run, Cursor& cursor, const GangTerms* terms) {
   const GangDomain domain = terms != nullptr  ? terms->domain
                             : gang != nullptr ? state_.gangs()[*gang].domain()
                                               : GangDomain();
-  for (PodIndex pod = run.first; pod < run.end(); ++pod) {
+  cursor.advance_to(shares_setbacks(run) ? place_while_there_is_room(run) : run.first);
+  for (PodIndex pod = cursor.position(); pod < run.end(); ++pod) {
     const std::size_t steps = plan.steps().size();
     const Outcome outcome = attempt(run, pod, domain, terms == nullptr || terms->may_preempt);
     if (outcome == Outcome::kShortlistTooShort) {
@@ -70,6 +71,17 @@ bool Sweeper::merge(const Run& run, Cursor& cursor, const GangTerms* terms) {
   return true;
 }
 
+/// Most pods need no more than this. Returns the first that does.
+PodIndex Sweeper::place_while_there_is_room(const Run& run) {
+  Applicant applicant = state_.applicant(run, run.first, {});
+  for (NodeTrial trial(state_, applicant); applicant.pod < run.end(); ++applicant.pod) {
+    const Chooser::Choice choice = chooser_.choose(applicant, trial);
+    if (choice.kind != Chooser::Choice::Kind::kNode) break;
+    state_.place(applicant, choice.node);
+  }
+  return applicant.pod;
+}
+
 Sweeper::Outcome Sweeper::attempt(const Run& run, PodIndex pod, GangDomain domain, bool may_preempt) {
   using Kind = Chooser::Choice::Kind;
   const std::string& nominated_name = run.entry->pod->nominated_node;
@@ -78,9 +90,10 @@ Sweeper::Outcome Sweeper::attempt(const Run& run, PodIndex pod, GangDomain domai
   bool undoes_failure = false;
   for (bool has_evicted = false;; has_evicted = true) {
     const Applicant applicant = state_.applicant(run, pod, domain);
+    NodeTrial trial(state_, applicant);
     Chooser::Choice choice{Kind::kNode, nominated};
-    if (nominated == kNoNode || !NodeTrial(state_, applicant).verdict_on(nominated).is_feasible()) {
-      choice = has_evicted ? chooser_.choose_by_trial(applicant) : chooser_.choose(applicant);
+    if (nominated == kNoNode || !trial.verdict_on(nominated).is_feasible()) {
+      choice = has_evicted ? chooser_.choose_by_trial(applicant) : chooser_.choose(applicant, trial);
     }
     if (choice.kind == Kind::kShortlistTooShort) return Outcome::kShortlistTooShort;
     if (choice.kind == Kind::kNode) {

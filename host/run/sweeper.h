@@ -47,6 +47,7 @@ class Sweeper {
 
   void open_window(Cursor ahead, const GangTerms* terms);
   bool merge(const Run& run, Cursor& cursor, const GangTerms* terms);
+  PodIndex place_while_there_is_room(const Run& run);
   Outcome attempt(const Run& run, PodIndex pod, GangDomain domain, bool may_preempt);
 
   bool shares_setbacks(const Run& run) const;

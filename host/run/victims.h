@@ -41,7 +41,9 @@ class GangPrices {
 class VictimFinder {
  public:
   VictimFinder(const RunState& state, const Applicant& applicant, const GangPrices& prices)
-      : state_(state), applicant_(applicant), prices_(prices), trial_(state, applicant) {}
+      : state_(state), applicant_(applicant), prices_(prices), trial_(state, applicant) {
+    trial_.prepare_for_threads();
+  }
 
   /// Nothing if no eviction makes room. The node's occupants must have been loaded, and the prices prepared.
   std::optional<EvictionCost> try_node(NodeId node);
