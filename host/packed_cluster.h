@@ -20,9 +20,7 @@ struct Run {
   PodIndex end() const { return first + count; }
 
   /// Whether one of its pods fails only if any other of its class would.
-  bool has_like_pods() const {
-    return !entry->pod->volumes && entry->pinned_to.empty() && entry->pod->nominated_node.empty();
-  }
+  bool has_like_pods() const { return !entry->has_volumes && !entry->is_nominated && entry->pinned_to.empty(); }
 };
 
 /// The state of one run: the packed nodes, the queue's pods as classes, and the counts that those read.

@@ -43,12 +43,12 @@ class ReachClassifier {
 
   static bool is_held(const QueueEntry& entry) { return entry.gang != nullptr && !entry.gang->topology_key.empty(); }
   bool is_plain(const QueueEntry& entry) const {
-    return !entry.pod->volumes && !is_held(entry) && entry.priority > highest_nominee_;
+    return !entry.has_volumes && !is_held(entry) && entry.priority > highest_nominee_;
   }
 
   void add_runs(const QueueEntry& entry, std::uint32_t base) {
     std::vector<Run>& runs = packed_.runs_;
-    if (!entry.pod->volumes) {
+    if (!entry.has_volumes) {
       return runs.push_back({&entry, is_plain(entry) ? base : class_for(entry, base, {}), entry.first, entry.count});
     }
     for (PodIndex pod = entry.first; pod < entry.first + entry.count; ++pod) {

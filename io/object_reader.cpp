@@ -43,6 +43,12 @@ std::optional<Record> decode_record(Field object, std::string_view group, std::s
   return std::nullopt;
 }
 
+Shape shape_of_record(std::string_view kind) {
+  if (kind == "PersistentVolumeClaim") return Shape::kClaim;
+  if (kind == "PersistentVolume") return Shape::kVolume;
+  return kind == "StorageClass" ? Shape::kStorageClass : Shape::kAny;
+}
+
 /// For an object as it is written by hand, before a controller has filled in what the scheduler goes by.
 std::optional<std::string_view> lack_of(const Record& record, Field object) {
   if (const auto* claim = std::get_if<Claim>(&record)) {
@@ -166,13 +172,7 @@ void ObjectReader::decode(Field object, std::string_view group, std::string_view
   const bool is_core = group.empty() || group == "v1";
   const auto take = [&](Change&& change, Shape shape) {
     if (setting_ == Setting::kStream) decode_name(object["metadata"]["name"]);
-    const Workload* workload = std::get_if<Workload>(&change);
-    const Pod* pod = workload != nullptr ? &workload->pod : std::get_if<Pod>(&change);
-    if (pod != nullptr && has_idle_gang_marks(object["metadata"], pod->group.get())) {
-      warnings_.add(
-          "these objects' gang labels or annotations have no effect; a pod or its template must name the group",
-          describe(object, kind, objects_));
-    }
+    warn_of_idle_input(change, object, kind);
     sink_(std::move(change), object);
     for (const std::string& stray : find_stray_fields(object, shape)) {
       warnings_.add("these fields are ignored, since Kubernetes 1.34 does not have them there",
@@ -192,19 +192,28 @@ void ObjectReader::decode(Field object, std::string_view group, std::string_view
   } else if (kind == "PriorityClass" && (group.empty() || group == "scheduling.k8s.io")) {
     sink_(decode_priority_class(object), object);
   } else if (std::optional<Record> record = decode_record(object, group, kind)) {
-    if (const auto lack = lack_of(*record, object)) warnings_.add(*lack, describe(object, kind, objects_));
-    const bool is_group = kind == "PodGroup" || kind == "Workload";
-    for (const std::string& path : is_group ? find_unhonoured_fields(object) : std::vector<std::string>()) {
-      warnings_.add("these fields of pod groups are not honoured", describe(object, kind, objects_) + " " + path);
-    }
-    take(*std::move(record), kind == "PersistentVolumeClaim" ? Shape::kClaim
-                             : kind == "PersistentVolume"    ? Shape::kVolume
-                             : kind == "StorageClass"        ? Shape::kStorageClass
-                                                             : Shape::kAny);
+    take(*std::move(record), shape_of_record(kind));
   } else if (kind == kConfigurationKind && setting_ == Setting::kStream) {
     sink_(Profiles{decode_config(object, warnings_), true}, object);
   } else {
     skip(object, kind);
+  }
+}
+
+/// What Kubernetes would accept, but has less effect than its author may think.
+void ObjectReader::warn_of_idle_input(const Change& change, Field object, std::string_view kind) {
+  const Workload* workload = std::get_if<Workload>(&change);
+  const Pod* pod = workload != nullptr ? &workload->pod : std::get_if<Pod>(&change);
+  if (pod != nullptr && has_idle_gang_marks(object["metadata"], pod->group.get())) {
+    warnings_.add("these objects' gang labels or annotations have no effect; a pod or its template must name the group",
+                  describe(object, kind, objects_));
+  }
+  const Record* record = std::get_if<Record>(&change);
+  if (record == nullptr) return;
+  if (const auto lack = lack_of(*record, object)) warnings_.add(*lack, describe(object, kind, objects_));
+  if (kind != "PodGroup" && kind != "Workload") return;
+  for (const std::string& path : find_unhonoured_fields(object)) {
+    warnings_.add("these fields of pod groups are not honoured", describe(object, kind, objects_) + " " + path);
   }
 }
 

@@ -34,6 +34,7 @@ class ObjectReader {
 
  private:
   void decode(Field object, std::string_view group, std::string_view kind);
+  void warn_of_idle_input(const Change& change, Field object, std::string_view kind);
   void skip(Field object, std::string_view kind);
 
   std::string source_;

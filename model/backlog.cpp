@@ -44,9 +44,14 @@ class BacklogBuilder {
     for (QueueEntry& entry : queue) {
       entry.first = next;
       next += entry.count;
-      backlog_.gangs_.note_pending(*entry.pod);
     }
-    for (QueueEntry& entry : queue) {
+    if (has_groups_) form_gangs();
+  }
+
+ private:
+  void form_gangs() {
+    for (const QueueEntry& entry : backlog_.queue_) backlog_.gangs_.note_pending(*entry.pod);
+    for (QueueEntry& entry : backlog_.queue_) {
       entry.gang = backlog_.gang_of(*entry.pod);
       if (entry.held_back == nullptr && entry.gang != nullptr && !entry.gang->is_defined) {
         hold_back(entry, explain_undefined_gang(*entry.pod));
@@ -54,7 +59,6 @@ class BacklogBuilder {
     }
   }
 
- private:
   void add_residents(const Replicas& replicas) {
     if (node_indices_.empty()) {
       node_indices_.reserve(nodes_.size());
@@ -105,6 +109,9 @@ class BacklogBuilder {
       warnings_.add("these pods are not spread by their owners' selectors, since the owners are not in the input",
                     entry.describe(nodes_));
     }
+    entry.has_volumes = pod.volumes != nullptr;
+    entry.is_nominated = !pod.nominated_node.empty();
+    has_groups_ |= pod.group != nullptr;
     entry.priority = priorities_.priority_of(spec);
     entry.may_preempt = priorities_.may_preempt(spec) && profile->runs(Plugin::kDefaultPreemption, Stage::kPostFilter);
     if (spec.uses_resource_claims) hold_back(entry, explain_resource_claims());
@@ -115,6 +122,7 @@ class BacklogBuilder {
   const std::vector<Node>& nodes_;
   const std::vector<Profile>& profiles_;
   Warnings& warnings_;
+  bool has_groups_ = false;
   Priorities priorities_;
   DefaultSelectors default_selectors_;
   absl::flat_hash_map<std::string_view, NodeIndex> node_indices_;

@@ -46,9 +46,12 @@ struct QueueEntry : Replicas {
   const Explanation* held_back = nullptr;
   std::int32_t priority = 0;
   bool may_preempt = true;
+  // These spare the passes over the queue a visit to each pod.
+  bool has_volumes = false;
+  bool is_nominated = false;
 
   /// Whether their nominated node is kept for them while they wait. A gang that waits keeps nothing from other pods.
-  bool holds_nomination() const { return !pod->nominated_node.empty() && held_back == nullptr && gang == nullptr; }
+  bool holds_nomination() const { return is_nominated && held_back == nullptr && gang == nullptr; }
 
   /// The pods' own spread constraints, else the profile's defaults.
   std::span<const SpreadConstraint> spread() const;

@@ -35,7 +35,7 @@ ClaimMatch match_waiting_claims(const Mounts& mounts, const Node& node) {
 Claims::Claims(const Backlog& backlog) : backlog_(backlog) {
   std::size_t uses = 0;
   for (const QueueEntry& entry : backlog.queue()) {
-    if (!entry.pod->volumes) continue;
+    if (!entry.has_volumes) continue;
     queued_.resize(backlog.pod_count());
     uses += entry.count * entry.pod->volumes->claims.size();
   }
@@ -44,7 +44,7 @@ Claims::Claims(const Backlog& backlog) : backlog_(backlog) {
   // The controllers go first, since other pods may name the claims that they create.
   for (const bool is_yielded : {true, false}) {
     for (const QueueEntry& entry : backlog.queue()) {
-      if (!entry.pod->volumes || (entry.workload != nullptr) != is_yielded) continue;
+      if (!entry.has_volumes || (entry.workload != nullptr) != is_yielded) continue;
       for (std::uint32_t replica = 0; replica < entry.count; ++replica) {
         queued_[entry.first + replica] = resolve(*entry.pod, entry.name(replica, backlog.nodes()), is_yielded);
       }

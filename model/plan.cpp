@@ -52,10 +52,11 @@ std::vector<PodIndex> Plan::bind_order() const {
   order.reserve(placed_count_);
   std::vector<bool> is_listed(size());
   for (const PodIndex pod : ousted_) is_listed[pod] = true;
-  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
-    if (step->kind != Step::Kind::kPlace || !is_placed(step->pod) || is_listed[step->pod]) continue;
-    is_listed[step->pod] = true;
-    order.push_back(step->pod);
+  for (std::size_t i = steps_.size(); i-- > 0;) {
+    const Step& step = steps_[i];
+    if (step.kind != Step::Kind::kPlace || !is_placed(step.pod) || is_listed[step.pod]) continue;
+    is_listed[step.pod] = true;
+    order.push_back(step.pod);
   }
   std::ranges::reverse(order);
   return order;

@@ -18,7 +18,7 @@ class Attempts {
   Attempts(const Backlog& backlog, std::optional<std::uint64_t> seed);
 
   /// Places the pod, or gives it its reason.
-  bool try_to_place(PodIndex pod, const GangDomain& domain, bool may_preempt);
+  bool try_to_place(PodIndex index, const GangDomain& domain, bool may_preempt);
 
   /// All of the feasible nodes, best first.
   Ranking rank(PodIndex pod, const GangDomain& domain = {});

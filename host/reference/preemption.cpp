@@ -82,15 +82,15 @@ class Trial {
   /// By importance.
   Pods removable(bool careful) const {
     Pods candidates = node_.residents;
-    std::ranges::sort(candidates, is_more_important);
+    std::sort(candidates.rbegin(), candidates.rend(), is_more_important);
     Pods removed;
     std::map<const Gang*, std::size_t> taken;
-    for (auto pod = candidates.rbegin(); pod != candidates.rend(); ++pod) {
-      const Gang* gang = (*pod)->gang;
-      if (!is_lower(*pod) || (gang != nullptr && gang == attempt_.entry.gang)) continue;
+    for (const Occupant* pod : candidates) {
+      const Gang* gang = pod->gang;
+      if (!is_lower(pod) || (gang != nullptr && gang == attempt_.entry.gang)) continue;
       const bool is_rationed = careful && gang != nullptr && !may_go_whole(*gang);
       if (is_rationed && ++taken[gang] > gang->spare_members(attempt_.state.members_of(*gang).size())) continue;
-      removed.insert(removed.begin(), *pod);
+      removed.insert(removed.begin(), pod);
     }
     return removed;
   }

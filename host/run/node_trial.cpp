@@ -112,7 +112,13 @@ Standing NodeTrial::shifted_standing() const {
   return standing;
 }
 
-Refusals NodeTrial::volume_refusals(Plugin filter) const {
+Refusals NodeTrial::refusals_by(Plugin filter, const Standing& around) const {
+  if (!is_volume_plugin(filter)) {
+    auto refusal = static_refusal(filter, static_verdict_.faults);
+    if (!refusal && !class_.topology_filters.empty()) refusal = class_.refusal_by(filter, node_, around, shifts_);
+    return refusal ? Refusals{*refusal} : Refusals();
+  }
+  if (applicant_.volumes.mounts == nullptr) return {};
   const PackedCluster& cluster = state_.cluster();
   return cluster.volume_filters().refusals(
       filter, *applicant_.volumes.mounts, cluster.nodes()[node_],
@@ -139,20 +145,13 @@ NodeVerdict NodeTrial::first_objection() {
 
   const bool fits = has_resources();
   const bool counts = !class_.topology_filters.empty();
-  const bool has_volumes = applicant_.volumes.mounts != nullptr;
   const Standing around = !counts ? Standing() : is_changed_ ? shifted_standing() : standing();
-  const bool may_object = faults != 0 || !fits || has_volumes || (counts && class_.refusal(node_, around, shifts_));
-  for (const Plugin filter :
-       std::span(class_.pipeline->filters).first(may_object ? class_.pipeline->filters.size() : 0)) {
-    if (filter == Plugin::kNodeResourcesFit) {
-      if (!fits) return {Kind::kShortOfResources};
-    } else if (is_volume_plugin(filter)) {
-      if (!has_volumes) continue;
-      if (Refusals refusals = volume_refusals(filter); !refusals.empty()) return {Kind::kRefused, std::move(refusals)};
-    } else {
-      auto refusal = faults != 0 ? static_refusal(filter, faults) : std::nullopt;
-      if (!refusal && counts) refusal = class_.refusal_by(filter, node_, around, shifts_);
-      if (refusal) return {Kind::kRefused, {*refusal}};
+  if (faults != 0 || !fits || applicant_.volumes.mounts != nullptr ||
+      (counts && class_.refusal(node_, around, shifts_))) {
+    for (const Plugin filter : class_.pipeline->filters) {
+      if (filter == Plugin::kNodeResourcesFit && !fits) return {Kind::kShortOfResources};
+      if (Refusals refusals = refusals_by(filter, around); !refusals.empty())
+        return {Kind::kRefused, std::move(refusals)};
     }
   }
   return {class_.pipeline->broken_filter ? Kind::kReachedBrokenFilter : Kind::kFeasible};

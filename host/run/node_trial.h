@@ -49,7 +49,7 @@ class NodeTrial {
   bool has_resources();
   void begin_changes();
   Standing shifted_standing() const;
-  Refusals volume_refusals(Plugin filter) const;
+  Refusals refusals_by(Plugin filter, const Standing& around) const;
 
   const RunState& state_;
   const Applicant& applicant_;

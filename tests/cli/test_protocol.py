@@ -111,7 +111,8 @@ class Protocol:
             """update {
               changes {storage_class {metadata {name: "s"} provisioner: "kubernetes.io/no-provisioner"
                                       volume_binding_mode: "WaitForFirstConsumer"}}
-              changes {persistent_volume {metadata {name: "v"} spec {storage_class_name: "s"} status {phase: "Available"}}}
+              changes {persistent_volume {metadata {name: "v"} spec {storage_class_name: "s"}
+                                         status {phase: "Available"}}}
               changes {persistent_volume_claim {metadata {name: "x" namespace: "shop"} spec {storage_class_name: "s"}}}
               changes {persistent_volume_claim {metadata {name: "y" namespace: "shop"} spec {storage_class_name: "s"}}}
             }"""
