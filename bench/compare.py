@@ -111,7 +111,7 @@ def workload_names(stowage: str) -> list[str]:
     """All but `gangs`, which kube-scheduler 1.34 does not know."""
     command = [stowage, "bench", "--nodes=1", "--repeat=1", "--backend=cpu", "--output=json"]
     report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    return [result["workload"] for result in report["results"] if result["workload"] != "gangs"]
+    return [result["workload"] for result in report["results"] if result["workload"] not in ("gangs", "gridengine")]
 
 
 def input_file(given: str, scratch: Path, args: argparse.Namespace) -> tuple[str, Path]:

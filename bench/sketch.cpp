@@ -32,7 +32,7 @@ std::string spec_json(const App& app, std::string_view more = "") {
 }
 
 std::string labels_json(const App& app) {
-  return fmt::format(R"("labels":{{"app":"{}"{}}})", app.name,
+  return fmt::format(R"("labels":{{"app":"{}"{}{}}})", app.name, app.more_labels,
                      app.is_gang ? fmt::format(R"(,"scheduling.x-k8s.io/pod-group":"{}")", app.name) : "");
 }
 
@@ -113,6 +113,7 @@ std::string own_pods(std::string_view app) { return fmt::format(R"({{"matchLabel
 
 void emit_objects(const Sketch& sketch, bool explicit_pods, SeededRandom& random, const Emit& emit) {
   for (const NodeSketch& node : sketch.nodes) emit(node_json(node));
+  for (const std::string& object : sketch.policy) emit(object);
   std::uint32_t claims = 0;
   for (const App& app : sketch.apps) {
     if (app.is_gang) emit(pod_group_json(app));

@@ -33,6 +33,7 @@ struct App {
   std::uint32_t gpus = 0;
   std::string rules;  ///< Members of the pod spec, each after a comma.
   Kind kind = Kind::kDeployment;
+  std::string more_labels;  ///< Likewise.
   bool is_gang = false;
   bool is_held_to_a_zone = false;
   bool is_running = false;  ///< On one node after another.
@@ -41,6 +42,7 @@ struct App {
 struct Sketch {
   std::vector<NodeSketch> nodes;
   std::vector<App> apps;
+  std::vector<std::string> policy;  ///< Whole objects.
   bool shuffled = false;
 };
 

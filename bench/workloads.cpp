@@ -165,6 +165,43 @@ Sketch gangs(const WorkloadSize& size, SeededRandom& random) {
   return sketch;
 }
 
+std::string policy_object(std::string_view kind, std::string_view name, std::string_view spec) {
+  return fmt::format(R"({{"apiVersion":"stowage.io/v1alpha1","kind":"{}","metadata":{{"name":"{}"}},"spec":{{{}}}}})",
+                     kind, name, spec);
+}
+
+Sketch grid_engine(const WorkloadSize& size) {
+  constexpr std::uint32_t kQueues = 25;
+  constexpr std::uint32_t kArrays = 20;
+  constexpr std::uint32_t kUsers = 10;
+  Sketch sketch;
+  for (std::uint32_t i = 0; i < size.nodes; ++i)
+    sketch.nodes.push_back({.name = fmt::format("node-{}", i), .millicores = 64000, .kibibytes = 256 << 20});
+  std::vector<std::string> superiors;
+  for (std::uint32_t i = 1; i < kQueues; ++i) {
+    sketch.policy.push_back(policy_object("Queue", fmt::format("q{}", i), R"("slotsPerNode":8)"));
+    superiors.push_back(fmt::format(R"({{"queue":"q{}"}})", i));
+  }
+  sketch.policy.push_back(
+      policy_object("Queue", "q0", fmt::format(R"("slotsPerNode":8,"subordinateTo":[{}])", fmt::join(superiors, ","))));
+  // The last two bind, so that it takes most of the arrays to fill the cluster.
+  for (const auto& [per, pods] : {std::pair("node", 8U), {"user", size.nodes}, {"queue", (size.nodes + 1) / 2}}) {
+    sketch.policy.push_back(
+        policy_object("LimitSet", fmt::format("per-{}", per),
+                      fmt::format(R"("rules":[{{"per":["{}"],"limit":{{"pods":{}}}}}])", per, pods)));
+  }
+  for (std::uint32_t i = 0; i < kArrays; ++i) {
+    const std::uint32_t tasks = i % 2 == 0 ? 100'000 : 10'000;
+    sketch.apps.push_back(
+        {.name = fmt::format("array-{}", i),
+         .replicas = size.pods ? (*size.pods + i) / kArrays : tasks,
+         .millicores = 1000,
+         .kind = App::Kind::kJob,
+         .more_labels = fmt::format(R"(,"{}":"q{}","{}":"u{}")", kQueueLabel, i, kUserLabel, i % kUsers)});
+  }
+  return sketch;
+}
+
 using Size = const WorkloadSize&;
 using Random = SeededRandom&;
 
@@ -198,6 +235,7 @@ const std::vector<std::pair<std::string, Sketch (*)(Size, Random)>> kWorkloads =
     {"preemption", [](Size size, Random) { return preemption(size); }},
     {"volumes", [](Size size, Random random) { return stateful(fleet(size, {}, random)); }},
     {"gangs", gangs},
+    {"gridengine", [](Size size, Random) { return grid_engine(size); }},
 };
 
 }  // namespace
@@ -215,7 +253,9 @@ void generate(std::string_view name, const WorkloadSize& size, const std::functi
   const auto workload = std::ranges::find_if(kWorkloads, [&](const auto& each) { return each.first == name; });
   if (workload == kWorkloads.end()) throw InputError(fmt::format("there is no workload called {}", name));
   SeededRandom random(size.seed);
-  const Sketch sketch = workload->second(size, random);
+  WorkloadSize settled = size;
+  if (size.nodes == 0) settled.nodes = name == "gridengine" ? 450 : 5000;
+  const Sketch sketch = workload->second(settled, random);
   emit_objects(sketch, size.explicit_pods, random, emit);
 }
 

@@ -12,7 +12,7 @@
 namespace stowage::bench {
 
 struct WorkloadSize {
-  std::uint32_t nodes = 5000;
+  std::uint32_t nodes = 0;            ///< 0 stands for 5,000, or for the 450 of `gridengine`.
   std::optional<std::uint32_t> pods;  ///< By default twice the nodes, or as many for the scheduler_perf shapes.
   std::uint64_t seed = 1;
   bool explicit_pods = false;  ///< ReplicaSets and Pods, which an API server without controllers can take.

@@ -40,7 +40,7 @@ void add_threads(CLI::App& app, int& threads) {
 }
 
 void add_size(CLI::App& app, bench::WorkloadSize& size) {
-  add_number(app, "--nodes", size.nodes, 1, kMostNodes, "Nodes of a workload (default: 5000)");
+  add_number(app, "--nodes", size.nodes, 1, kMostNodes, "Nodes of a workload (default: 5000, or 450 for gridengine)");
   add_number(app, "--pods", size.pods, 1, kMostPendingPods, "Its pending pods (default: one or two for each node)");
   add_number(app, "--seed", size.seed, 0, UINT64_MAX, "Its random seed (default: 1)");
   app.add_flag("--explicit", size.explicit_pods, "ReplicaSets and Pods instead of Deployments and Jobs");

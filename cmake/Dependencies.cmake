@@ -10,6 +10,7 @@ find_package(simdjson REQUIRED)
 find_package(ZLIB REQUIRED)
 
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(gmp REQUIRED IMPORTED_TARGET gmpxx)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 
 # gRPC's own CMake package insists on all its code generators, and pkg-config takes most of a minute over it.

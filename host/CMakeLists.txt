@@ -8,8 +8,9 @@ stowage_library(stowage_host STATIC
   run/chooser.cpp run/explanation.cpp run/gang_table.cpp run/gang_trials.cpp run/mount_table.cpp run/node_trial.cpp
   run/occupants.cpp run/preemption.cpp run/queue_run.cpp run/revisions.cpp run/run_state.cpp run/sweeper.cpp
   run/victims.cpp
-  reference/attempts.cpp reference/filters.cpp reference/gangs.cpp reference/preemption.cpp reference/scheduler.cpp
-  reference/scores.cpp reference/state.cpp verify/placement_check.cpp verify/verify.cpp
+  reference/attempts.cpp reference/filters.cpp reference/gangs.cpp reference/policy_counts.cpp reference/preemption.cpp
+  reference/scheduler.cpp reference/scores.cpp reference/state.cpp
+  verify/placement_check.cpp verify/policy_check.cpp verify/verify.cpp
   resident/batch.cpp resident/bound_pods.cpp resident/cohorts.cpp resident/decisions.cpp resident/name_set.cpp
   resident/resident_engine.cpp resident/round.cpp resident/session.cpp resident/store.cpp)
 target_link_libraries(stowage_host PUBLIC stowage_model stowage_kernels absl::function_ref)

@@ -4,8 +4,8 @@
 
 namespace stowage::host {
 
-/// The nodes that are closed to a class's next pod by attach limits, waiting claims, disks or nominated pods. It is a
-/// `PodSet` with one member on each of them, so views follow it as they follow taken ports.
+/// The nodes that are closed to a class's next pod by attach limits, waiting claims, disks, nominated pods or policy.
+/// It is a `PodSet` with one member on each of them, so views follow it as they follow taken ports.
 struct Barrier {
   PodSet* closed = nullptr;
   std::vector<bool> is_closed;

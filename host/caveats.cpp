@@ -2,14 +2,30 @@
 
 #include <algorithm>
 
+#include "model/policy/outcome.h"
+
 namespace stowage::host {
+
+static void add_booking_caveats(const Backlog& backlog, const PolicyOutcome& outcome, Warnings& warnings) {
+  for (const Booking& booking : outcome.bookings) {
+    const bool depends_on_others = std::ranges::any_of(booking.seats, [&](const auto& seat) {
+      const QueueEntry& entry = backlog.entry_of(seat.first);
+      return entry.has_volumes || std::ranges::any_of(entry.spread(), &SpreadConstraint::hard) ||
+             !std::ranges::all_of(entry.pod->spec->affinity, &PodAffinityTerm::is_preferred);
+    });
+    if (depends_on_others) {
+      warnings.add("these bookings may start late, since they do not hold volumes, pod affinity or spreading",
+                   booking.objection.resource);
+    }
+  }
+}
 
 void warn_of_preemption(const Backlog& backlog, const Plan& plan, std::int32_t lowest_running_priority,
                         Warnings& warnings) {
   for (const QueueEntry& entry : backlog.queue()) {
     if (!entry.may_preempt || entry.held_back != nullptr || entry.priority <= lowest_running_priority) continue;
-    for (PodIndex pod = entry.first; pod < entry.first + entry.count; ++pod) {
-      if (plan.is_placed(pod)) continue;
+    for (PodIndex pod = entry.first; (pod = plan.next_unplaced(pod, entry.end())) < entry.end(); ++pod) {
+      if (plan.reasons()[plan.reason_id(pod)].kind == Explanation::Kind::kPolicy) break;
       warnings.add("preemption is not applied; kube-scheduler might evict pods of lower priority for these pods",
                    entry.qualified_name(pod - entry.first, backlog.nodes()));
     }
@@ -48,6 +64,7 @@ void add_pod_caveats(const Backlog& backlog, const Plan& plan, Warnings& warning
           "default class is applied");
     }
   }
+  if (plan.policy_outcome) add_booking_caveats(backlog, *plan.policy_outcome, warnings);
   for (const PodIndex pod : plan.ousted())
     warnings.add("these pods are placed, and then evicted for others", backlog.qualified_name(pod));
   std::set<std::string_view> undefined;

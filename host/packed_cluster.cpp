@@ -185,6 +185,8 @@ PackedCluster::PackedCluster(PackedNodes& nodes, const Backlog& backlog, Residen
       claims_(look_up_claims(backlog, clock)) {
   const kernels::PhaseClock::Scope scope(clock, kernels::Phase::kClassing, "stowage::classify");
   columns_.clear_rules();
+  if (backlog.policy() != nullptr)
+    policy_ = std::make_unique<PolicyRun>(backlog, claims_, residents.list(nodes_.node_count()));
   Classifier(*this, backlog, residents, nodes.images()).run();
 }
 

@@ -6,6 +6,7 @@
 #include "host/pod_class.h"
 #include "host/rules/node_ports.h"
 #include "host/rules/volumes.h"
+#include "model/policy/policy_run.h"
 
 namespace stowage::host {
 
@@ -43,10 +44,21 @@ class PackedCluster {
   const VolumeFilters& volume_filters() const { return volume_filters_; }
   VolumeCompiler& volume_compiler() { return volume_compiler_; }
 
+  /// Both are null without a policy.
+  PolicyRun* policy() const { return policy_.get(); }
+  const Account* account_of(const QueueEntry& entry) const { return policy_ ? &policy_->account_of(entry) : nullptr; }
+
   std::size_t class_count() const { return classes_.size(); }
   const PodClass& pod_class(std::uint32_t id) const { return classes_[id]; }
+  std::span<const kernels::Row> needs_of(const PodClass& pod_class) const {
+    return std::span(columns_.rows).subspan(pod_class.demand->needs.first, pod_class.demand->needs.size);
+  }
+  std::uint32_t faults_of(const PodClass& pod_class, NodeId node) const {
+    return columns_.static_columns().judge(pod_class.statics->rules, node).faults;
+  }
   /// The queue in order, less the pods that are held back.
   const std::vector<Run>& runs() const { return runs_; }
+  const Run& run_of(PodIndex pod) const { return std::ranges::upper_bound(runs_, pod, {}, &Run::first)[-1]; }
 
   /// The sets that a pod on a node belongs to, other than by its ports.
   void add_memberships(const Pod& pod, Memberships& memberships);
@@ -69,6 +81,7 @@ class PackedCluster {
   Claims claims_;
   VolumeFilters volume_filters_{claims_};
   VolumeCompiler volume_compiler_{nodes_, volume_filters_};
+  std::unique_ptr<PolicyRun> policy_;
   std::deque<Pipeline> pipelines_;
   std::deque<kernels::Demand> demands_;
   std::deque<PodClass> classes_;
@@ -76,7 +89,8 @@ class PackedCluster {
   std::vector<Run> runs_;
 };
 
-/// Makes the runs from each entry's class. Pods whose volumes or gangs need other cells or barriers get other classes.
+/// Makes the runs from each entry's class. Pods whose volumes, gangs or policy need other cells or barriers get other
+/// classes.
 void split_by_reach(PackedCluster& cluster, std::span<const std::uint32_t> class_of_entry);
 
 }  // namespace stowage::host

@@ -43,10 +43,12 @@ struct PodClass {
   /// The scheduler looks at no more than one node for each pod, which the pod names.
   bool pinned = false;
 
-  /// A volume or a gang's domain leaves each pod a list of nodes, which the host tries one by one.
+  /// A volume, a gang's domain or a round-robin queue leaves each pod a list of nodes, which the host tries one by one.
   bool listed = false;
   Barrier* barrier = nullptr;
+  bool has_fickle_barrier = false;  ///< For volumes or nominees, and so a bind may open a node.
 
+  bool is_gated = false;  ///< The policy may close nodes to it.
   bool needs_scan() const { return !pinned && !listed && !statics->only_node; }
 
   // What a bind changes.

@@ -16,8 +16,8 @@ class ReachClassifier {
     const std::vector<QueueEntry>& queue = packed_.backlog_.queue();
     packed_.runs_.reserve(queue.size());
     for (std::size_t i = 0; i < queue.size(); ++i) {
-      if (queue[i].held_back != nullptr || !is_plain(queue[i])) continue;
-      is_taken_[class_of_entry[i]] = true;
+      if (queue[i].held_back == nullptr && keeps_class(queue[i], class_of_entry[i]))
+        is_taken_[class_of_entry[i]] = true;
     }
     for (std::size_t i = 0; i < queue.size(); ++i) {
       if (queue[i].held_back == nullptr) add_runs(queue[i], class_of_entry[i]);
@@ -30,26 +30,50 @@ class ReachClassifier {
     std::uint32_t base = 0;
     KeyColumns keys;
     bool listed = false;
-    bool has_barrier = false;
+    bool is_fickle = false;
     std::uint32_t signature = 0;
+    std::uint32_t gate = 0;
 
     bool operator==(const Variant&) const = default;
 
     template <class H>
     friend H AbslHashValue(H hash, const Variant& variant) {
-      return H::combine(std::move(hash), variant.base, variant.keys, variant.signature);
+      return H::combine(std::move(hash), variant.base, variant.keys, variant.signature, variant.gate);
     }
   };
 
   static bool is_held(const QueueEntry& entry) { return entry.gang != nullptr && !entry.gang->topology_key.empty(); }
-  bool is_plain(const QueueEntry& entry) const {
-    return !entry.has_volumes && !is_held(entry) && entry.priority > highest_nominee_;
+  std::uint32_t gate_of(const QueueEntry& entry) const {
+    const Account* account = packed_.account_of(entry);
+    return account != nullptr ? account->gate : 0;
+  }
+
+  bool keeps_class(const QueueEntry& entry, std::uint32_t base) const {
+    const bool is_plain = !entry.has_volumes && !is_held(entry) && entry.priority > highest_nominee_;
+    return gate_of(entry) == 0 && (is_plain || !packed_.classes_[base].needs_scan());
+  }
+
+  Variant variant_for(const QueueEntry& entry, std::uint32_t base, const VolumeNeeds& volumes) const {
+    const std::uint32_t gate = gate_of(entry);
+    if (!packed_.classes_[base].needs_scan() ||
+        (gate != 0 && packed_.policy_->rotation_of(*packed_.account_of(entry)) != nullptr)) {
+      return {.base = base, .listed = true, .gate = gate};
+    }
+    Variant variant{base,
+                    volumes.reach != nullptr ? volumes.reach->keys() : KeyColumns(),
+                    false,
+                    volumes.signature != 0 || entry.priority <= highest_nominee_,
+                    volumes.signature,
+                    gate};
+    if (is_held(entry)) variant.keys.push_back(&packed_.nodes_.column(entry.gang->topology_key));
+    if (std::ranges::all_of(variant.keys, &LabelColumn::is_coarse)) return variant;
+    return {.base = base, .listed = true, .gate = gate};
   }
 
   void add_runs(const QueueEntry& entry, std::uint32_t base) {
     std::vector<Run>& runs = packed_.runs_;
     if (!entry.has_volumes) {
-      return runs.push_back({&entry, is_plain(entry) ? base : class_for(entry, base, {}), entry.first, entry.count});
+      return runs.push_back({&entry, class_for(entry, base, {}), entry.first, entry.count});
     }
     for (PodIndex pod = entry.first; pod < entry.first + entry.count; ++pod) {
       const Mounts& mounts = *packed_.claims_.mounts_of(pod);
@@ -64,11 +88,8 @@ class ReachClassifier {
   }
 
   std::uint32_t class_for(const QueueEntry& entry, std::uint32_t base, const VolumeNeeds& volumes) {
-    if (!packed_.classes_[base].needs_scan()) return base;
-    Variant variant{base, volumes.reach != nullptr ? volumes.reach->keys() : KeyColumns(), false,
-                    volumes.signature != 0 || entry.priority <= highest_nominee_, volumes.signature};
-    if (is_held(entry)) variant.keys.push_back(&packed_.nodes_.column(entry.gang->topology_key));
-    if (!std::ranges::all_of(variant.keys, &LabelColumn::is_coarse)) variant = {.base = base, .listed = true};
+    if (keeps_class(entry, base)) return base;
+    Variant variant = variant_for(entry, base, volumes);
 
     const auto [known, is_new] = ids_.try_emplace(variant, base);
     if (!is_new) return known->second;
@@ -84,8 +105,10 @@ class ReachClassifier {
   void apply(const Variant& variant, PodClass& pod_class) {
     pod_class.listed = variant.listed;
     pod_class.terms.reach_keys = variant.keys;
-    if (!variant.has_barrier) return;
-    Barrier*& barrier = barriers_[variant.signature];
+    pod_class.has_fickle_barrier = variant.is_fickle;
+    pod_class.is_gated = variant.gate != 0;
+    if (variant.listed || (!variant.is_fickle && variant.gate == 0)) return;
+    Barrier*& barrier = barriers_[{variant.signature, variant.gate}];
     if (barrier == nullptr) barrier = &packed_.barriers_.emplace_back(Barrier{&packed_.sets_.make()});
     pod_class.barrier = barrier;
     pod_class.terms.add(
@@ -97,7 +120,7 @@ class ReachClassifier {
   std::vector<bool> is_taken_;  ///< By class. The first variant takes its base's place, and others get copies.
   absl::flat_hash_map<Variant, std::uint32_t> ids_;
   std::vector<std::pair<std::uint32_t, Variant>> variants_;
-  absl::flat_hash_map<std::uint32_t, Barrier*> barriers_;
+  absl::flat_hash_map<std::pair<std::uint32_t, std::uint32_t>, Barrier*> barriers_;
 };
 
 void split_by_reach(PackedCluster& cluster, std::span<const std::uint32_t> class_of_entry) {

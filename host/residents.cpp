@@ -6,6 +6,12 @@
 
 namespace stowage::host {
 
+std::vector<Resident> Residents::list(std::size_t nodes) const {
+  std::vector<Resident> all;
+  for (NodeIndex node = 0; node < nodes; ++node) for_each_on(node, [&](const Resident& each) { all.push_back(each); });
+  return all;
+}
+
 ListedResidents::ListedResidents(const Backlog& backlog) : all_(backlog.residents()) {
   if (all_.empty()) return;
   std::vector<NodeIndex> nodes(all_.size());

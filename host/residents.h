@@ -30,6 +30,8 @@ class Residents {
   /// Several threads may call this at once.
   virtual void for_each_on(NodeIndex node, Visitor visit) const = 0;
 
+  /// Those on the first so many nodes.
+  std::vector<Resident> list(std::size_t nodes) const;
   /// At least those of concern, once each. Valid until the next call.
   virtual std::span<const Resident> of_concern(absl::FunctionRef<Concerns()> concerns) = 0;
 

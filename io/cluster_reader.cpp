@@ -34,7 +34,7 @@ bool agree(const Service& a, const Service& b) { return a == b; }
 bool agree(const Pod& a, const Pod& b) {
   const auto contents = [](const Pod& pod) {
     return std::tie(pod.labels, *pod.spec, pod.owner, pod.node_name, pod.created, pod.finished, pod.terminating,
-                    pod.started, pod.nominated_node, pod.is_static);
+                    pod.started, pod.nominated_node, pod.is_static, pod.run_seconds, pod.reserves);
   };
   const auto same = [](const auto& x, const auto& y) { return x && y ? *x == *y : x == y; };
   return contents(a) == contents(b) && same(a.volumes, b.volumes) && same(a.group, b.group);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/decode_policy.h"
 #include "io/decode_rules.h"
 
 namespace stowage::io {
@@ -51,7 +52,7 @@ PodGroup decode_pod_group(Field object) {
   const Field spec = object["spec"];
   PodGroup group{decode_qualified_name(object["metadata"]),
                  spec["minMember"] ? spec["minMember"].int32(0) : decode_minimum(spec["schedulingPolicy"]),
-                 annotated_topology(object["metadata"])};
+                 annotated_topology(object["metadata"]), asks_for_booking(object["metadata"])};
   spec["schedulingConstraints"].allow_only({"topology"});
   const Field topology = spec["schedulingConstraints"]["topology"];
   if (topology.items().size() > 1) topology.fail("must have at most one item");
@@ -66,7 +67,10 @@ PodGroup decode_pod_group(Field object) {
 }
 
 GroupedWorkload decode_grouped_workload(Field object) {
-  GroupedWorkload workload{decode_qualified_name(object["metadata"]), {}, annotated_topology(object["metadata"])};
+  GroupedWorkload workload{decode_qualified_name(object["metadata"]),
+                           {},
+                           annotated_topology(object["metadata"]),
+                           asks_for_booking(object["metadata"])};
   for (const Field group : object["spec"]["podGroups"].items()) {
     if (!workload.minimums.emplace(decode_name(group["name"]), decode_minimum(group["policy"])).second) {
       group["name"].fail("repeats an earlier group's");

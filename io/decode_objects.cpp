@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include <absl/container/flat_hash_set.h>
-#include <absl/time/time.h>
 
 #include "io/decode_groups.h"
 #include "io/decode_pod_spec.h"
+#include "io/decode_policy.h"
 #include "io/decode_rules.h"
 #include "io/decode_storage.h"
 
@@ -14,16 +14,6 @@ namespace stowage::io {
 namespace {
 
 std::string_view decode_name_if_any(Field name) { return name.text().empty() ? "" : decode_name(name); }
-
-std::optional<std::int64_t> decode_time(Field field) {
-  if (field.text().empty()) return std::nullopt;
-  absl::Time time;
-  if (!absl::ParseTime(absl::RFC3339_full, std::string(field.text()), &time, nullptr) &&
-      !absl::ParseTime("%Y-%m-%d %H:%M:%E*S%Ez", std::string(field.text()), &time, nullptr)) {  // As PyYAML writes it.
-    field.fail(in_quotes(field.text()) + " is not a time, such as 2025-06-01T12:00:00Z");
-  }
-  return absl::ToUnixSeconds(time);
-}
 
 /// All of a pod that does not come from a template.
 Pod decode_identity(Field metadata, std::uint64_t position) {
@@ -131,6 +121,8 @@ Pod decode_pod(Field object, std::uint64_t position) {
   pod.spec = std::make_shared<PodSpec>(decode_pod_spec(spec, status));
   pod.volumes = decode_pod_volumes(spec["volumes"]);
   pod.group = decode_group_ref(metadata, spec);
+  pod.run_seconds = decode_run_seconds(spec);
+  pod.reserves = asks_for_booking(metadata);
   pod.node_name = decode_name_if_any(spec["nodeName"]);
   pod.started = decode_time(status["startTime"]).value_or(kNotStarted);
   pod.is_static = find_annotation(metadata, kMirrorAnnotation) || pod.owner.kind == "Node";
@@ -155,6 +147,8 @@ Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t positi
       pattern["spec"]["volumes"],
       kind == Workload::Kind::kStatefulSet ? std::optional(spec["volumeClaimTemplates"]) : std::nullopt);
   workload.pod.group = decode_group_ref(pattern["metadata"], pattern["spec"]);
+  workload.pod.run_seconds = decode_run_seconds(pattern["spec"]);
+  workload.pod.reserves = asks_for_booking(pattern["metadata"]);
   workload.pod.labels = decode_labels(pattern["metadata"]["labels"]);
   workload.pod.node_name = decode_name_if_any(pattern["spec"]["nodeName"]);
 

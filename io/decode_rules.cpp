@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/time/time.h>
+
 #include "model/stable_hash.h"
 
 namespace stowage::io {
@@ -122,6 +124,16 @@ Thousandths decode_quantity(Field quantity) {
   if (!amount) quantity.fail(in_quotes(quantity.text()) + " is not a quantity, such as 500m, 2, 1.5Gi or 1G");
   if (*amount < 0) quantity.fail(in_quotes(text) + " is negative");
   return *amount;
+}
+
+std::optional<std::int64_t> decode_time(Field field) {
+  if (field.text().empty()) return std::nullopt;
+  absl::Time time;
+  if (!absl::ParseTime(absl::RFC3339_full, std::string(field.text()), &time, nullptr) &&
+      !absl::ParseTime("%Y-%m-%d %H:%M:%E*S%Ez", std::string(field.text()), &time, nullptr)) {  // As PyYAML writes it.
+    field.fail(in_quotes(field.text()) + " is not a time, such as 2025-06-01T12:00:00Z");
+  }
+  return absl::ToUnixSeconds(time);
 }
 
 TaintEffect decode_taint_effect(Field effect) {

@@ -29,10 +29,11 @@ inline constexpr std::string_view kStorageClassAnnotation = "volume.beta.kuberne
 inline constexpr std::string_view kGroupNameAnnotation = "scheduling.k8s.io/group-name";
 inline constexpr std::string_view kVolcanoGroupNameAnnotation = "scheduling.volcano.sh/group-name";
 inline constexpr std::string_view kGangTopologyAnnotation = "stowage.io/gang-topology";
+inline constexpr std::string_view kReserveAnnotation = "stowage.io/reserve";
 /// All that are read. Others can be large, or secret.
 inline constexpr std::array kAnnotations = {
     kMirrorAnnotation,    kBindCompletedAnnotation,    kSelectedNodeAnnotation, kStorageClassAnnotation,
-    kGroupNameAnnotation, kVolcanoGroupNameAnnotation, kGangTopologyAnnotation};
+    kGroupNameAnnotation, kVolcanoGroupNameAnnotation, kGangTopologyAnnotation, kReserveAnnotation};
 
 /// Nothing if it is absent. An empty value is a value.
 std::optional<std::string_view> find_annotation(Field metadata, std::string_view key);
@@ -40,6 +41,8 @@ std::optional<std::string_view> find_annotation(Field metadata, std::string_view
 Labels decode_labels(Field labels);
 std::optional<LabelSelector> decode_label_selector(Field selector);
 Thousandths decode_quantity(Field quantity);
+/// Seconds since 1970, or nothing if it is absent.
+std::optional<std::int64_t> decode_time(Field field);
 TaintEffect decode_taint_effect(Field effect);
 bool decode_may_preempt(Field preemption_policy);
 

@@ -6,6 +6,7 @@
 #include "io/config_reader.h"
 #include "io/decode_groups.h"
 #include "io/decode_objects.h"
+#include "io/decode_policy.h"
 #include "io/decode_rules.h"
 #include "io/decode_storage.h"
 #include "io/stray_fields.h"
@@ -35,6 +36,9 @@ std::optional<Record> decode_record(Field object, std::string_view group, std::s
   if (is("CSIStorageCapacity", "storage.k8s.io")) return decode_storage_capacity(object);
   if (is("VolumeAttachment", "storage.k8s.io")) return decode_attachment(object);
   if (is("PodDisruptionBudget", "policy")) return decode_disruption_budget(object);
+  if (is("Queue", "stowage.io")) return decode_queue(object);
+  if (is("QueuePolicy", "stowage.io")) return decode_queue_policy(object);
+  if (is("LimitSet", "stowage.io")) return decode_limit_set(object);
   if (is("Workload", "scheduling.k8s.io")) return decode_grouped_workload(object);
   if (is("PodGroup", "scheduling.k8s.io") || is("PodGroup", "scheduling.x-k8s.io") ||
       is("PodGroup", "scheduling.volcano.sh")) {
@@ -208,6 +212,12 @@ void ObjectReader::warn_of_idle_input(const Change& change, Field object, std::s
     warnings_.add("these objects' gang labels or annotations have no effect; a pod or its template must name the group",
                   describe(object, kind, objects_));
   }
+  if (workload != nullptr && has_idle_policy_marks(object, *pod)) {
+    warnings_.add(
+        "these workloads' own queue, user, reserve or activeDeadlineSeconds has no effect on placement; it belongs in "
+        "the pod template",
+        describe(object, kind, objects_));
+  }
   const Record* record = std::get_if<Record>(&change);
   if (record == nullptr) return;
   if (const auto lack = lack_of(*record, object)) warnings_.add(*lack, describe(object, kind, objects_));
@@ -226,8 +236,8 @@ void ObjectReader::skip(Field object, std::string_view kind) {
     object["kind"].fail(fmt::format("{} should be {}", in_quotes(kind), *meant));
   if (kind == "LimitRange" || kind == "RuntimeClass") {
     warn("admission is not applied; these objects would change new pods on a cluster");
-  } else if (kind == "PodGroup" || kind == "CompositePodGroup" || kind == "Workload" ||
-             object["apiVersion"].text().starts_with("stowage.io/")) {
+  } else if (kind == "PodGroup" || kind == "CompositePodGroup" || kind == "Workload" || kind == "Queue" ||
+             kind == "QueuePolicy" || kind == "LimitSet" || object["apiVersion"].text().starts_with("stowage.io/")) {
     warn("these kinds of pod group and queue policy are not applied; the objects are skipped");
   } else if (kind == kConfigurationKind) {
     warnings_.add("a KubeSchedulerConfiguration among the inputs is skipped; only --config sets one", source_);

@@ -1,5 +1,6 @@
 #include "io/output.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -32,6 +33,25 @@ std::string with_commas(std::uint64_t number) { return fmt::to_string(fmt::group
 
 std::string counted(std::uint64_t number, std::string_view noun, std::string_view plural_suffix) {
   return fmt::format("{} {}{}", with_commas(number), noun, number == 1 ? "" : plural_suffix);
+}
+
+void write_columns(const std::vector<std::string>& headings, const Rows& rows, Output& out) {
+  if (rows.empty()) return;
+  const auto characters = [](std::string_view text) {
+    return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0) != 0x80; });
+  };
+  std::vector<std::ptrdiff_t> widths;
+  std::ranges::transform(headings, std::back_inserter(widths), characters);
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], characters(row[i]));
+  }
+  const auto write_row = [&](const std::vector<std::string>& row) {
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) out.print("{:{}}   ", row[i], widths[i]);
+    out.print("{}\n", row.back());
+  };
+  write_row(headings);
+  std::ranges::for_each(rows, write_row);
+  out.print("\n");
 }
 
 }  // namespace stowage::io

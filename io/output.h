@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <string_view>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -36,5 +37,10 @@ std::string with_commas(std::uint64_t number);
 
 /// "1 pod", "2 pods".
 std::string counted(std::uint64_t number, std::string_view noun, std::string_view plural_suffix = "s");
+
+using Rows = std::vector<std::vector<std::string>>;
+
+/// Aligned to the left, and with a blank line after them. Writes nothing if there are no rows.
+void write_columns(const std::vector<std::string>& headings, const Rows& rows, Output& out);
 
 }  // namespace stowage::io

@@ -5,12 +5,16 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "io/policy_writers.h"
+#include "model/policy/outcome.h"
+
 namespace stowage::io {
 namespace {
 
 struct Decision {
   const QueueEntry& entry;
   std::uint32_t replica;
+  std::uint32_t count;
   const std::vector<Node>& nodes;
   const std::string* node;    ///< Null if unplaced.
   const std::string* reason;  ///< Null if placed.
@@ -20,31 +24,26 @@ struct Decision {
   std::string qualified_name() const { return entry.qualified_name(replica, nodes); }
 };
 
+/// With `in_stretches`, a pod that is not placed stands for those of its entry that follow it with the same reason.
 template <class Visit>
-void for_each_decision(const host::Placement& placement, Visit visit) {
+void for_each_decision(const host::Placement& placement, Visit visit, bool in_stretches = false) {
   const Plan& plan = placement.plan;
   static const Errands kNone;
   const std::vector<Node>& nodes = placement.backlog->nodes();
   for (const QueueEntry& entry : placement.backlog->queue()) {
-    for (std::uint32_t replica = 0; replica < entry.count; ++replica) {
-      const PodIndex pod = entry.first + replica;
+    for (PodIndex pod = entry.first, end = 0; pod < entry.end(); pod = end) {
       const bool placed = plan.is_placed(pod);
+      end = in_stretches && !placed && entry.first_ordinal ? plan.next_with_other_outcome(pod, entry.end()) : pod + 1;
       const Errands* errands = plan.errands(pod).get();
-      visit(Decision{entry, replica, nodes, placed ? &nodes[plan.node(pod)].name : nullptr,
+      visit(Decision{entry, pod - entry.first, end - pod, nodes, placed ? &nodes[plan.node(pod)].name : nullptr,
                      placed ? nullptr : &plan.reason(pod), errands != nullptr ? *errands : kNone});
     }
   }
 }
 
-using Rows = std::vector<std::pair<std::string, std::string>>;
-
-void write_columns(std::string_view left, std::string_view right, const Rows& rows, Output& out) {
-  if (rows.empty()) return;
-  std::size_t width = left.size();
-  for (const auto& row : rows) width = std::max(width, row.first.size());
-  out.print("{:{}}   {}\n", left, width, right);
-  for (const auto& [first, second] : rows) out.print("{:{}}   {}\n", first, width, second);
-  out.print("\n");
+template <class Visit>
+void for_each_stretch(const host::Placement& placement, Visit visit) {
+  for_each_decision(placement, visit, true);
 }
 
 void write_errands(const host::Placement& placement, Output& out) {
@@ -53,16 +52,16 @@ void write_errands(const host::Placement& placement, Output& out) {
   Rows claims;
   absl::flat_hash_set<std::string_view> listed;
   for (const auto& [pod, errands] : placement.plan.all_errands()) {
-    for (const std::string& victim : errands->victims) victims.emplace_back(victim, backlog.qualified_name(pod));
+    for (const std::string& victim : errands->victims) victims.push_back({victim, backlog.qualified_name(pod)});
     for (const ClaimBinding& each : errands->claims) {
       if (!listed.insert(each.claim).second) continue;
-      claims.emplace_back(each.claim, each.volume.empty()
-                                          ? "(new, for " + backlog.nodes()[placement.plan.node(pod)].name + ')'
-                                          : each.volume);
+      claims.push_back({each.claim, each.volume.empty()
+                                        ? "(new, for " + backlog.nodes()[placement.plan.node(pod)].name + ')'
+                                        : each.volume});
     }
   }
-  write_columns("EVICTED", "FOR", victims, out);
-  write_columns("CLAIM", "VOLUME", claims, out);
+  write_columns({"EVICTED", "FOR"}, victims, out);
+  write_columns({"CLAIM", "VOLUME"}, claims, out);
 }
 
 std::string json_list(const std::vector<std::string>& texts) {
@@ -95,18 +94,18 @@ void write_unplaced(const host::Placement& placement, Output& out) {
   };
   std::vector<Group> groups;
   absl::flat_hash_map<std::string_view, std::size_t> group_by_reason;
-  for_each_decision(placement, [&](const Decision& decision) {
+  for_each_stretch(placement, [&](const Decision& decision) {
     if (decision.reason == nullptr) return;
     const auto [index, is_new] = group_by_reason.try_emplace(*decision.reason, groups.size());
     Group& group = is_new ? groups.emplace_back(Group{*decision.reason}) : groups[index->second];
     Stretch* last = is_new ? nullptr : &group.stretches.back();
     if (last != nullptr && &last->first.entry == &decision.entry && decision.entry.first_ordinal &&
         last->first.replica + last->count == decision.replica) {
-      ++last->count;
+      last->count += decision.count;
     } else {
-      group.stretches.push_back({decision});
+      group.stretches.push_back({decision, decision.count});
     }
-    ++group.pods;
+    group.pods += decision.count;
   });
 
   std::ranges::stable_sort(groups, std::greater(), &Group::pods);
@@ -134,22 +133,21 @@ void write_table(const PlanReport& report, Output& out) {
   const Plan& plan = placement.plan;
   if (plan.placed_count() > 0) {
     std::size_t width = 3;
-    for_each_decision(placement, [&](const Decision& decision) {
+    for_each_stretch(placement, [&](const Decision& decision) {
       if (decision.node != nullptr) width = std::max(width, decision.qualified_name().size());
     });
     out.print("{:{}}   NODE\n", "POD", width);
-    for_each_decision(placement, [&](const Decision& decision) {
+    for_each_stretch(placement, [&](const Decision& decision) {
       if (decision.node != nullptr) out.print("{:{}}   {}\n", decision.qualified_name(), width, *decision.node);
     });
     out.print("\n");
   }
   write_errands(placement, out);
   write_unplaced(placement, out);
-
+  if (plan.policy_outcome) write_policy_tables(plan.policy_outcome->report, out);
   std::vector<bool> is_used(placement.backlog->nodes().size());
-  for (PodIndex pod = 0; pod < plan.size(); ++pod) {
-    if (plan.is_placed(pod)) is_used[plan.node(pod)] = true;
-  }
+  for (PodIndex pod = 0; (pod = plan.next_placed(pod, plan.size())) < plan.size(); ++pod)
+    is_used[plan.node(pod)] = true;
   out.print("Placed {} of {} on {} of {}{} in {:.3f} s ({}, {} backend).\n", with_commas(plan.placed_count()),
             counted(plan.size(), "pending pod"), with_commas(std::count(is_used.begin(), is_used.end(), true)),
             counted(is_used.size(), "node"),
@@ -168,7 +166,9 @@ void write_json(const PlanReport& report, Output& out) {
               json_string(placed ? *decision.node : *decision.reason), errands_json(decision.errands));
   });
 
-  out.print("],\n \"warnings\": [");
+  out.print("],\n");
+  if (placement.plan.policy_outcome) write_policy_members(placement.plan.policy_outcome->report, out);
+  out.print(" \"warnings\": [");
   separator = "";
   for (const auto& [message, subjects] : report.warnings.list()) {
     out.print("{}\n  {{\"message\": {}, \"subjects\": {}}}", std::exchange(separator, ","), json_string(message),

@@ -66,6 +66,7 @@ struct [[gnu::visibility("hidden")]] Scheduler::State {
     batch.preemption = preemption;
     std::unique_lock lock(mutex);
     const host::Decisions decisions = session.place(std::move(batch), warnings);
+    policy_report = decisions.policy_report();
     lock.unlock();
     return {spell_out(decisions), warnings.list()};
   }
@@ -73,6 +74,7 @@ struct [[gnu::visibility("hidden")]] Scheduler::State {
   std::mutex mutex;
   host::Session session;
   Preemption preemption;
+  PolicyReport policy_report;
 };
 
 Scheduler::Scheduler() : Scheduler(Options{}) {}
@@ -131,6 +133,11 @@ Scheduler::Placements Scheduler::place_backlog(Mode mode) {
   host::Batch batch;
   batch.with_stored_pods = batch.with_missing_replicas = true;
   return state_->place(std::move(batch), mode, {});
+}
+
+PolicyReport Scheduler::policy_report() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->policy_report;
 }
 
 Scheduler::BestNodes Scheduler::rank(std::string_view pod, std::size_t most) {

@@ -20,7 +20,9 @@ class BacklogBuilder {
         profiles_(profiles),
         warnings_(warnings),
         priorities_(backlog.cluster()),
-        default_selectors_(owners, backlog.derived_) {}
+        default_selectors_(owners, backlog.derived_) {
+    if (Policy::is_in(backlog.cluster().catalog)) backlog.policy_.emplace(backlog.cluster().catalog, warnings);
+  }
 
   void add(Replicas replicas) {
     if (auto merged = merge_label_keys(*replicas.pod)) {
@@ -79,6 +81,19 @@ class BacklogBuilder {
         !reasons.empty() && reasons.back() == reason ? &reasons.back() : &reasons.emplace_back(std::move(reason));
   }
 
+  void check_against_policy(QueueEntry& entry) {
+    const Policy* policy = backlog_.policy();
+    const auto warn = [&](std::string_view message) { warnings_.add(message, entry.describe(nodes_)); };
+    if (entry.pod->reserves && (policy == nullptr || policy->settings().most_bookings == 0))
+      warn("these pods get no booking, since no QueuePolicy sets maxReservations above 0");
+    if (policy == nullptr) {
+      if (entry.pod->labels.contains(kQueueLabel))
+        warn("the queues of these pods have no effect, since there is no Queue, QueuePolicy or LimitSet");
+    } else if (const auto fault = policy->fault_in(*entry.pod)) {
+      hold_back(entry, {Explanation::Kind::kPolicy, *fault + '.'});
+    }
+  }
+
   void enqueue(Replicas replicas) {
     const Pod& pod = *replicas.pod;
     const PodSpec& spec = *pod.spec;
@@ -114,6 +129,7 @@ class BacklogBuilder {
     has_groups_ |= pod.group != nullptr;
     entry.priority = priorities_.priority_of(spec);
     entry.may_preempt = priorities_.may_preempt(spec) && profile->runs(Plugin::kDefaultPreemption, Stage::kPostFilter);
+    check_against_policy(entry);
     if (spec.uses_resource_claims) hold_back(entry, explain_resource_claims());
     if (spec.gated && profile->runs(Plugin::kSchedulingGates, Stage::kPreEnqueue)) hold_back(entry, explain_gate());
   }
@@ -148,6 +164,15 @@ Backlog::Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, W
   if (nodes().size() > kMostNodes) throw InputError(fmt::format("the input has more than {} nodes", kMostNodes));
   const SelectorOwners owners(cluster);
   BacklogBuilder builder(*this, profiles, owners, warnings);
+  if (policy_) {
+    for (const Pod& pod : cluster.pods) {
+      note_start(pod.started, latest_start_);
+      if (!pod.finished) policy_->require_no_fault_in(pod, "Pod");
+    }
+    for (const Workload& workload : cluster.workloads) {
+      if (workload.replicas > 0) policy_->require_no_fault_in(workload.pod, name_of(workload.kind));
+    }
+  }
   std::vector<Replicas> missing = missing_replicas(cluster, nodes(), derived_);
   queue_.reserve(missing.size());
   for (const Pod& pod : cluster.pods) {
@@ -160,8 +185,8 @@ Backlog::Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, W
 
 Backlog::Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, const SelectorOwners& owners,
                  std::vector<Replicas> pending, std::vector<Resident> residents, Warnings& warnings,
-                 Preemption preemption)
-    : cluster_(cluster), preemption_(preemption), residents_(std::move(residents)) {
+                 Preemption preemption, std::optional<Time> latest_start)
+    : cluster_(cluster), preemption_(preemption), latest_start_(latest_start), residents_(std::move(residents)) {
   BacklogBuilder builder(*this, profiles, owners, warnings);
   queue_.reserve(pending.size());
   for (Replicas& replicas : pending) builder.add(std::move(replicas));

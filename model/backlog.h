@@ -8,6 +8,7 @@
 #include "model/controllers.h"
 #include "model/errors.h"
 #include "model/gangs.h"
+#include "model/policy/policy.h"
 #include "model/profile.h"
 #include "model/replicas.h"
 
@@ -42,13 +43,15 @@ struct QueueEntry : Replicas {
   /// For the profile's default spread constraints. Null if the pods have their own, or get none.
   const LabelSelector* default_selector = nullptr;
   const Gang* gang = nullptr;
-  /// Set if the pods are never tried: they are gated, unsupported, or of a gang that is not defined.
+  /// Set if the pods are never tried: they are gated, unsupported, or of a gang or a queue that is not defined.
   const Explanation* held_back = nullptr;
   std::int32_t priority = 0;
   bool may_preempt = true;
   // These spare the passes over the queue a visit to each pod.
   bool has_volumes = false;
   bool is_nominated = false;
+
+  PodIndex end() const { return first + count; }
 
   /// Whether their nominated node is kept for them while they wait. A gang that waits keeps nothing from other pods.
   bool holds_nomination() const { return is_nominated && held_back == nullptr && gang == nullptr; }
@@ -63,6 +66,11 @@ struct QueueEntry : Replicas {
   bool spreads_by_system_defaults() const { return default_selector != nullptr && profile->system_spreading; }
 };
 
+/// Raises `latest` to a pod's start, if it has one.
+inline void note_start(Time started, std::optional<Time>& latest) {
+  if (started != kNotStarted) latest = std::max(started, latest.value_or(started));
+}
+
 inline constexpr std::string_view kBypassWarning =
     "these pods bypass the scheduler, since their template sets nodeName";
 
@@ -70,12 +78,14 @@ inline constexpr std::string_view kBypassWarning =
 /// and the queue. Every backend starts from this. It points into the cluster and the profiles, which must outlive it.
 class Backlog {
  public:
-  /// Throws InputError past the limits on nodes and pods.
+  /// Throws InputError past the limits on nodes and pods, and if the policy is at fault or a pod is under it.
   Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, Warnings& warnings,
           Preemption preemption = Preemption::kOn);
-  /// Of pods that are kept apart from the cluster, whose own pods and workloads are not looked at.
+  /// Of pods that are kept apart from the cluster, whose own pods and workloads are not looked at. A pod that the
+  /// policy cannot judge is held back, or if it is running counts as the root queue's.
   Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, const SelectorOwners& owners,
-          std::vector<Replicas> pending, std::vector<Resident> residents, Warnings& warnings, Preemption preemption);
+          std::vector<Replicas> pending, std::vector<Resident> residents, Warnings& warnings, Preemption preemption,
+          std::optional<Time> latest_start = {});
   Backlog(const Backlog&) = delete;
   Backlog& operator=(const Backlog&) = delete;
 
@@ -87,6 +97,10 @@ class Backlog {
 
   bool preempts() const { return preemption_ == Preemption::kOn; }
 
+  /// Null if the cluster has no policy objects.
+  const Policy* policy() const { return policy_ ? &*policy_ : nullptr; }
+  /// What bookings count from.
+  Time now() const { return policy_->settings().now.value_or(latest_start_.value_or(0)); }
   /// For any pod, queued or resident. One thread at a time may call.
   const Gang* gang_of(const Pod& pod) const { return gangs_.of(pod); }
 
@@ -98,6 +112,8 @@ class Backlog {
 
   const Cluster& cluster_;
   Preemption preemption_;
+  std::optional<Policy> policy_;
+  std::optional<Time> latest_start_;
   DerivedObjects derived_;
   mutable Gangs gangs_{cluster_.catalog};
   std::deque<Explanation> reasons_;

@@ -1,4 +1,4 @@
-// The objects that rules only look up: storage, disruption budgets and pod groups.
+// The objects that rules only look up: storage, disruption budgets, pod groups and batch policy.
 #pragma once
 
 #include <array>
@@ -6,6 +6,7 @@
 
 #include <absl/container/node_hash_map.h>
 
+#include "model/policy/objects.h"
 #include "model/storage.h"
 
 namespace stowage {
@@ -26,6 +27,7 @@ struct PodGroup {
   std::string key;
   std::uint32_t minimum = 1;
   std::string topology_key;
+  bool reserves = false;
 
   bool operator==(const PodGroup&) const = default;
 };
@@ -35,12 +37,13 @@ struct GroupedWorkload {
   std::string key;
   std::map<std::string, std::uint32_t> minimums;  ///< By group.
   std::string topology_key;
+  bool reserves = false;
 
   bool operator==(const GroupedWorkload&) const = default;
 };
 
 using Record = std::variant<Claim, Volume, StorageClass, CsiNode, CsiDriver, StorageCapacity, Attachment,
-                            DisruptionBudget, PodGroup, GroupedWorkload>;
+                            DisruptionBudget, PodGroup, GroupedWorkload, Queue, QueuePolicy, LimitSet>;
 
 struct RecordKind {
   std::string_view name;
@@ -59,6 +62,9 @@ inline constexpr std::array<RecordKind, std::variant_size_v<Record>> kRecordKind
     {"PodDisruptionBudget", true},
     {"PodGroup", true},
     {"Workload", true},
+    {"Queue"},
+    {"QueuePolicy"},
+    {"LimitSet"},
 }};
 
 template <class T, std::size_t kIndex = 0>
@@ -91,6 +97,11 @@ class Catalog {
   template <class T>
   const T* find(const std::string& key) const {
     return std::get_if<T>(find(record_index<T>(), key));
+  }
+
+  template <class T>
+  bool has_any() const {
+    return !tables_[record_index<T>()].empty();
   }
 
   /// In no particular order.

@@ -23,6 +23,7 @@ void Cluster::put(Record record) {
 void Cluster::erase(std::size_t record_kind, const std::string& key) {
   assumed_claims.note(catalog.find(record_kind, key), nullptr);
   catalog.erase(record_kind, key);
+  if (record_kind == record_index<Queue>()) last_turns.erase(key);
 }
 
 Labels Cluster::namespace_labels(std::string_view ns) const {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <absl/container/flat_hash_map.h>
+
 #include "model/assumed_claims.h"
 #include "model/node.h"
 #include "model/pod.h"
@@ -58,6 +60,9 @@ struct PriorityClass {
   bool operator==(const PriorityClass&) const = default;
 };
 
+/// For each round-robin queue, when each node last took one of its pods: a number above 0 that only rises.
+using LastTurns = std::map<std::string, absl::flat_hash_map<std::string, std::uint64_t>, std::less<>>;
+
 /// The objects of a cluster as a user gives them. Names are unique within a kind and a namespace.
 struct Cluster {
   std::vector<Node> nodes;
@@ -67,7 +72,9 @@ struct Cluster {
   std::map<std::string, Labels, std::less<>> namespaces;  ///< Undeclared ones exist too.
   std::map<std::string, PriorityClass, std::less<>> priority_classes;
   Catalog catalog;
-  AssumedClaims assumed_claims;  ///< Only a resident cluster has any.
+  // Only a resident cluster has any of these.
+  AssumedClaims assumed_claims;
+  LastTurns last_turns;
 
   // These change the catalog, and keep the assumed claims true to it.
   void put(Record record);

@@ -17,15 +17,16 @@ Gang& Gangs::named_by(const Pod& pod) {
   if (!is_new) return gang;
 
   gang = {.name = entry->first, .id = static_cast<std::uint32_t>(by_name_.size() - 1)};
-  const auto define = [&](std::uint32_t minimum, const std::string& topology_key) {
+  const auto define = [&](std::uint32_t minimum, const auto& group) {
     gang.minimum = std::max(minimum, 1U);
-    gang.topology_key = topology_key;
+    gang.topology_key = group.topology_key;
+    gang.reserves = group.reserves;
     gang.is_defined = true;
   };
   if (ref.workload.empty()) {
-    if (const auto* group = catalog_.find<PodGroup>(gang.name)) define(group->minimum, group->topology_key);
+    if (const auto* group = catalog_.find<PodGroup>(gang.name)) define(group->minimum, *group);
   } else if (const auto* workload = catalog_.find<GroupedWorkload>(pod.ns + '/' + ref.workload)) {
-    if (workload->minimums.contains(ref.name)) define(workload->minimums.at(ref.name), workload->topology_key);
+    if (workload->minimums.contains(ref.name)) define(workload->minimums.at(ref.name), *workload);
   }
   return gang;
 }

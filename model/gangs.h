@@ -15,7 +15,10 @@ struct Gang {
   std::uint32_t minimum = 1;
   std::string topology_key;  ///< Empty unless it is held to one domain.
   bool is_defined = false;
+  bool reserves = false;  ///< Its group asks for a booking.
 
+  /// At least one, for a gang that has yet to start.
+  std::size_t members_missing(std::size_t alive) const { return alive < minimum ? minimum - alive : 1; }
   std::uint32_t spare_members(std::size_t alive) const { return alive > minimum ? alive - minimum : 0; }
 };
 

@@ -19,7 +19,8 @@ void Plan::displace(PodIndex placed, bool is_in_gang, PodIndex preemptor) {
     ++victims_by_preemptor_[preemptor];
     return;
   }
-  steps_.push_back({Step::Kind::kWithdraw, preemptor, std::exchange(outcomes_[placed], kUnplaced), placed});
+  steps_.push_back({Step::Kind::kWithdraw, preemptor, node(placed), placed});
+  outcomes_.set(placed, kUnplaced);
   --placed_count_;
   ++withdrawals_;
 }
@@ -29,7 +30,7 @@ void Plan::undo_last_step() {
   steps_.pop_back();
   switch (step.kind) {
     case Step::Kind::kPlace:
-      outcomes_[step.pod] = kUnplaced;
+      outcomes_.set(step.pod, kUnplaced);
       --placed_count_;
       break;
     case Step::Kind::kEvict:
@@ -41,7 +42,7 @@ void Plan::undo_last_step() {
       --victims_by_preemptor_[step.pod];
       break;
     case Step::Kind::kWithdraw:
-      outcomes_[step.victim] = step.node;
+      outcomes_.set(step.victim, step.node);
       ++placed_count_;
       --withdrawals_;
   }

@@ -8,6 +8,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "model/backlog.h"
+#include "model/outcomes.h"
 #include "model/refusal.h"
 
 namespace stowage {
@@ -17,6 +18,8 @@ struct Errands {
   std::vector<std::string> victims;  ///< Qualified names, sorted.
   std::vector<ClaimBinding> claims;
 };
+
+struct PolicyOutcome;
 
 /// A decision for every pod of a backlog, by its position in the queue.
 class Plan {
@@ -35,7 +38,7 @@ class Plan {
 
   explicit Plan(PodIndex pods = 0) : outcomes_(pods, kUnplaced) { steps_.reserve(pods); }
 
-  PodIndex size() const { return static_cast<PodIndex>(outcomes_.size()); }
+  PodIndex size() const { return outcomes_.size(); }
   PodIndex placed_count() const { return placed_count_; }
 
   bool is_placed(PodIndex pod) const { return outcomes_[pod] < kUnplaced; }
@@ -43,6 +46,17 @@ class Plan {
   ReasonId reason_id(PodIndex pod) const { return outcomes_[pod] - kUnplaced; }
   const std::vector<Explanation>& reasons() const { return reasons_; }
   const std::string& reason(PodIndex pod) const { return reasons_[reason_id(pod)].text; }
+
+  // Each of these returns the first such pod from `first` on, or `end`.
+  PodIndex next_placed(PodIndex first, PodIndex end) const {
+    return outcomes_.find(first, end, [](std::uint32_t outcome) { return outcome < kUnplaced; });
+  }
+  PodIndex next_unplaced(PodIndex first, PodIndex end) const {
+    return outcomes_.find(first, end, [](std::uint32_t outcome) { return outcome >= kUnplaced; });
+  }
+  PodIndex next_with_other_outcome(PodIndex first, PodIndex end) const {
+    return outcomes_.find(first, end, [own = outcomes_[first]](std::uint32_t outcome) { return outcome != own; });
+  }
 
   /// All that the run did, in order.
   const std::vector<Step>& steps() const { return steps_; }
@@ -53,7 +67,7 @@ class Plan {
   std::size_t victim_count() const { return evicted_.size() + ousted_.size(); }
 
   void place(PodIndex pod, NodeIndex node) {
-    outcomes_[pod] = node;
+    outcomes_.set(pod, node);
     ++placed_count_;
     steps_.push_back({Step::Kind::kPlace, pod, node});
   }
@@ -77,12 +91,15 @@ class Plan {
     if (reason != reasons_.back()) reasons_.push_back(std::move(reason));
     return static_cast<ReasonId>(reasons_.size() - 1);
   }
-  void refuse(PodIndex pod, ReasonId reason) { outcomes_[pod] = kUnplaced + reason; }
+  void refuse(PodIndex pod, ReasonId reason) { outcomes_.set(pod, kUnplaced + reason); }
+  void refuse(PodIndex first, PodIndex end, ReasonId reason) { outcomes_.fill(first, end, kUnplaced + reason); }
+
+  std::shared_ptr<const PolicyOutcome> policy_outcome;  ///< Null unless the backlog has a policy.
 
  private:
   static constexpr std::uint32_t kUnplaced = 1U << 31;
 
-  std::vector<std::uint32_t> outcomes_;  ///< A node, or `kUnplaced` plus a reason.
+  Outcomes outcomes_;  ///< A node, or `kUnplaced` plus a reason.
   std::vector<Explanation> reasons_{1};
   std::vector<Step> steps_;
   std::vector<Resident> evicted_;

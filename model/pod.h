@@ -118,8 +118,10 @@ struct Pod {
   std::string nominated_node;
   std::optional<std::int64_t> created;  ///< Seconds since 1970.
   std::int64_t started = kNotStarted;
-  std::uint64_t position = 0;  ///< In the input, among pods and workloads.
-  std::uint64_t uid = 0;       ///< A hash of it, or 0 if there is none.
+  std::uint64_t position = 0;    ///< In the input, among pods and workloads.
+  std::uint64_t uid = 0;         ///< A hash of it, or 0 if there is none.
+  std::int32_t run_seconds = 0;  ///< Its `activeDeadlineSeconds`: 0 if it has none, and -1 if that is not valid.
+  bool reserves = false;         ///< It asks for a booking.
   bool finished = false;
   bool terminating = false;
   bool is_preempted = false;  ///< Terminating because a scheduler has evicted it.

@@ -20,7 +20,7 @@ Explanation scheduler_error(const std::string& what) {
 }  // namespace
 
 std::string describe(const Objection& objection) {
-  if (objection.resource == kPods) return "Too many pods";
+  if (objection == shortage_of(kPods)) return "Too many pods";
   constexpr std::array<std::string_view, kRefusalCount> kWords = {
       "node(s) didn't satisfy plugin(s) [NodeAffinity]",
       "node(s) were unschedulable",
@@ -44,6 +44,11 @@ std::string describe(const Objection& objection) {
       "node(s) did not have enough free storage",
       "node(s) had no available volume zone",
       "node(s) were outside the gang's topology domain",
+      "node(s) were not in queue ",
+      "node(s) had no free slot in queue ",
+      "node(s) were closed to queue ",
+      "node(s) were at the limit of ",
+      "node(s) were booked for ",
   };
   return std::string(kWords.at(static_cast<std::size_t>(objection.refusal))) + objection.resource;
 }

@@ -13,7 +13,7 @@
 
 namespace stowage {
 
-inline constexpr std::size_t kRefusalCount = static_cast<std::size_t>(Refusal::kOutsideGangDomain) + 1;
+inline constexpr std::size_t kRefusalCount = static_cast<std::size_t>(Refusal::kBooked) + 1;
 
 inline Objection shortage_of(std::string_view resource) { return {Refusal::kShortage, std::string(resource)}; }
 std::string describe(const Objection& objection);

@@ -20,6 +20,10 @@ bool is_scalar_resource(std::string_view name) {
          name.starts_with("attachable-volumes-");
 }
 
+bool is_counted_in_bytes(std::string_view name) {
+  return name == kMemory || name == kEphemeralStorage || name.starts_with("hugepages-");
+}
+
 std::int64_t Resources::amount(std::string_view name) const {
   if (name == kCpu) return cpu;
   if (name == kMemory) return memory;

@@ -17,6 +17,7 @@ inline constexpr std::string_view kPods = "pods";
 
 bool is_extended_resource(std::string_view name);
 bool is_scalar_resource(std::string_view name);
+bool is_counted_in_bytes(std::string_view name);
 
 /// Amounts as the scheduler counts them: millicores of cpu, whole units of the rest. None is negative.
 struct Resources {

@@ -11,11 +11,13 @@ endfunction()
 # Test support, and the tests that have a case for each backend.
 add_library(stowage_backend_tests OBJECT
   support/placing.cpp support/plain_cluster.cpp support/random_additions.cpp support/random_cluster.cpp
+  support/random_policy.cpp
   host/property_test.cpp host/recordings_test.cpp host/session_property_test.cpp kernels/backend_test.cpp)
 target_link_libraries(stowage_backend_tests PUBLIC stowage_bench GTest::gmock GTest::gtest_main)
 
 add_executable(stowage_tests
-  host/bulk_test.cpp host/gangs_test.cpp host/name_set_test.cpp host/preemption_test.cpp host/rules_test.cpp
+  host/bookings_test.cpp host/bulk_test.cpp host/gangs_test.cpp host/name_set_test.cpp host/preemption_test.cpp
+  host/queues_test.cpp host/quotas_test.cpp host/rules_test.cpp
   host/verify_test.cpp host/volumes_test.cpp io/cluster_reader_test.cpp
   io/config_reader_test.cpp kernels/arithmetic_test.cpp model/backlog_test.cpp model/controllers_test.cpp model/quantity_test.cpp
   model/requests_test.cpp)

@@ -11,6 +11,7 @@ class Attempts {
 
   struct Checkpoint {
     std::vector<NodeState> nodes;
+    PolicyCounts policy_counts;
     std::size_t steps = 0;
     std::size_t claim_changes = 0;
   };
@@ -25,20 +26,31 @@ class Attempts {
 
   /// The best one, whether or not the pod needs it.
   std::optional<Eviction> best_eviction(PodIndex pod, const GangDomain& domain) const;
+  bool has_feasible_node(PodIndex pod) const;
+  bool has_forfeited(const QueueEntry& entry) const {
+    return policy && policy->has_forfeited(policy->account_of(entry));
+  }
   std::optional<NodeIndex> find_node(const std::string& name) const;
 
-  Checkpoint checkpoint() const { return {state.nodes, plan.steps().size(), state.claims.changes().size()}; }
+  Checkpoint checkpoint() const {
+    return {state.nodes, state.policy_counts, plan.steps().size(), state.claims.changes().size()};
+  }
   void roll_back(Checkpoint to);
 
   State state;
   Plan plan;
+  std::optional<PolicyRun> policy;  ///< For grants and bookings, which have one definition.
 
  private:
   Attempt attempt_for(PodIndex index, const Pod& pod, const GangDomain& domain) const;
+  Ranking decide(const Attempt& attempt, PodIndex pod, std::optional<NodeIndex> nominated);
+  std::optional<Explanation> find_hold(const Attempt& attempt);
+  Ranking by_turn(const Attempt& attempt, const std::vector<const NodeState*>& feasible) const;
   void remove(const Occupant& victim, PodIndex preemptor);
 
   std::vector<NodeIndex> tie_order_;
   std::vector<const Occupant*> nominees_;
+  std::vector<const Occupant*> removed_;
 };
 
 }  // namespace stowage::reference

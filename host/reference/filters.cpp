@@ -104,20 +104,24 @@ void Filters::move(const Occupant& occupant, const NodeState& node, int sign) {
 Verdict Filters::judge(const NodeState& node, NodeIndex index) {
   std::vector<const Occupant*> nominees = attempt_.nominees;
   std::erase_if(nominees, [&](const Occupant* each) { return each->node != index; });
-  if (nominees.empty()) return first_objection(node);
+  if (nominees.empty()) return first_objection(node, index);
   NodeState crowded = node;
   for (const Occupant* nominee : nominees) add(*nominee, crowded);
-  const Verdict with_nominees = first_objection(crowded);
+  const Verdict with_nominees = first_objection(crowded, index);
   for (const Occupant* nominee : nominees) remove(*nominee, crowded);
-  return with_nominees.is_feasible() ? first_objection(node) : with_nominees;
+  return with_nominees.is_feasible() ? first_objection(node, index) : with_nominees;
 }
 
-Verdict Filters::first_objection(const NodeState& node) const {
+Verdict Filters::first_objection(const NodeState& node, NodeIndex index) const {
   if (attempt_.gang_domain) {
     const std::string* value = node.label(attempt_.entry.gang->topology_key);
     if (value == nullptr || *value != *attempt_.gang_domain) return {{{Refusal::kOutsideGangDomain}}};
   }
   if (named_nodes_ && !std::ranges::binary_search(*named_nodes_, node.node->name)) return {{{Refusal::kNotNamed}}};
+  if (const PolicyRun* policy = attempt_.policy) {
+    if (const auto objection = attempt_.state.policy_counts.objection(attempt_.pod, *node.node)) return {{*objection}};
+    if (const Objection* booked = policy->booking_on(index, policy->account_of(attempt_.entry))) return {{*booked}};
+  }
   const auto might_yield = [&](const Objection& objection) {
     if (objection.refusal != Refusal::kShortage) return might_yield_to_eviction(objection.refusal);
     return objection.resource == kPods ||

@@ -44,7 +44,7 @@ class Filters {
     void find_floor();
   };
 
-  Verdict first_objection(const NodeState& node) const;
+  Verdict first_objection(const NodeState& node, NodeIndex index) const;
   void count_spread(const SpreadConstraint& constraint);
   void count_affinity(const Pod& resident, const NodeState& node, int sign);
   void count_exclusive_claims();

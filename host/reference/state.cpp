@@ -51,6 +51,7 @@ State::State(const Backlog& of) : backlog(of) {
     nodes[resident.node].add(
         occupants.emplace_back(Occupant{resident, priorities.priority_of(*resident.pod->spec), std::nullopt,
                                         claims.look_up(resident), backlog.gang_of(*resident.pod)}));
+    policy_counts.add(*resident.pod, cluster.nodes[resident.node], 1);
   }
   for (const NodeIndex by_name : tie_break_order(cluster.nodes, std::nullopt)) {
     for (const auto& [name, bytes] : cluster.nodes[by_name].images) {
@@ -69,7 +70,13 @@ const Occupant& State::place(PodIndex pod, NodeIndex node) {
   const Occupant& occupant = occupant_for(pod, node);
   if (occupant.mounts != nullptr) claims.bind(*occupant.mounts, *backlog.entry_of(pod).profile, *nodes[node].node);
   nodes[node].add(occupant);
+  policy_counts.add(*occupant.pod, cluster.nodes[node], 1);
   return occupant;
+}
+
+void State::remove(const Occupant& occupant) {
+  nodes[occupant.node].remove(occupant);
+  policy_counts.add(*occupant.pod, cluster.nodes[occupant.node], -1);
 }
 
 std::vector<const Occupant*> State::members_of(const Gang& gang) const {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "host/reference/policy_counts.h"
+#include "model/policy/policy_run.h"
 #include "model/volume_filters.h"
 
 namespace stowage::reference {
@@ -42,6 +44,7 @@ struct State {
   const Occupant& occupant_for(PodIndex pod, NodeIndex node);
   /// Puts a queued pod on a node, and binds its claims.
   const Occupant& place(PodIndex pod, NodeIndex node);
+  void remove(const Occupant& occupant);
 
   NodeIndex index_of(const NodeState& node) const { return static_cast<NodeIndex>(&node - nodes.data()); }
   std::vector<const Occupant*> members_of(const Gang& gang) const;
@@ -60,6 +63,7 @@ struct State {
   VolumeFilters volume_filters{claims};
   std::deque<Occupant> occupants;
   std::vector<NodeState> nodes;
+  PolicyCounts policy_counts{backlog};
   std::map<std::string, Image, std::less<>> images;
 };
 
@@ -72,6 +76,7 @@ struct Attempt {
   std::vector<const Occupant*> nominees;  ///< The others that wait for a node, and are not of lower priority.
   /// Set for a member of a gang that is held to a domain. An absent value admits no node.
   std::optional<std::optional<std::string>> gang_domain;
+  const PolicyRun* policy = nullptr;  ///< For its bookings.
   const PodSpec& spec = *pod.spec;
   const Profile& profile = *entry.profile;
 

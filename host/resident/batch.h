@@ -31,6 +31,10 @@ class Batch {
   void add(Pods pods);
 
   std::vector<Pods>& pods() { return pods_; }
+  /// Throws InputError for a pod that the policy cannot judge.
+  void require_no_fault_under(const Policy& policy) const {
+    for (const Pods& each : pods_) policy.require_no_fault_in(each.pod, "Pod");
+  }
   std::size_t size() const { return size_; }
   bool has(const std::string& qualified_name) const { return names_.contains(qualified_name); }
 

@@ -49,6 +49,7 @@ Cohort& Cohorts::of(const Pod& pod) {
                 .volumes = pod.volumes,
                 .group = pod.group,
                 .owner = pod.owner,
+                .run_seconds = pod.run_seconds,
                 .terminating = pod.terminating,
                 .is_preempted = pod.is_preempted,
                 .is_static = pod.is_static};

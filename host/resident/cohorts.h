@@ -38,11 +38,11 @@ class Cohorts {
     std::size_t hashed = absl::HashOf(fields());  ///< Kept, so that the map can grow without reading the pods.
 
     using Fields = std::tuple<const std::string&, const Labels&, ByValue<PodSpec>, ByValue<PodVolumes>,
-                              ByValue<GroupRef>, const std::string&, bool, bool, bool>;
+                              ByValue<GroupRef>, const std::string&, bool, bool, bool, std::int32_t>;
 
     Fields fields() const {
       return {pod->ns,         pod->labels,      {pod->spec.get()}, {pod->volumes.get()}, {pod->group.get()},
-              pod->owner.name, pod->terminating, pod->is_preempted, pod->is_static};
+              pod->owner.name, pod->terminating, pod->is_preempted, pod->is_static,       pod->run_seconds};
     }
     bool operator==(const Likeness& other) const {
       return fields() == other.fields() && pod->owner == other.pod->owner;

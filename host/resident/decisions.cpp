@@ -1,5 +1,7 @@
 #include "host/resident/decisions.h"
 
+#include "model/policy/outcome.h"
+
 namespace stowage::host {
 
 void Decisions::add_not_queued(std::string_view pod, std::string_view why) {
@@ -12,6 +14,7 @@ void Decisions::add_plan(const Backlog& backlog, const Plan& plan) {
   const auto first_reason = static_cast<std::uint32_t>(reasons_.size());
   reasons_.insert(reasons_.end(), plan.reasons().begin(), plan.reasons().end());
   placed_count_ += plan.placed_count();
+  if (plan.policy_outcome) policy_report_ = plan.policy_outcome->report;
   entries_.reserve(size() + plan.size());
   for (const auto& [pod, errands] : plan.all_errands()) errands_[size() + pod] = errands;
   std::string name;

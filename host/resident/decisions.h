@@ -7,6 +7,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "model/plan.h"
+#include "stowage/policy_report.h"
 
 namespace stowage::host {
 
@@ -33,6 +34,7 @@ class Decisions {
   std::size_t size() const { return entries_.size(); }
   std::size_t placed_count() const { return placed_count_; }
   Decision operator[](std::size_t index) const;
+  const PolicyReport& policy_report() const { return policy_report_; }
 
  private:
   static constexpr std::uint32_t kPlaced = UINT32_MAX;
@@ -52,6 +54,7 @@ class Decisions {
   std::vector<Explanation> reasons_;
   absl::flat_hash_map<std::size_t, std::shared_ptr<const Errands>> errands_;
   std::size_t placed_count_ = 0;
+  PolicyReport policy_report_;
 };
 
 }  // namespace stowage::host

@@ -13,7 +13,7 @@ ResidentEngine::ResidentEngine(const SessionOptions& options)
 Plan ResidentEngine::run(const Backlog& backlog, Residents& residents, Warnings& warnings) {
   if (backend_ == BackendKind::kReference) return reference::schedule(backlog, options_.seed);
   Plan plan;
-  if (backlog.pod_count() == 0) return plan;
+  if (backlog.pod_count() == 0 && backlog.policy() == nullptr) return plan;
   with_engine(backlog, residents, warnings, [&](Engine& engine) { plan = engine.run(backlog).plan; });
   return plan;
 }

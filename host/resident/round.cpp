@@ -21,6 +21,7 @@ class Session::Round {
     if (batch_.with_stored_pods) queue_stored_pods();
 
     const Backlog backlog = session_.backlog_of(std::move(pending_), batch_.preemption, warnings_);
+    if (backlog.policy() != nullptr) batch_.require_no_fault_under(*backlog.policy());
     const Plan plan = session_.engine_.run(backlog, store_.bound(), warnings_);
     session_.add_caveats(backlog, plan, warnings_);
     decisions_.add_plan(backlog, plan);
@@ -118,6 +119,7 @@ class Session::Round {
 
   void commit(const Backlog& backlog, const Plan& plan) {
     remove_stand_ins();
+    if (backlog.policy() != nullptr) note_turns(backlog, plan);
     const auto inherited = inherit_victims(plan);
     remove_victims(backlog, plan);
     store_.bound().make_room_for(plan.placed_count());
@@ -135,6 +137,14 @@ class Session::Round {
       } else {
         session_.engine_.residents_changed(plan.node(pod));
       }
+    }
+  }
+
+  void note_turns(const Backlog& backlog, const Plan& plan) {
+    const Policy& policy = *backlog.policy();
+    for (const Plan::Step& step : plan.steps()) {
+      const Queue& queue = policy.queues()[policy.queue_of(*backlog.entry_of(step.pod).pod)];
+      if (step.kind == Plan::Step::Kind::kPlace && queue.is_round_robin) store_.note_turn(queue.key, step.node);
     }
   }
 

@@ -8,15 +8,33 @@
 
 namespace stowage::host {
 
-void Session::apply(std::vector<Change> changes, Warnings& warnings, std::size_t pods_to_follow) {
+void Session::apply(std::vector<Change> changes, Warnings& warnings, const Batch* to_follow) {
   std::size_t nodes = 0;
-  std::size_t pods = pods_to_follow;
+  std::size_t pods = to_follow != nullptr ? to_follow->size() : 0;
   for (const Change& change : changes) {
     nodes += std::holds_alternative<Node>(change) ? 1 : 0;
     pods += std::holds_alternative<Pod>(change) ? 1 : 0;
   }
   store_.require_room(nodes, pods);
+  if (to_follow != nullptr) require_sound_policy(changes, *to_follow);
   for (Change& change : changes) store_.apply(std::move(change), warnings);
+}
+
+void Session::require_sound_policy(const std::vector<Change>& changes, const Batch& batch) const {
+  Catalog future;
+  const auto keep = [&](const auto& record) { future.put(record); };
+  store_.surroundings().catalog.for_each<Queue>(keep);
+  store_.surroundings().catalog.for_each<QueuePolicy>(keep);
+  store_.surroundings().catalog.for_each<LimitSet>(keep);
+  for (const Change& change : changes) {
+    const auto* removal = std::get_if<Removal>(&change);
+    if (removal != nullptr && removal->kind == Removal::Kind::kRecord)
+      future.erase(removal->record_kind, removal->key());
+    if (const auto* record = std::get_if<Record>(&change)) keep(*record);
+    if (std::holds_alternative<Reset>(change)) future = {};
+  }
+  Warnings repeated;
+  if (Policy::is_in(future)) batch.require_no_fault_under(Policy(future, repeated));
 }
 
 NamedRanking Session::rank(const Pod& pod, std::size_t most, Warnings& warnings) {
@@ -67,8 +85,28 @@ Decisions Session::unconfirmed() const {
 
 void Session::add_caveats(const Backlog& backlog, const Plan& plan, Warnings& warnings) const {
   add_pod_caveats(backlog, plan, warnings);
+  if (backlog.policy() != nullptr) warn_of_pods_outside(*backlog.policy(), warnings);
   if (backlog.preempts() || plan.placed_count() == plan.size()) return;
   warn_of_preemption(backlog, plan, store_.bound().lowest_priority(Priorities(backlog.cluster())), warnings);
+}
+
+void Session::warn_of_pods_outside(const Policy& policy, Warnings& warnings) const {
+  std::set<std::string_view> names;
+  for (const auto& [name, pod] : store_.bound().by_name()) {
+    if (policy.fault_in(pod.cohort->pod)) names.insert(name);
+  }
+  for (const std::string_view name : names) {
+    warnings.add("these running pods name no known queue or have no valid deadline, and count as if they had none",
+                 std::string(name));
+  }
+}
+
+std::optional<Time> Session::latest_start() const {
+  std::optional<Time> latest;
+  if (!Policy::is_in(store_.surroundings().catalog)) return latest;
+  for (const auto& [name, pod] : store_.bound().by_name()) note_start(pod.started, latest);
+  for (const auto& [name, pod] : store_.unbound()) note_start(pod->started, latest);
+  return latest;
 }
 
 Backlog Session::backlog_of(std::vector<Replicas> pending, Preemption preemption, Warnings& warnings) const {
@@ -76,11 +114,9 @@ Backlog Session::backlog_of(std::vector<Replicas> pending, Preemption preemption
     warnings.add(fmt::format("bound pods are left out while their nodes are unknown; there are {}", count));
   }
   std::vector<Resident> residents;
-  for (NodeIndex node = 0; engine_.backend() == BackendKind::kReference && node < store_.nodes().size(); ++node) {
-    store_.bound().for_each_on(node, [&](const Resident& each) { residents.push_back(each); });
-  }
+  if (engine_.backend() == BackendKind::kReference) residents = store_.bound().list(store_.nodes().size());
   return {store_.surroundings(), store_.profiles(), store_.owners(), std::move(pending),
-          std::move(residents),  warnings,          preemption};
+          std::move(residents),  warnings,          preemption,      latest_start()};
 }
 
 }  // namespace stowage::host

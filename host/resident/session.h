@@ -21,8 +21,8 @@ class Session {
   Session(const SessionOptions& options, std::vector<Profile> profiles)
       : engine_(options), store_(std::move(profiles), engine_) {}
 
-  /// In order, if they leave room within the limits for `pods_to_follow`.
-  void apply(std::vector<Change> changes, Warnings& warnings, std::size_t pods_to_follow = 0);
+  /// In order. With `to_follow`, only if `place` would then accept that.
+  void apply(std::vector<Change> changes, Warnings& warnings, const Batch* to_follow = nullptr);
 
   /// A pod of the batch that is on a node already is answered with that node. Those placed are assumed to be there, and
   /// their victims to have gone.
@@ -43,6 +43,9 @@ class Session {
   class Round;
 
   Backlog backlog_of(std::vector<Replicas> pending, Preemption preemption, Warnings& warnings) const;
+  void require_sound_policy(const std::vector<Change>& changes, const Batch& batch) const;
+  std::optional<Time> latest_start() const;
+  void warn_of_pods_outside(const Policy& policy, Warnings& warnings) const;
   void add_caveats(const Backlog& backlog, const Plan& plan, Warnings& warnings) const;
 
   ResidentEngine engine_;

@@ -123,6 +123,7 @@ void Store::remove_node(NodeIndex index) {
   std::swap(nodes[index], nodes.back());
   Node before = std::move(nodes.back());
   nodes.pop_back();
+  for (auto& [queue, turns] : surroundings_.last_turns) turns.erase(before.name);
   bound_.node_removed(index);
   watcher_.node_removed(index, std::move(before));
 }

@@ -38,12 +38,16 @@ class Store {
 
   /// Puts a pod on a node until an upsert confirms it or it is released.
   void assume(std::string name, Cohort& cohort, Site& site, const Pod& pod, std::shared_ptr<const Errands> errands);
+  /// The node has taken a pod of this round-robin queue.
+  void note_turn(const std::string& queue, NodeIndex node) {
+    surroundings_.last_turns[queue][nodes()[node].name] = take_position() + 1;
+  }
   /// It goes, whether it is bound or not.
   void remove_pod(const std::string& name);
   /// Returns false, and changes nothing, unless the pod is assumed.
   bool release(const std::string& name);
 
-  /// Has only the nodes, the namespaces, the priority classes, the catalog and the assumed claims.
+  /// Has only the nodes, the namespaces, the priority classes, the catalog, the assumed claims and the turns.
   const Cluster& surroundings() const { return surroundings_; }
   const std::vector<Node>& nodes() const { return surroundings_.nodes; }
   const std::vector<Profile>& profiles() const { return profiles_; }

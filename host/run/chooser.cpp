@@ -38,15 +38,20 @@ void Chooser::update_barrier(const Applicant& applicant) {
   const NodeTable& nodes = state_.cluster().nodes();
   barrier.is_closed.resize(nodes.rows());
   revised_.clear();
-  const bool follows = revisions_[&barrier].collect(state_, applicant, revised_);
+  Follower& follower = followers_[&barrier];
+  const bool follows = follower.revisions.collect(state_, applicant, revised_);
+  const bool follows_policy = state_.collect_policy_changes(applicant, follower.policy, revised_);
   const std::uint32_t signature = std::exchange(barrier.signature, applicant.volumes.signature);
-  if (signature != barrier.signature || (!follows && signature != 0)) revised_ = nodes.occupied_rows();
+  if (signature != barrier.signature || (!follows && signature != 0) || !follows_policy)
+    revised_ = nodes.occupied_rows();
   std::optional<NodeTrial> trial;
   for (const NodeId node : revised_) {
     bool is_kept = false;
     state_.for_each_nominee(node, applicant, [&](const Occupant&) { is_kept = true; });
     if (is_kept && !trial) trial.emplace(state_, applicant);
-    barrier.set(node, is_kept ? !trial->verdict_on(node).is_feasible() : is_barred_by_volumes(applicant, node));
+    barrier.set(node, is_kept
+                          ? !trial->verdict_on(node).is_feasible()
+                          : state_.objection_on(node, applicant) != nullptr || is_barred_by_volumes(applicant, node));
   }
 }
 
@@ -97,7 +102,34 @@ bool Chooser::is_better(const Contender& a, const Contender& b) const {
   return a.total != b.total ? a.total > b.total : state_.cluster().nodes().wins_tie(a.sample, b.sample);
 }
 
+const Rotation* Chooser::rotation_of(const Applicant& applicant) {
+  if (!applicant.pod_class->is_gated || state_.candidates(applicant).size() <= 1) return nullptr;
+  return state_.policy()->rotation_of(*applicant.account);
+}
+
+Chooser::Choice Chooser::choose_in_turn(const Applicant& applicant, const Rotation& rotation) {
+  const bool stays_closed = applicant.pod_class->topology_filters.empty() && applicant.volumes.mounts == nullptr &&
+                            applicant.domain.key == nullptr && !state_.has_nominations();
+  Bookmark unkept;
+  Bookmark& bookmark = stays_closed ? bookmarks_[applicant.class_id] : unkept;
+  if (bookmark.openings != state_.policy()->openings()) bookmark = {0, state_.policy()->openings()};
+  NodeTrial trial(state_, applicant);
+  for (auto turn = rotation.order().lower_bound(bookmark.place); turn != rotation.order().end(); ++turn) {
+    bookmark.place = turn->first;
+    const NodeId node = state_.cluster().nodes().id_of(turn->second);
+    if (trial.verdict_on(node).is_feasible()) return {Choice::Kind::kNode, node};
+  }
+  return {Choice::Kind::kNoFeasibleNode};
+}
+
+bool Chooser::has_feasible_node(const Applicant& applicant) {
+  NodeTrial trial(state_, applicant);
+  return std::ranges::any_of(state_.candidates(applicant),
+                             [&](NodeId node) { return trial.verdict_on(node).is_feasible(); });
+}
+
 Chooser::Choice Chooser::choose_by_trial(const Applicant& applicant) {
+  if (const Rotation* rotation = rotation_of(applicant)) return choose_in_turn(applicant, *rotation);
   const std::span<Contender> feasible = try_candidates(applicant);
   if (feasible.empty()) return {Choice::Kind::kNoFeasibleNode};
   if (feasible.size() > 1 && applicant.pod_class->scoring_error) return {Choice::Kind::kScoringError};
@@ -107,6 +139,15 @@ Chooser::Choice Chooser::choose_by_trial(const Applicant& applicant) {
 Ranking Chooser::rank(const Applicant& applicant, std::size_t most) {
   const PodClass& pod_class = *applicant.pod_class;
   if (pod_class.pipeline->broken_filter || applicant.exclusive_claims_in_use > 0) return {};
+  if (const Rotation* rotation = rotation_of(applicant)) {
+    Ranking ranking;
+    NodeTrial trial(state_, applicant);
+    for (const auto& [place, node] : rotation->order()) {
+      if (!trial.verdict_on(state_.cluster().nodes().id_of(node)).is_feasible()) continue;
+      if (std::cmp_less(ranking.feasible_nodes++, most)) ranking.best.push_back({node});
+    }
+    return ranking;
+  }
   if (suits_view(applicant)) {
     if (pod_class.barrier != nullptr) update_barrier(applicant);
     window_.begin();

@@ -10,18 +10,16 @@ class Cursor {
   /// The arguments must outlive it.
   Cursor(const Plan& plan, std::span<const Run> runs) : plan_(&plan), runs_(runs) {}
 
-  /// The next unplaced pods that are neighbours in one run, or the first of them.
+  /// The next unplaced pods that are neighbours in one run.
   std::optional<Run> peek() {
-    constexpr std::uint32_t kLongest = 1 << 17;
     for (; !runs_.empty(); runs_ = runs_.subspan(1)) {
       Run stretch = runs_.front();
       const PodIndex end = stretch.end();
-      next_ = std::max(next_, stretch.first);
-      while (next_ < end && plan_->is_placed(next_)) ++next_;
       if (next_ >= end) continue;
+      next_ = plan_->next_unplaced(std::max(next_, stretch.first), end);
+      if (next_ == end) continue;
       stretch.first = next_;
-      stretch.count = 1;
-      while (stretch.end() < end && stretch.count < kLongest && !plan_->is_placed(stretch.end())) ++stretch.count;
+      stretch.count = plan_->next_placed(next_, end) - next_;
       return stretch;
     }
     return std::nullopt;

@@ -1,33 +1,26 @@
 #include "host/run/explanation.h"
 
 #include "host/run/node_trial.h"
+#include "model/policy/wording.h"
 
 namespace stowage::host {
 namespace {
 
-std::span<const kernels::Row> needs_of(const PackedCluster& cluster, const PodClass& pod_class) {
-  return std::span(cluster.columns().rows).subspan(pod_class.demand->needs.first, pod_class.demand->needs.size);
-}
-
 void tally_shortages(const PackedCluster& cluster, const PodClass& pod_class, const kernels::Shortages& shortages,
                      RefusalTally& tally) {
-  const auto needs = needs_of(cluster, pod_class);
+  const auto needs = cluster.needs_of(pod_class);
   for (std::size_t i = 0; i < needs.size(); ++i) {
     if (shortages[i] > 0) tally.add(shortage_of(cluster.resource_name(needs[i].column)), shortages[i]);
   }
-}
-
-std::uint32_t faults_of(const PackedCluster& cluster, const PodClass& pod_class, NodeId node) {
-  return cluster.columns().static_columns().judge(pod_class.statics->rules, node).faults;
 }
 
 /// The map and the shortages are of the sorted rows, so late rows are counted in here, and vacant ones out.
 void tally_static_refusals(const PackedCluster& cluster, const PodClass& pod_class, const CellMap& map,
                            kernels::Shortages& shortages, RefusalTally& tally) {
   auto nodes_by_faults = map.nodes_by_faults;
-  const auto needs = needs_of(cluster, pod_class);
+  const auto needs = cluster.needs_of(pod_class);
   const auto count = [&](NodeId node, int sign) {
-    const std::uint32_t faults = faults_of(cluster, pod_class, node);
+    const std::uint32_t faults = cluster.faults_of(pod_class, node);
     nodes_by_faults.at(faults) += sign;
     for (std::size_t i = 0; i < needs.size() && (faults & pod_class.statics->closing_faults) == 0; ++i) {
       shortages[i] += kernels::is_short(needs[i], cluster.columns().resources.block(), node) ? sign : 0;
@@ -59,12 +52,12 @@ void reassign_to_ports(const PackedCluster& cluster, const PodClass& pod_class, 
     }
   });
   if (taken.empty()) return;
-  const auto needs = needs_of(cluster, pod_class);
+  const auto needs = cluster.needs_of(pod_class);
   const kernels::ResourceBlock resources = cluster.columns().resources.block();
   std::vector<bool> seen(cluster.nodes().rows());
   std::int64_t reassigned = 0;
   for (const NodeId node : taken) {
-    if (seen[node] || (faults_of(cluster, pod_class, node) & pod_class.statics->closing_faults) != 0) continue;
+    if (seen[node] || (cluster.faults_of(pod_class, node) & pod_class.statics->closing_faults) != 0) continue;
     seen[node] = true;
     reassigned += kernels::fits(needs.data(), needs.size(), resources, node) ? 0 : 1;
     for (std::size_t i = 0; i < needs.size(); ++i) shortages[i] -= kernels::is_short(needs[i], resources, node) ? 1 : 0;
@@ -82,13 +75,16 @@ bool filters_run_in_tiers(const PodClass& pod_class) {
 bool Explainer::is_typical(const Applicant& applicant) {
   const PodClass& pod_class = *applicant.pod_class;
   return !pod_class.pinned && !pod_class.scoring_error && applicant.volumes.mounts == nullptr &&
-         applicant.domain.key == nullptr && state_.nodes_kept_from(applicant).empty();
+         applicant.domain.key == nullptr && !pod_class.is_gated && !state_.is_held(applicant.account) &&
+         state_.nodes_kept_from(applicant).empty();
 }
 
 Explanation Explainer::explain(const Applicant& applicant) {
   const Backlog& backlog = state_.cluster().backlog();
   if (auto rejection = find_rejection(backlog, *applicant.entry, applicant.pod, applicant.volumes.mounts))
     return *rejection;
+  const PolicyRun* policy = state_.policy();
+  if (policy != nullptr && policy->holds(*applicant.account)) return *policy->explain_hold(*applicant.account);
   if (is_typical(applicant)) return explain_classes({&applicant, 1}).front();
 
   const bool has_exclusive_claims =
@@ -97,9 +93,11 @@ Explanation Explainer::explain(const Applicant& applicant) {
       (has_exclusive_claims && !state_.nodes_kept_from(applicant).empty())) {
     return explain_node_by_node(applicant);
   }
+  const Account* forfeiter = state_.is_held(applicant.account) ? applicant.account : nullptr;
   const auto [known, is_new] = known_.try_emplace(
       {applicant.class_id, applicant.volumes.reach, applicant.volumes.signature, applicant.domain.key,
-       applicant.domain.value, applicant.exclusive_claims_in_use > 0, state_.mounts().shares_of(applicant.volumes)});
+       applicant.domain.value, applicant.exclusive_claims_in_use > 0, state_.mounts().shares_of(applicant.volumes),
+       policy != nullptr ? policy->bookings_heeded() : 0, forfeiter});
   if (is_new) known->second = explain_node_by_node(applicant);
   return known->second;
 }
@@ -121,9 +119,14 @@ Explanation Explainer::explain_node_by_node(const Applicant& applicant) {
 
   NodeTrial trial(state_, applicant);
   kernels::Shortages shortages(trial.needs().size());
+  absl::flat_hash_map<const Objection*, std::int64_t> objections;
   for (const NodeId node : nodes) {
     const NodeVerdict verdict = trial.verdict_on(node);
-    if (verdict.is_feasible()) return *pod_class.scoring_error;  // Nothing else keeps a pod from a feasible node.
+    if (verdict.is_feasible()) {  // Nothing but these two keeps a pod from a feasible node.
+      return state_.is_held(applicant.account) ? explain_forfeit(*cluster.backlog().policy(), applicant.account->queue)
+                                               : *pod_class.scoring_error;
+    }
+    if (verdict.objection != nullptr) ++objections[verdict.objection];
     if (verdict.kind == NodeVerdict::Kind::kReachedBrokenFilter) {
       return explain_broken_plugin(*pod_class.pipeline->broken_filter, Stage::kFilter);
     }
@@ -134,6 +137,7 @@ Explanation Explainer::explain_node_by_node(const Applicant& applicant) {
 
   RefusalTally tally;
   for (std::size_t i = 0; i < kRefusalCount; ++i) tally.add({static_cast<Refusal>(i)}, refusals.at(i));
+  for (const auto& [objection, count] : objections) tally.add(*objection, count);
   tally_shortages(cluster, pod_class, shortages, tally);
   return tally.explain(cluster.nodes().node_count());
 }

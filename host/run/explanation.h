@@ -20,8 +20,8 @@ class Explainer {
   Explanation explain(const Applicant& applicant);
 
  private:
-  using Key =
-      std::tuple<std::uint32_t, const Reach*, std::uint32_t, const LabelColumn*, ValueId, bool, MountTable::Shares>;
+  using Key = std::tuple<std::uint32_t, const Reach*, std::uint32_t, const LabelColumn*, ValueId, bool,
+                         MountTable::Shares, std::uint32_t, const Account*>;
 
   Explanation explain_node_by_node(const Applicant& applicant);
 

@@ -11,6 +11,9 @@ struct GangDomain {
 
   bool admits(NodeId node) const { return key == nullptr || (value != kNoValue && (*key)[node] == value); }
   bool is_open() const { return key != nullptr && value == kNoValue; }
+  std::optional<std::string_view> name() const {
+    return value == kNoValue ? std::nullopt : std::optional(key->texts()[value]);
+  }
   std::span<const NodeId> nodes() const { return value == kNoValue ? std::span<const NodeId>() : key->nodes_in(value); }
 };
 

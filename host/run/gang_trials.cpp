@@ -5,16 +5,13 @@ namespace {
 
 /// How many copies of a member the node has room for, going by the rules that no placement can lift.
 std::int64_t room_on(NodeId node, const QueueEntry& entry, const PodClass& pod_class, const PackedCluster& cluster) {
-  const kernels::Columns& columns = cluster.columns();
-  const kernels::ResourceBlock resources = columns.resources.block();
+  const kernels::ResourceBlock resources = cluster.columns().resources.block();
   std::int64_t copies = kAmpleRoom;
-  for (const kernels::Row& need :
-       std::span(columns.rows).subspan(pod_class.demand->needs.first, pod_class.demand->needs.size)) {
+  for (const kernels::Row& need : cluster.needs_of(pod_class)) {
     if (kernels::is_short(need, resources, node)) return 0;
     if (need.amount > 0) copies = std::min(copies, resources.free[resources.at(need, node)] / need.amount);
   }
-  if ((columns.static_columns().judge(pod_class.statics->rules, node).faults & pod_class.statics->closing_faults) != 0)
-    return 0;
+  if ((cluster.faults_of(pod_class, node) & pod_class.statics->closing_faults) != 0) return 0;
   bool is_closed = false;
   pod_class.terms.for_each([&](const Term& term) {
     is_closed |=
@@ -43,10 +40,13 @@ GangTrials::GangTrials(RunState& state, Sweeper& sweeper, Window& window)
   }
 }
 
-bool GangTrials::try_to_start(const Gang& gang) {
+bool GangTrials::try_to_start(const QueueEntry& member) {
+  const Gang& gang = *member.gang;
   Record& record = records_.at(&gang);
-  const std::size_t steps = state_.plan().steps().size();
-  if (record.failed_at_step == steps) return false;
+  const Account* account = state_.cluster().account_of(member);
+  const bool has_forfeited = account != nullptr && state_.policy()->has_forfeited(*account);
+  if (record.failed_in_version && (record.failed_in_version == state_.version() || has_forfeited)) return false;
+  record.failed_in_version.reset();
 
   const std::vector<Run> waiting = Cursor(state_.plan(), record.members).rest();
   std::size_t members = state_.gangs()[gang].alive;
@@ -58,7 +58,7 @@ bool GangTrials::try_to_start(const Gang& gang) {
                                : try_on_terms({&gang, settled}, waiting, &record.reason)) {
     return true;
   }
-  record.failed_at_step = steps;
+  record.failed_in_version = state_.version();
   return false;
 }
 
@@ -77,10 +77,13 @@ bool GangTrials::try_domains(const Gang& gang, const LabelColumn& key, std::span
 
   const std::uint32_t alive = state_.gangs()[gang].alive;
   const bool is_bounded = room_bounds(waiting);
-  const bool are_alike = is_bounded && alive == 0 && std::ranges::all_of(waiting, &Run::has_like_pods);
-  const Defeat defeat{state_.plan().steps().size(), gang.minimum};
-  const Defeat known = defeats_[{waiting.back().class_id, &key}];
-  const bool is_defeated = are_alike && known.steps == defeat.steps && known.members <= defeat.members;
+  const Account* account = state_.cluster().account_of(*waiting.back().entry);
+  const bool are_alike = is_bounded && alive == 0 && std::ranges::all_of(waiting, [&](const Run& run) {
+                           return run.has_like_pods() && state_.cluster().account_of(*run.entry) == account;
+                         });
+  const Defeat defeat{state_.version(), gang.minimum};
+  Defeat& known = defeats_[{waiting.back().class_id, account, &key}];
+  const bool is_defeated = are_alike && known.version == defeat.version && known.members <= defeat.members;
 
   std::ranges::sort(rooms, {}, [&](const Room& each) { return std::pair(each.members, key.texts()[each.domain]); });
   for (const Room& room : std::span(rooms).first(is_defeated ? 0 : rooms.size())) {
@@ -96,15 +99,14 @@ bool GangTrials::try_domains(const Gang& gang, const LabelColumn& key, std::span
     const bool is_shut = are_alike && room.members == 0 && !room.eviction;
     if (!is_shut && try_in(room.domain, true, nullptr)) return true;
   }
-  if (are_alike) defeats_[{waiting.back().class_id, &key}] = defeat;
+  if (are_alike) known = defeat;
   return false;
 }
 
 std::optional<std::pair<NodeId, bool>> GangTrials::nominated_node(std::span<const Run> waiting,
                                                                   const LabelColumn& key) {
   for (const Run& run : waiting) {
-    const std::string& name = run.entry->pod->nominated_node;
-    const NodeId node = name.empty() ? kNoNode : state_.cluster().nodes().find(name);
+    const NodeId node = state_.nominated_node(*run.entry);
     if (node != kNoNode && key.covers(node))
       return std::pair(node, state_.occupants().are_making_way(node, run.entry->priority));
   }
@@ -147,11 +149,10 @@ bool GangTrials::try_on_terms(const GangTerms& terms, std::span<const Run> waiti
   }
   if (reason != nullptr) {
     const Run next = *Cursor(plan, waiting).peek();
-    const bool has_domain = terms.domain.key != nullptr;
     *reason = explain_shortfall(
         gang, {.running = running,
                .fitted = state_.gangs()[gang].alive - running,
-               .domain = has_domain ? std::optional(terms.domain.key->texts()[terms.domain.value]) : std::nullopt,
+               .domain = terms.domain.name(),
                .next_member = state_.cluster().backlog().qualified_name(next.first),
                .obstacle = Explainer(state_, window_).explain(state_.applicant(next, next.first, terms.domain))});
   }

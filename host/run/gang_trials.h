@@ -10,8 +10,8 @@ class GangTrials {
  public:
   GangTrials(RunState& state, Sweeper& sweeper, Window& window);
 
-  /// Returns whether it has started. If not, nothing has changed.
-  bool try_to_start(const Gang& gang);
+  /// At this member's turn. Returns whether it has started. If not, nothing has changed.
+  bool try_to_start(const QueueEntry& member);
 
   /// For a gang whose last trial failed.
   const Explanation& reason_of(const Gang& gang) const { return records_.at(&gang).reason; }
@@ -19,7 +19,7 @@ class GangTrials {
  private:
   struct Record {
     std::vector<Run> members;
-    std::optional<std::size_t> failed_at_step;
+    std::optional<std::size_t> failed_in_version;
     Explanation reason;
   };
 
@@ -30,9 +30,9 @@ class GangTrials {
     std::optional<std::pair<std::int64_t, std::int32_t>> eviction;
   };
 
-  /// That a gang of like pods, with none running, could not get so many into any domain after so many steps.
+  /// That a gang of like pods, with none running, could not get so many into any domain in this version of the state.
   struct Defeat {
-    std::size_t steps = 0;
+    std::size_t version = 0;
     std::uint32_t members = UINT32_MAX;
   };
 
@@ -48,7 +48,7 @@ class GangTrials {
   Sweeper& sweeper_;
   Window& window_;
   absl::flat_hash_map<const Gang*, Record> records_;
-  absl::flat_hash_map<std::pair<std::uint32_t, const LabelColumn*>, Defeat> defeats_;  ///< By class and key.
+  absl::flat_hash_map<std::tuple<std::uint32_t, const Account*, const LabelColumn*>, Defeat> defeats_;
 };
 
 }  // namespace stowage::host

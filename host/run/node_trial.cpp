@@ -14,7 +14,7 @@ NodeTrial::NodeTrial(const RunState& state, const Applicant& applicant)
       applicant_(applicant),
       class_(*applicant.pod_class),
       columns_(state.cluster().columns()),
-      needs_(&columns_.rows[class_.demand->needs.first], class_.demand->needs.size) {
+      needs_(state.cluster().needs_of(class_)) {
   if (!class_.topology_filters.empty()) class_.catch_up_counts();
 }
 
@@ -143,6 +143,7 @@ NodeVerdict NodeTrial::first_objection() {
   if ((faults & kernels::kNotNamed) != 0 || applicant_.pin.value_or(node_) != node_)
     return {Kind::kRefused, {Refusal::kNotNamed}};
 
+  if (const Objection* objection = state_.objection_on(node_, applicant_)) return {Kind::kAgainstPolicy, {}, objection};
   const bool fits = has_resources();
   const bool counts = !class_.topology_filters.empty();
   const Standing around = !counts ? Standing() : is_changed_ ? shifted_standing() : standing();

@@ -6,16 +6,17 @@
 namespace stowage::host {
 
 struct NodeVerdict {
-  enum class Kind { kFeasible, kRefused, kShortOfResources, kReachedBrokenFilter };
+  enum class Kind { kFeasible, kRefused, kShortOfResources, kAgainstPolicy, kReachedBrokenFilter };
 
   Kind kind = Kind::kFeasible;
-  Refusals refusals;  ///< If refused.
+  Refusals refusals;                     ///< If refused.
+  const Objection* objection = nullptr;  ///< If against the policy.
 
   bool is_feasible() const { return kind == Kind::kFeasible; }
 };
 
 /// Tries one pod on one node after another, each as it stands or with pods taken away and added. It changes nothing
-/// else.
+/// else. The policy goes by the node as it stands, since nobody is evicted for its sake.
 class NodeTrial {
  public:
   /// The arguments must outlive it, and stay as they are, unless the class's counts are caught up after each step.

@@ -113,7 +113,8 @@ bool Preemptor::collect_changes(Search& search, const Sector& sector, const Appl
     for (const auto& [node, members] : state_.gangs()[*gang].members_by_node) changed_.push_back(node);
   }
   const bool domains_suffice = collect_moved_domains(search, sector, *applicant.pod_class);
-  return search.revisions.collect(state_, applicant, changed_) && domains_suffice;
+  const bool policy_suffices = state_.collect_policy_changes(applicant, search.policy, changed_);
+  return search.revisions.collect(state_, applicant, changed_) && domains_suffice && policy_suffices;
 }
 
 bool Preemptor::collect_moved_domains(Search& search, const Sector& sector, const PodClass& pod_class) {

@@ -50,6 +50,7 @@ class Preemptor {
     absl::flat_hash_map<NodeId, std::uint32_t> retried_in;  ///< Candidates from earlier rounds are stale.
     std::uint32_t round = 0;
     Revisions revisions;
+    Meters::Watermark policy;
     std::size_t touched_read = 0;
     std::size_t gangs_read = 0;
     std::vector<TermSeen> terms;

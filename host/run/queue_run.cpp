@@ -11,24 +11,28 @@ class QueueRun {
 
   Plan run(const ReportProgress& report_progress) && {
     run_pass(cluster_.runs(), report_progress);
-    for (std::size_t steps = 0; std::exchange(steps, plan_.steps().size()) != plan_.steps().size();) {
+    for (std::size_t steps = 0; std::exchange(steps, plan_.steps().size()) != plan_.steps().size() || lend_again();) {
       run_pass(std::exchange(waiting_, {}), {});
     }
     explain_failures();
     plan_.finish(cluster_.backlog(), cluster_.claims().bindings(plan_));
+    if (policy_ != nullptr) policy_->finish(plan_);
     return std::move(plan_);
   }
 
  private:
   void run_pass(std::span<const Run> runs, const ReportProgress& report_progress) {
     sweeper_.failed_gangs.clear();
+    if (policy_ != nullptr) policy_->begin_pass();
     Cursor cursor(plan_, runs);
     for (std::size_t withdrawals = plan_.withdrawals(); const std::optional<Run> next = cursor.peek();) {
       const Gang* gang = next->entry->gang;
       if (!sweeper_.is_due_for_trial(gang)) {
         sweeper_.sweep_window(cursor);
-      } else if (!gang_trials_.try_to_start(*gang)) {
+      } else if (!gang_trials_.try_to_start(*next->entry)) {
         sweeper_.failed_gangs.insert(gang);
+        const GangState& members = state_.gangs()[*gang];
+        if (policy_ != nullptr) policy_->book_gang(next->first, members.alive, members.domain().name(), plan_);
       }
       state_.settle();
       if (std::exchange(withdrawals, plan_.withdrawals()) != plan_.withdrawals())
@@ -39,10 +43,23 @@ class QueueRun {
     waiting_ = Cursor(plan_, runs).rest();
   }
 
+  bool lend_again() {
+    absl::flat_hash_map<std::uint32_t, bool> by_class;
+    const auto has_feasible_node = [&](PodIndex pod) {
+      const Run& run = cluster_.run_of(pod);
+      if (!run.has_like_pods() || !by_class.contains(run.class_id)) {
+        const bool has_one = sweeper_.chooser().has_feasible_node(state_.applicant(run, pod, {}));
+        return run.has_like_pods() ? by_class[run.class_id] = has_one : has_one;
+      }
+      return by_class[run.class_id];
+    };
+    return policy_ != nullptr &&
+           policy_->lend_again(plan_, has_feasible_node, [&](const Gang& gang) { return state_.gangs()[gang].alive; });
+  }
+
   void explain_failures() {
     for (const QueueEntry& entry : cluster_.backlog().queue()) {
-      if (entry.held_back != nullptr)
-        refuse({.first = entry.first, .count = entry.count}, plan_.add_reason(*entry.held_back));
+      if (entry.held_back != nullptr) plan_.refuse(entry.first, entry.end(), plan_.add_reason(*entry.held_back));
     }
     Explainer explainer(state_, window_);
     std::vector<Applicant> samples;
@@ -50,34 +67,34 @@ class QueueRun {
     for (const Run& run : waiting_) {
       const Gang* gang = run.entry->gang;
       if (sweeper_.failed_gangs.contains(gang)) {
-        refuse(run, plan_.add_reason(gang_trials_.reason_of(*gang)));
+        plan_.refuse(run.first, run.end(), plan_.add_reason(gang_trials_.reason_of(*gang)));
         continue;
       }
       const GangDomain domain = gang != nullptr ? state_.gangs()[*gang].domain() : GangDomain();
+      if (policy_ != nullptr) policy_->rewind_to(run.first);
       if (const Applicant first = state_.applicant(run, run.first, domain); explainer.is_typical(first)) {
         if (typical_runs[run.class_id].empty()) samples.push_back(first);
         typical_runs[run.class_id].push_back(run);
         continue;
       }
-      for (PodIndex pod = run.first; pod < run.end(); ++pod) {
-        plan_.refuse(pod, plan_.add_reason(explainer.explain(state_.applicant(run, pod, domain))));
+      for (PodIndex pod = run.first, end = 0; pod < run.end(); pod = end) {
+        end = run.has_like_pods() ? run.end() : pod + 1;
+        if (policy_ != nullptr) end = std::min(end, policy_->rewind_to(pod));
+        plan_.refuse(pod, end, plan_.add_reason(explainer.explain(state_.applicant(run, pod, domain))));
       }
     }
     std::vector<Explanation> messages = explainer.explain_classes(samples);
     for (std::size_t i = 0; i < samples.size(); ++i) {
       const Plan::ReasonId reason = plan_.add_reason(std::move(messages[i]));
-      for (const Run& run : typical_runs[samples[i].class_id]) refuse(run, reason);
+      for (const Run& run : typical_runs[samples[i].class_id]) plan_.refuse(run.first, run.end(), reason);
     }
-  }
-
-  void refuse(const Run& run, Plan::ReasonId reason) {
-    for (PodIndex pod = run.first; pod < run.end(); ++pod) plan_.refuse(pod, reason);
   }
 
   PackedCluster& cluster_;
   Window& window_;
   RunState state_{cluster_, window_.ledger()};
   Plan& plan_ = state_.plan();
+  PolicyRun* policy_ = cluster_.policy();
   Sweeper sweeper_{state_, window_};
   GangTrials gang_trials_{state_, sweeper_, window_};
   std::vector<Run> waiting_;  ///< In queue order: what the next pass tries.
@@ -94,7 +111,8 @@ Ranking rank_first_pod(PackedCluster& cluster, Window& window, std::size_t most)
   RunState state(cluster, window.ledger());
   const Run& run = cluster.runs().front();
   const Applicant applicant = state.applicant(run, 0, {});
-  Ranking ranking = run.is_rejected ? Ranking() : Chooser(state, window).rank(applicant, most);
+  Ranking ranking =
+      run.is_rejected || state.is_held(applicant.account) ? Ranking() : Chooser(state, window).rank(applicant, most);
   if (ranking.best.empty()) ranking.reason = Explainer(state, window).explain(applicant);
   return ranking;
 }

@@ -10,7 +10,7 @@ RunState::RunState(PackedCluster& cluster, Ledger& ledger)
       gangs_(cluster),
       occupants_(cluster, plan_) {
   for (const Run& run : cluster.runs()) {
-    const NodeId node = run.entry->holds_nomination() ? cluster.nodes().find(run.entry->pod->nominated_node) : kNoNode;
+    const NodeId node = run.entry->holds_nomination() ? nominated_node(*run.entry) : kNoNode;
     if (node == kNoNode) continue;
     occupants_.load(node);
     for (PodIndex pod = run.first; pod < run.end(); ++pod)
@@ -24,6 +24,7 @@ RunState::RunState(PackedCluster& cluster, Ledger& ledger)
 Applicant RunState::applicant(const Run& run, PodIndex pod, GangDomain domain) {
   const QueueEntry& entry = *run.entry;
   Applicant applicant{pod, &entry, run.class_id, &cluster_.pod_class(run.class_id), std::nullopt, domain};
+  applicant.account = cluster_.account_of(entry);
   if (!entry.pinned_to.empty()) applicant.pin = cluster_.nodes().id_of(entry.pinned_to[pod - entry.first]);
   if (const Mounts* mounts = cluster_.claims().mounts_of(pod)) {
     applicant.volumes = cluster_.volume_compiler().compile(*mounts, *entry.profile);
@@ -62,6 +63,13 @@ bool RunState::has_prey(const QueueEntry& entry) {
   return entry.priority > std::min(*lowest_resident_priority_, lowest_placed_priority_);
 }
 
+bool RunState::collect_policy_changes(const Applicant& applicant, Meters::Watermark& mark,
+                                      std::vector<NodeId>& nodes) const {
+  return !applicant.pod_class->is_gated || policy()->collect_changes(*applicant.account, mark, [&](NodeIndex node) {
+    nodes.push_back(cluster_.nodes().id_of(node));
+  });
+}
+
 std::span<const NodeId> RunState::touched() { return touched_ ? *touched_ : touched_.emplace(); }
 
 void RunState::place(const Applicant& applicant, NodeId node) {
@@ -70,6 +78,7 @@ void RunState::place(const Applicant& applicant, NodeId node) {
   plan_.place(applicant.pod, cluster_.nodes().index_of(node));
   occupants_.placed(entry, applicant.pod, node);
   if (has_nominations()) note_nominee(entry, applicant.pod);
+  if (applicant.account != nullptr) policy()->place(*applicant.account, cluster_.nodes().index_of(node));
   lowest_placed_priority_ = std::min(lowest_placed_priority_, entry.priority);
   if (entry.gang != nullptr) gangs_.move(*entry.gang, entry.priority, node, 1);
   if (const Mounts* mounts = applicant.volumes.mounts) {
@@ -82,9 +91,10 @@ void RunState::place(const Applicant& applicant, NodeId node) {
 }
 
 void RunState::undo_place(PodIndex pod, NodeId node) {
-  const Run& run = std::ranges::upper_bound(cluster_.runs(), pod, {}, &Run::first)[-1];
+  const Run& run = cluster_.run_of(pod);
   const PodClass& pod_class = cluster_.pod_class(run.class_id);
   occupants_.unplaced(pod, node);
+  if (policy() != nullptr) policy()->undo_place(*cluster_.account_of(*run.entry), cluster_.nodes().index_of(node));
   give_room_back(pod_class.footprint, pod_class.memberships, node);
   if (run.entry->gang != nullptr) gangs_.move(*run.entry->gang, run.entry->priority, node, -1);
   if (const Mounts* mounts = cluster_.claims().mounts_of(pod)) mounts_.remove(*mounts, node);
@@ -110,6 +120,7 @@ void RunState::remove(Occupant victim, PodIndex preemptor) {
   give_room_back(victim.imprint->footprint, victim.imprint->memberships, node);
   if (victim.gang != nullptr) gangs_.move(*victim.gang, victim.priority(), node, -1);
   if (victim.mounts != nullptr) mounts_.remove(*victim.mounts, node);
+  if (policy() != nullptr) policy()->remove(victim);
 
   if (!victim.queued) {
     plan_.evict(victim, preemptor);
@@ -129,6 +140,7 @@ void RunState::undo_removal(NodeId node) {
   take_room(victim.imprint->footprint, victim.imprint->memberships, node);
   if (victim.gang != nullptr) gangs_.move(*victim.gang, victim.priority(), node, 1);
   if (victim.mounts != nullptr) mounts_.add(*victim.mounts, node);
+  if (policy() != nullptr) policy()->undo_removal(victim);
   if (victim.queued) note_nominee(cluster_.backlog().entry_of(*victim.queued), *victim.queued);
   removals_.pop_back();
 }
@@ -171,7 +183,7 @@ void RunState::give_room_back(const Footprint& footprint, const Memberships& mem
 
 /// The pod has been placed or taken off its node, and so may have ceased or begun to wait for its nominated one.
 void RunState::note_nominee(const QueueEntry& entry, PodIndex pod) {
-  const NodeId node = entry.holds_nomination() ? cluster_.nodes().find(entry.pod->nominated_node) : kNoNode;
+  const NodeId node = entry.holds_nomination() ? nominated_node(entry) : kNoNode;
   if (node == kNoNode) return;
   if (touched_) touched_->push_back(node);
   if (!plan_.is_placed(pod))

@@ -17,6 +17,7 @@ struct Applicant {
   GangDomain domain;
   VolumeNeeds volumes;
   int exclusive_claims_in_use = 0;
+  const Account* account = nullptr;  ///< Null without a policy.
 };
 
 /// The plan so far, and the cluster as it leaves it. Every step can be undone.
@@ -37,6 +38,22 @@ class RunState {
   GangTable& gangs() { return gangs_; }
   const GangTable& gangs() const { return gangs_; }
   const MountTable& mounts() const { return mounts_; }
+  /// Null if there is none.
+  PolicyRun* policy() const { return cluster_.policy(); }
+  /// Outside a gang's trial, equal versions mean equal states.
+  std::size_t version() const { return plan_.steps().size() + (policy() != nullptr ? policy()->version() : 0); }
+
+  /// Whether the policy keeps the pod off all nodes alike.
+  bool is_held(const Account* account) const {
+    return account != nullptr && (policy()->has_forfeited(*account) || policy()->holds(*account));
+  }
+  /// What the policy holds against the node, or null.
+  const Objection* objection_on(NodeId node, const Applicant& applicant) const {
+    return applicant.pod_class->is_gated ? policy()->objection_on(cluster_.nodes().index_of(node), *applicant.account)
+                                         : nullptr;
+  }
+  /// Appends the nodes on which that may have changed since `mark`, or returns false if it may have on any.
+  bool collect_policy_changes(const Applicant& applicant, Meters::Watermark& mark, std::vector<NodeId>& nodes) const;
 
   /// It is out of date after the next step.
   Applicant applicant(const Run& run, PodIndex pod, GangDomain domain);
@@ -44,6 +61,10 @@ class RunState {
   /// The nodes that could take the pod, and perhaps others.
   std::span<const NodeId> candidates(const Applicant& applicant);
 
+  /// `kNoNode` if its pods have none, or that is unknown.
+  NodeId nominated_node(const QueueEntry& entry) {
+    return entry.is_nominated ? cluster_.nodes().find(entry.pod->nominated_node) : kNoNode;
+  }
   bool has_nominations() const { return !nominees_.empty(); }
   bool is_nominated(NodeId node) const { return nominees_.contains(node); }
   /// Those on which the applicant must leave room for a nominee.

@@ -39,10 +39,7 @@ void Sweeper::open_window(Cursor ahead, const GangTerms* terms) {
 bool Sweeper::merge(const Run& run, Cursor& cursor, const GangTerms* terms) {
   const Gang* gang = run.entry->gang;
   if (terms == nullptr && is_due_for_trial(gang)) return false;  // It has just been evicted.
-  if (is_hopeless(run)) {
-    cursor.advance_to(run.end());
-    return true;
-  }
+  if (is_hopeless(run)) return give_up(run, run.first, cursor, terms);
   const bool is_scanned = class_of(run).needs_scan();
   if (is_scanned && !window_.has_scanned(run.class_id)) return false;  // A step in this window has given it hope.
 
@@ -61,20 +58,41 @@ bool Sweeper::merge(const Run& run, Cursor& cursor, const GangTerms* terms) {
     }
     cursor.advance_to(pod + 1);
     if (outcome == Outcome::kFailed && plan.steps().size() == steps && run.has_like_pods()) {
-      if (shares_setbacks(run)) note_setback(run);
-      cursor.advance_to(run.end());
+      if (shares_setbacks(run) && !state_.is_held(state_.cluster().account_of(*run.entry))) note_setback(run);
+      if (!give_up(run, pod, cursor, terms)) return false;
       break;
     }
+    if (outcome == Outcome::kFailed) book(run, pod, pod + 1, terms);
     if (plan.withdrawals() != withdrawals || (terms != nullptr && state_.gangs().has_started(*gang))) return false;
   }
   if (is_scanned) window_.retire(run.class_id, run.count);
   return true;
 }
 
+/// Passes over the run from this pod on, and over all others of its entry that would fail alike, however many. Returns
+/// false if that leaves the window behind.
+bool Sweeper::give_up(const Run& run, PodIndex pod, Cursor& cursor, const GangTerms* terms) {
+  const PodIndex end = run.has_like_pods() ? run.entry->end() : run.end();
+  book(run, pod, end, terms);
+  cursor.advance_to(end);
+  return end == run.end();
+}
+
+void Sweeper::book(const Run& run, PodIndex first, PodIndex end, const GangTerms* terms) {
+  const QueueEntry& entry = *run.entry;
+  PolicyRun* policy = state_.policy();
+  if (policy == nullptr || terms != nullptr || failed_gangs.contains(entry.gang)) return;
+  const auto domain = entry.gang != nullptr ? state_.gangs()[*entry.gang].domain().name() : std::nullopt;
+  for (PodIndex pod = first; policy->may_book(entry) && (pod = state_.plan().next_unplaced(pod, end)) < end; ++pod) {
+    if (!policy->book(entry, pod, domain) && run.has_like_pods()) return;
+  }
+}
+
 /// Most pods need no more than this. Returns the first that does.
 PodIndex Sweeper::place_while_there_is_room(const Run& run) {
   Applicant applicant = state_.applicant(run, run.first, {});
   for (NodeTrial trial(state_, applicant); applicant.pod < run.end(); ++applicant.pod) {
+    if (state_.is_held(applicant.account)) break;
     const Chooser::Choice choice = chooser_.choose(applicant, trial);
     if (choice.kind != Chooser::Choice::Kind::kNode) break;
     state_.place(applicant, choice.node);
@@ -84,8 +102,8 @@ PodIndex Sweeper::place_while_there_is_room(const Run& run) {
 
 Sweeper::Outcome Sweeper::attempt(const Run& run, PodIndex pod, GangDomain domain, bool may_preempt) {
   using Kind = Chooser::Choice::Kind;
-  const std::string& nominated_name = run.entry->pod->nominated_node;
-  NodeId nominated = nominated_name.empty() ? kNoNode : state_.cluster().nodes().find(nominated_name);
+  if (state_.is_held(state_.cluster().account_of(*run.entry))) return Outcome::kFailed;
+  NodeId nominated = state_.nominated_node(*run.entry);
   const RunState::Mark before = state_.mark();
   bool undoes_failure = false;
   for (bool has_evicted = false;; has_evicted = true) {
@@ -116,12 +134,13 @@ Sweeper::Outcome Sweeper::attempt(const Run& run, PodIndex pod, GangDomain domai
 
 bool Sweeper::shares_setbacks(const Run& run) const {
   const PodClass& pod_class = class_of(run);
-  return pod_class.needs_scan() && pod_class.barrier == nullptr && run.entry->gang == nullptr && run.has_like_pods();
+  return pod_class.needs_scan() && !pod_class.has_fickle_barrier && run.entry->gang == nullptr && run.has_like_pods();
 }
 
 Sweeper::Setback Sweeper::setback_now(Setback::Needs needs, const PodClass& pod_class) const {
   const Plan& plan = state_.plan();
   Setback setback{needs, plan.victim_count() + plan.withdrawals()};
+  if (pod_class.is_gated) setback.removals += state_.policy()->openings();
   if (needs == Setback::Needs::kAnyChange) setback.stamp = plan.steps().size();
   if (needs == Setback::Needs::kChangeOfCounts) {
     pod_class.terms.for_each([&](const Term& term) { setback.stamp += term.table->moves().size(); });
@@ -144,6 +163,7 @@ void Sweeper::note_setback(const Run& run) {
 bool Sweeper::is_hopeless(const Run& run) const {
   const PodClass& pod_class = class_of(run);
   if (run.is_rejected || pod_class.pipeline->broken_filter) return true;
+  if (state_.is_held(state_.cluster().account_of(*run.entry))) return true;
   if (run.entry->gang != nullptr) return failed_gangs.contains(run.entry->gang);
   const Setback& setback = setbacks_[run.class_id];
   return setback.needs != Setback::Needs::kNothing && shares_setbacks(run) &&

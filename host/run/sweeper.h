@@ -26,6 +26,7 @@ class Sweeper {
     return gang != nullptr && !failed_gangs.contains(gang) && !state_.gangs().has_started(*gang);
   }
 
+  Chooser& chooser() { return chooser_; }
   Preemptor& preemptor() { return preemptor_; }
 
   /// Their members are passed over.
@@ -47,6 +48,8 @@ class Sweeper {
 
   void open_window(Cursor ahead, const GangTerms* terms);
   bool merge(const Run& run, Cursor& cursor, const GangTerms* terms);
+  bool give_up(const Run& run, PodIndex pod, Cursor& cursor, const GangTerms* terms);
+  void book(const Run& run, PodIndex first, PodIndex end, const GangTerms* terms);
   PodIndex place_while_there_is_room(const Run& run);
   Outcome attempt(const Run& run, PodIndex pod, GangDomain domain, bool may_preempt);
 

@@ -66,6 +66,9 @@ class IndexedCheck final : public PlacementCheck {
     if (entry.held_back != nullptr) return entry.held_back->text;
     if (const auto rejection = find_rejection(state_.backlog, entry, pod, mounts)) return rejection->text;
     if (!entry.pinned_to.empty() && entry.pinned_to[pod - entry.first] != node) return describe({Refusal::kNotNamed});
+    if (const auto limit = state_.policy_counts.exceeded_limit(*entry.pod)) return limit->text;
+    if (const auto objection = state_.policy_counts.objection(*entry.pod, *state_.nodes[node].node))
+      return describe(*objection);
     if (auto broken = check(entry, state_.nodes[node])) return broken;
     return mounts != nullptr ? check_volumes(*mounts, *entry.profile, state_.nodes[node]) : std::nullopt;
   }

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "host/verify/placement_check.h"
+#include "host/verify/policy_check.h"
 
 namespace stowage::host {
 namespace {
@@ -24,6 +25,8 @@ class PlanReplay {
     for (const auto& [id, members] : changed_gangs_) {
       if (!members.empty()) check_gang(*members.front()->gang, members);
     }
+    if (plan_.policy_outcome)
+      std::ranges::move(check_policy_outcome(state_, *plan_.policy_outcome), std::back_inserter(violations_));
     return std::move(violations_);
   }
 
@@ -55,7 +58,7 @@ class PlanReplay {
     if (!preemptor.may_preempt || !backlog_.preempts()) object("the pod may not preempt");
     if (victim.priority >= preemptor.priority) object("its priority is not lower");
     if (victim.pod->is_static) object("it is a static pod");
-    node.remove(victim);
+    state_.remove(victim);
     note(victim, -1);
   }
 

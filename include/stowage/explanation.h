@@ -30,11 +30,16 @@ enum class Refusal : std::uint8_t {
   kStorageCapacity,
   kVolumeZone,
   kOutsideGangDomain,
+  kOutsideQueue,
+  kQueueFull,
+  kQueueClosed,
+  kLimit,
+  kBooked,
 };
 
 struct Objection {
   Refusal refusal{};
-  std::string resource;  ///< Of a shortage.
+  std::string resource;  ///< Of a shortage. Under a policy: the queue, the rule, or whom the node is booked for.
 
   auto operator<=>(const Objection&) const = default;
 };
@@ -49,7 +54,8 @@ struct Explanation {
     kSchedulerError,
     kNotQueued,
     kGang,
-    kUnsupported
+    kUnsupported,
+    kPolicy
   };
 
   Kind kind = Kind::kNoFeasibleNode;

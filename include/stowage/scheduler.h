@@ -11,6 +11,7 @@
 #include "stowage/backend.h"
 #include "stowage/errors.h"
 #include "stowage/explanation.h"
+#include "stowage/policy_report.h"
 
 namespace stowage {
 
@@ -106,6 +107,9 @@ class STOWAGE_API Scheduler {
   /// The same, with the replicas that workloads lack, as `stowage place` does. Their names are made up, so release them
   /// before you upsert the pods that a real controller makes.
   Placements place_backlog(Mode mode = Mode::kCommit);
+
+  /// The queues, bookings and suspended pods as the last of those four calls left them, even if it was a dry run.
+  PolicyReport policy_report() const;
 
   /// The best `most` nodes, from 1 to 10,000, for one pending Pod. Changes nothing.
   BestNodes rank(std::string_view pod, std::size_t most);

@@ -7,7 +7,7 @@ namespace stowage::io {
 namespace {
 
 static_assert(static_cast<int>(kRefusalCount) == v1::Cause::Code_MAX);
-static_assert(static_cast<int>(Explanation::Kind::kUnsupported) + 1 == v1::Reason::Code_MAX);
+static_assert(static_cast<int>(Explanation::Kind::kPolicy) + 1 == v1::Reason::Code_MAX);
 static_assert(static_cast<int>(Answer::Error::Code::kInternal) == v1::Error::INTERNAL);
 
 void encode(const Explanation& explanation, v1::Reason& reason) {
@@ -68,11 +68,46 @@ std::size_t encode(const Errands& errands, v1::Decision& decision) {
   return decision.ByteSizeLong();
 }
 
-/// Takes decisions from `next` on until the chunk is full.
-void encode_chunk(const host::Decisions& decisions, std::size_t& next, v1::Decisions& chunk) {
+std::size_t encode(const PolicyReport::Queue& queue, v1::QueueReport& encoded) {
+  encoded.set_name(queue.name);
+  encoded.set_parent(queue.parent);
+  encoded.set_running(queue.running);
+  encoded.set_placed(queue.placed);
+  encoded.set_waiting(queue.waiting);
+  for (const PolicyReport::Resource& each : queue.resources) {
+    v1::QueueReport::Resource& resource = *encoded.add_resources();
+    resource.set_name(each.name);
+    if (each.entitlement) resource.set_entitlement(*each.entitlement);
+    if (each.grant) resource.set_grant(*each.grant);
+    resource.set_demand(each.demand);
+    resource.set_used(each.used);
+    resource.set_borrowed(each.borrowed);
+  }
+  return encoded.ByteSizeLong();
+}
+
+std::size_t encode(const PolicyReport::Booking& booking, v1::Booking& encoded) {
+  encoded.set_pod(booking.pod);
+  encoded.set_node(booking.node);
+  encoded.set_start(booking.start);
+  encoded.set_wait_seconds(booking.wait_seconds);
+  return encoded.ByteSizeLong();
+}
+
+std::size_t encode(const PolicyReport::Suspension& suspension, v1::Suspension& encoded) {
+  encoded.set_pod(suspension.pod);
+  encoded.set_node(suspension.node);
+  encoded.set_queue(suspension.queue);
+  encoded.set_superior(suspension.superior);
+  return encoded.ByteSizeLong();
+}
+
+/// Takes decisions from `next` on until the chunk is full, and returns its bytes.
+std::size_t encode_decisions(const host::Decisions& decisions, std::size_t& next, v1::Decisions& chunk) {
   constexpr std::size_t kBytesOfFraming = 8;
   absl::flat_hash_map<std::string_view, std::uint32_t> reasons;  // By text: backends differ in which they share.
-  for (std::size_t bytes = 0; next < decisions.size() && bytes < kChunkBytes; ++next) {
+  std::size_t bytes = 0;
+  for (; next < decisions.size() && bytes < kChunkBytes; ++next) {
     const auto [pod, node, reason, was_placed_before, errands] = decisions[next];
     v1::Decision& decision = *chunk.add_decisions();
     decision.set_pod(pod.data(), pod.size());
@@ -88,6 +123,21 @@ void encode_chunk(const host::Decisions& decisions, std::size_t& next, v1::Decis
     bytes += is_new ? 2 * reason->text.size() : 0;
     decision.set_reason(known->second);
   }
+  return bytes;
+}
+
+/// `next` counts the decisions, and after them the items of the report. Returns whether any are left.
+bool encode_chunk(const host::Decisions& decisions, std::size_t& next, v1::Decisions& chunk) {
+  std::size_t bytes = encode_decisions(decisions, next, chunk);
+  std::size_t end = decisions.size();
+  const auto take = [&](const auto& items, auto* encoded) {
+    const std::size_t first = std::exchange(end, end + items.size());
+    while (next < end && bytes < kChunkBytes) bytes += encode(items[next++ - first], *encoded->Add());
+  };
+  take(decisions.policy_report().queues, chunk.mutable_queues());
+  take(decisions.policy_report().bookings, chunk.mutable_bookings());
+  take(decisions.policy_report().suspended, chunk.mutable_suspended());
+  return next < end;
 }
 
 }  // namespace
@@ -106,8 +156,7 @@ bool send_answer(const Answer& answer, SendReply send) {
                             reply.mutable_error()->set_message(error.message);
                           },
                           [&](const host::Decisions& decisions) {
-                            encode_chunk(decisions, next_decision, *reply.mutable_decisions());
-                            reply.set_more(next_decision < decisions.size());
+                            reply.set_more(encode_chunk(decisions, next_decision, *reply.mutable_decisions()));
                           },
                           [&](Answer::Hello) { reply.mutable_hello()->set_version(kStreamVersion); },
                           [&](Answer::Updated) { reply.mutable_updated(); },

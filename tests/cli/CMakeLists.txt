@@ -16,7 +16,7 @@ add_custom_command(OUTPUT ${stubs}/stowage/v1/stream_pb2.py DEPENDS ${schema_fil
     --plugin=protoc-gen-grpc=${GRPC_PYTHON_PLUGIN} ${schema_files})
 add_custom_target(stowage_python_stubs ALL DEPENDS ${stubs}/stowage/v1/stream_pb2.py)
 
-set(suites cli stream_files protocol grpc load)
+set(suites cli stream_files protocol policy grpc load)
 if(NOT STOWAGE_SANITIZE)
   list(APPEND suites install)
 endif()

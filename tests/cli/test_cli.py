@@ -167,10 +167,14 @@ class Benchmarks(unittest.TestCase):
         requests = [each["spec"]["containers"][0]["resources"]["requests"] for each in items if each["kind"] == "Pod"]
         self.assertAlmostEqual(sum(int(each["cpu"][:-1]) for each in requests) / offered, 1.3, places=3)
 
+    def test_gridengine_fills_its_cluster(self):
+        table = run("place", "-", "--verify", stdin=run("generate", "gridengine")[1].encode())[1]
+        self.assertIn("Placed 3,600 of 1,100,000 pending pods on 450 of 450 nodes", table)
+
     def test_the_table_has_a_row_for_every_workload(self):
-        status, out, _ = run("bench", "--nodes", 20, "--repeat", 1, "--backend", "cpu")
+        status, out, _ = run("bench", "--nodes", 20, "--pods", 40, "--repeat", 1, "--backend", "cpu")
         self.assertEqual(status, 0)
-        self.assertEqual(sum(" cpu " in line for line in out.splitlines()), 15)
+        self.assertEqual(sum(" cpu " in line for line in out.splitlines()), 16)
 
 
 if __name__ == "__main__":

@@ -9,20 +9,25 @@
 namespace stowage::test {
 namespace {
 
-class Workloads : public testing::TestWithParam<std::string> {};
+class Workloads : public testing::TestWithParam<std::string> {
+ protected:
+  static Scenario generate(std::uint32_t nodes, bool explicit_pods = false) {
+    const auto pods = GetParam() == "gridengine" ? std::optional(11 * nodes) : std::nullopt;
+    return {bench::generate_cluster(GetParam(), {.nodes = nodes, .pods = pods, .explicit_pods = explicit_pods})};
+  }
+};
 
 TEST_P(Workloads, MatchTheReferenceInBothForms) {
-  const Decisions expected =
-      place({bench::generate_cluster(GetParam(), {.nodes = 200})}, {.backend = BackendKind::kReference}).decisions;
+  const Decisions expected = place(generate(200), {.backend = BackendKind::kReference}).decisions;
   ASSERT_GE(expected.size(), 200);
   for (const bool explicit_pods : {false, true}) {
-    const Scenario scenario{bench::generate_cluster(GetParam(), {.nodes = 200, .explicit_pods = explicit_pods})};
+    const Scenario scenario = generate(200, explicit_pods);
     EXPECT_EQ(place(scenario, {.backend = BackendKind::kCpu}).decisions, expected);
   }
 }
 
 TEST_P(Workloads, GiveOnePlanWhateverTheThreadsAndWindows) {
-  const Scenario scenario{bench::generate_cluster(GetParam(), {.nodes = 2000})};
+  const Scenario scenario = generate(2000);
   const Outcome usual = place(scenario, {.backend = BackendKind::kCpu, .threads = 1});
   EXPECT_EQ(usual.violations, std::vector<std::string>{});
   EXPECT_EQ(place(scenario, {.backend = BackendKind::kCpu, .threads = 3, .tuning = {.window_area = 300}}).decisions,

@@ -26,12 +26,20 @@ class MatchesReference : public testing::TestWithParam<BackendKind> {
     ASSERT_EQ(actual.decisions.size(), expected.decisions.size());
     for (std::size_t i = 0; i < actual.decisions.size(); ++i) ASSERT_EQ(actual.decisions[i], expected.decisions[i]);
     EXPECT_EQ(actual.bind_order, expected.bind_order);
+    EXPECT_TRUE(actual.report == expected.report);
     EXPECT_EQ(actual.warnings.list(), expected.warnings.list());
     EXPECT_EQ(actual.violations, std::vector<std::string>{});
     for (const std::string& decision : actual.decisions) all_decisions += decision + '\n';
     withdrawals += actual.withdrawals;
   }
 
+  void expect_to_have_seen(std::size_t first_refusal, std::size_t end, std::vector<std::string> signs) const {
+    while (first_refusal < end) signs.push_back(describe({static_cast<Refusal>(first_refusal++)}));
+    for (const std::string& sign : signs)
+      EXPECT_NE(all_decisions.find(sign), std::string::npos) << "no cluster gave: " << sign;
+  }
+
+  static constexpr auto kFirstOfPolicy = static_cast<std::size_t>(Refusal::kOutsideQueue);
   std::string all_decisions;
   std::size_t withdrawals = 0;
 };
@@ -43,24 +51,29 @@ TEST_P(MatchesReference, OnSmallClusters) {
   }
   if (seeds(1200) < 1200 || HasFailure()) return;
   EXPECT_GT(withdrawals, 0);
-  for (std::size_t refusal = 0; refusal < kRefusalCount; ++refusal) {
-    const std::string words = describe({static_cast<Refusal>(refusal)});
-    EXPECT_NE(all_decisions.find(words), std::string::npos) << "no cluster gave: " << words;
+  expect_to_have_seen(0, kFirstOfPolicy, {" -default/", "=pv", "=\n", "fitted in rack="});
+}
+
+TEST_P(MatchesReference, UnderPolicies) {
+  for (std::uint64_t seed = 0; seed < seeds(800) && !HasFailure(); ++seed) {
+    Dice dice(seed);
+    compare(3'000'000 + seed, {.nodes = dice.below(20), .workloads = 1 + dice.below(12), .has_policy = true});
   }
-  for (const char* sign : {" -default/", "=pv", "=\n", "fitted in rack="}) {
-    EXPECT_NE(all_decisions.find(sign), std::string::npos) << "no cluster gave: " << sign;
-  }
+  if (seeds(800) < 800 || HasFailure()) return;
+  expect_to_have_seen(
+      kFirstOfPolicy, kRefusalCount,
+      {"the grant of queue", "limits pods", "It is booked", "The gang is booked", "would not end in time"});
 }
 
 TEST_P(MatchesReference, OnLongRuns) {
   for (std::uint64_t seed = 0; seed < seeds(40) && !HasFailure(); ++seed) {
-    compare(1'000'000 + seed, {.nodes = 70, .workloads = 3, .most_replicas = 150});
+    compare(1'000'000 + seed, {.nodes = 70, .workloads = 3, .most_replicas = 150, .has_policy = seed % 4 == 3});
   }
 }
 
 TEST_P(MatchesReference, OnCellsOfSeveralBlocks) {
   for (std::uint64_t seed = 0; seed < seeds(8) && !HasFailure(); ++seed) {
-    compare(2'000'000 + seed, {.nodes = 1100, .workloads = 10});
+    compare(2'000'000 + seed, {.nodes = 1100, .workloads = 10, .has_policy = seed % 4 == 3});
   }
 }
 

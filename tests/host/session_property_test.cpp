@@ -115,12 +115,13 @@ class History {
     if (records.empty()) return removal();
     std::ranges::sort(records, {}, [](const Record& each) { return std::pair(each.index(), key_of(each)); });
     const Record& record = any_of(records);
-    return dice_.chance(0.7) ? Change(record)
-                             : Change(Removal::of(kRecordKinds.at(record.index()).name, key_of(record)));
+    return dice_.chance(0.7) || std::holds_alternative<Queue>(record)
+               ? Change(record)
+               : Change(Removal::of(kRecordKinds.at(record.index()).name, key_of(record)));
   }
 
   Change random_change() {
-    if (dice_.chance(0.002)) return Reset{};
+    if (dice_.chance(0.002) && !size_.has_policy) return Reset{};
     if (dice_.chance(0.1)) return changed_record();
     const Workload& workload = any_of(pool().cluster.workloads);
     switch (dice_.below(30)) {
@@ -200,6 +201,10 @@ class MatchesFreshRuns : public testing::TestWithParam<BackendKind> {
 TEST_P(MatchesFreshRuns, OnSmallClusters) {
   EXPECT_LT(replay(0, 120, {.nodes = 16, .workloads = 6, .most_replicas = 6}), 0.8)
       << "most runs should reuse the packed nodes";
+}
+
+TEST_P(MatchesFreshRuns, UnderPolicies) {
+  replay(3'000'000, 60, {.nodes = 8, .workloads = 6, .most_replicas = 6, .has_policy = true});
 }
 
 TEST_P(MatchesFreshRuns, OnTinyClusters) { replay(1'000'000, 60, {.nodes = 3, .workloads = 3, .most_replicas = 3}); }

@@ -166,6 +166,19 @@ TEST_F(Library, PlacesTheExampleAsTheProgramDoes) {
   EXPECT_THAT(lines(shop.place_backlog()), ElementsAre());
 }
 
+TEST_F(Library, AppliesAPolicyAndReportsOnIt) {
+  Scheduler batch;
+  batch.upsert_files({"examples/policy/htcondor.yaml"});
+  EXPECT_EQ(batch.place_backlog().decisions.back().reason->kind, stowage::Explanation::Kind::kPolicy);
+  EXPECT_EQ(batch.policy_report().queues.at(1).placed, 5);
+  batch.remove("QueuePolicy", "pool");
+  batch.place_backlog();
+  EXPECT_EQ(batch.policy_report().queues.at(2).running, 4);
+  EXPECT_EQ(batch.policy_report().queues.at(2).placed, 1);
+  batch.upsert("{apiVersion: stowage.io/v1alpha1, kind: Queue, metadata: {name: a}, spec: {parent: a}}");
+  EXPECT_THAT([&] { batch.place_stored(); }, ThrowsMessage<stowage::InputError>(HasSubstr("Queue a: spec.parent")));
+}
+
 TEST_F(Library, ThreadsTakeTurnsAndSchedulersShareNothing) {
   std::array<int, 8> placed{};
   std::vector<std::jthread> threads;

@@ -9,6 +9,7 @@
 #include "io/cluster_reader.h"
 #include "io/config_reader.h"
 #include "kernels/cuda/cuda_backend.h"
+#include "model/policy/outcome.h"
 
 namespace stowage::test {
 namespace {
@@ -58,6 +59,7 @@ Outcome place(const Scenario& scenario, const host::PlaceOptions& options) {
   outcome.backend = placement.backend;
   outcome.classes = placement.classes;
   outcome.pairs_scanned = placement.pairs_scanned;
+  if (plan.policy_outcome) outcome.report = plan.policy_outcome->report;
   return outcome;
 }
 
@@ -83,7 +85,9 @@ Decisions as_text(const host::Decisions& decisions) {
 Outcome place_checked(const std::string& objects, const std::string& config) {
   const Scenario scenario = parse(objects, config);
   Outcome outcome = place(scenario, {.backend = BackendKind::kCpu});
-  EXPECT_EQ(outcome.decisions, place(scenario, {.backend = BackendKind::kReference}).decisions);
+  const Outcome expected = place(scenario, {.backend = BackendKind::kReference});
+  EXPECT_EQ(outcome.decisions, expected.decisions);
+  EXPECT_TRUE(outcome.report == expected.report);
   EXPECT_EQ(outcome.violations, std::vector<std::string>{});
   return outcome;
 }

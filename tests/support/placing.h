@@ -27,6 +27,7 @@ struct Outcome {
   BackendKind backend{};
   std::size_t classes = 0;
   double pairs_scanned = 0;
+  PolicyReport report;
 
   bool warned_of(std::string_view words) const;
   std::vector<std::string> subjects_of(std::string_view words) const;

@@ -51,7 +51,10 @@ void PlainCluster::upsert(Pod pod) {
 void PlainCluster::remove(const Removal& removal) {
   const auto& [kind, workload_kind, ns, name, record_kind] = removal;
   using enum Removal::Kind;
-  if (kind == kNode) nodes_.erase(name);
+  if (kind == kNode) {
+    nodes_.erase(name);
+    for (auto& [queue, turns] : rest_.last_turns) turns.erase(name);
+  }
   if (kind == kPod) {
     pods_.erase(removal.key());
     assumed_.erase(removal.key());
@@ -92,16 +95,24 @@ Decisions PlainCluster::place(host::Batch batch) {
     }
   }
   Warnings warnings;
+  std::optional<Time> latest_start;
+  for (const auto& [name, pod] : pods_) note_start(pod.started, latest_start);
   const Backlog as_a_file(cluster, profiles_, warnings);
   // A file's residents arrive in order of name, and these in the order that they were sent.
   std::vector<Resident> residents = as_a_file.residents();
   for (Resident& resident : residents) resident.arrival = resident.pod->position;
   const Backlog backlog(cluster, profiles_, SelectorOwners(cluster),
-                        {as_a_file.queue().begin(), as_a_file.queue().end()}, residents, warnings, batch.preemption);
+                        {as_a_file.queue().begin(), as_a_file.queue().end()}, residents, warnings, batch.preemption,
+                        latest_start);
   const Plan plan = reference::schedule(backlog, seed_);
   std::ranges::copy(as_text(backlog, plan), std::back_inserter(decisions));
   if (batch.is_dry_run) return decisions;
 
+  for (const Plan::Step& step : plan.steps()) {
+    const std::string* name = backlog.entry_of(step.pod).pod->labels.find(kQueueLabel);
+    if (step.kind == Plan::Step::Kind::kPlace && name != nullptr && rest_.catalog.find<Queue>(*name)->is_round_robin)
+      rest_.last_turns[*name][cluster.nodes[step.node].name] = ++position_;
+  }
   for (const Resident& victim : plan.evicted()) remove(Removal::of("Pod", victim.qualified_name()));
   for (const PodIndex pod : plan.ousted()) {
     if (backlog.entry_of(pod).workload == nullptr) remove(Removal::of("Pod", backlog.qualified_name(pod)));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tests/support/random_additions.h"
+#include "tests/support/random_policy.h"
 
 namespace stowage::test {
 namespace {
@@ -246,6 +247,7 @@ Scenario random_scenario(std::uint64_t seed, Size size) {
   if (dice.chance(0.5)) add_contention(scenario.cluster, dice);
   if (dice.chance(0.35)) add_volumes(scenario.cluster, dice);
   if (dice.chance(0.35)) add_gangs(scenario.cluster, dice);
+  if (size.has_policy) add_policy(scenario.cluster, dice);
   return scenario;
 }
 

@@ -8,6 +8,7 @@ struct Size {
   int nodes = 20;
   int workloads = 10;
   int most_replicas = 12;
+  bool has_policy = false;
 };
 
 /// A cluster and its profiles with every rule mixed in. Each seed leans on some rules and leaves out others, since with

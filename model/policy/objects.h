@@ -1,0 +1,80 @@
+// The three kinds of stowage.io/v1alpha1. docs/policy.md has the rules.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/labels.h"
+
+namespace stowage {
+
+inline constexpr std::string_view kQueueLabel = "stowage.io/queue";
+inline constexpr std::string_view kUserLabel = "stowage.io/user";
+
+/// In the units of `Resources`. Unlike there, 0 differs from unlisted.
+using Amounts = std::map<std::string, std::int64_t, std::less<>>;
+
+struct Queue {
+  struct Superior {
+    std::string queue;
+    std::optional<std::int32_t> threshold;
+
+    bool operator==(const Superior&) const = default;
+  };
+
+  std::string key;
+  std::string parent;
+  std::optional<std::string> share;  ///< As `parse_share` gives it.
+  std::optional<Amounts> quota;
+  bool borrows = false;
+  LabelSelector nodes;
+  std::optional<std::int32_t> slots_per_node;
+  std::vector<Superior> superiors;
+  bool is_round_robin = false;
+
+  bool operator==(const Queue&) const = default;
+};
+
+struct QueuePolicy {
+  std::string key;
+  LabelSelector pool;
+  Amounts units = {{"cpu", 1000}};
+  std::int32_t most_bookings = 0;
+  std::optional<std::int32_t> default_run_seconds;
+  std::optional<std::int64_t> now;
+
+  bool operator==(const QueuePolicy&) const = default;
+};
+
+/// With nothing included, it matches all that is not excluded.
+struct NameFilter {
+  std::vector<std::string> included;  ///< May have "*".
+  std::vector<std::string> excluded;
+
+  bool matches(std::string_view name) const;
+  bool operator==(const NameFilter&) const = default;
+};
+
+struct LimitRule {
+  NameFilter users;
+  NameFilter queues;
+  LabelSelector nodes;
+  bool per_user = false;
+  bool per_queue = false;
+  bool per_node = false;
+  Amounts limits;
+
+  bool operator==(const LimitRule&) const = default;
+};
+
+struct LimitSet {
+  std::string key;
+  std::vector<LimitRule> rules;
+
+  bool operator==(const LimitSet&) const = default;
+};
+
+}  // namespace stowage

@@ -1,0 +1,95 @@
+#include "model/policy/quotas.h"
+
+#include <algorithm>
+
+namespace stowage {
+
+Quotas::Quotas(const Policy& policy, const std::vector<Node>& nodes, Accounts& accounts, const Meters& meters)
+    : policy_(policy), accounts_(accounts), meters_(meters), has_forfeited_(policy.queues().size()) {
+  if (!policy.has_quotas()) return;
+  for (QueueId id = 0; id < policy.queues().size(); ++id) {
+    if (policy.queues()[id].holder == id) holders_.push_back(id);
+  }
+  const NodeSet* members = accounts.nodes_matching(policy.settings().pool);
+  for (const auto& [resource, unit] : policy.settings().units) {
+    Amount total = 0;
+    for (NodeIndex node = 0; node < nodes.size(); ++node)
+      total += members == nullptr || (*members)[node] ? nodes[node].allocatable.amount(resource) : 0;
+    pools_.push_back({resource, unit, total / unit, std::vector<Amount>(policy.queues().size())});
+  }
+}
+
+void Quotas::add_demand(const Account& account, std::int64_t pods) {
+  for (Pool& pool : pools_)
+    pool.demands[policy_.queues()[account.queue].holder] += Amount{pods} * account.requests->amount(pool.resource);
+}
+
+void Quotas::grant() {
+  for (Pool& pool : pools_) pool.awards = divide(pool, has_forfeited_);
+  set_caps();
+}
+
+bool Quotas::has_rounds_left() const {
+  constexpr int kMostRounds = 3;
+  return !pools_.empty() && round_ < kMostRounds;
+}
+
+bool Quotas::leaves_idle(QueueId holder) const {
+  return std::ranges::any_of(pools_,
+                             [&](const Pool& pool) { return slots_used(pool, holder) < pool.awards[holder].grant; });
+}
+
+bool Quotas::lend_what_is_left_by(std::span<const QueueId> holders) {
+  std::vector<bool> has_forfeited = has_forfeited_;
+  for (const QueueId holder : holders) has_forfeited[holder] = true;
+  std::vector<Pool> pools = pools_;
+  bool gives_more = false;
+  for (Pool& pool : pools) {
+    const std::vector<QuotaAward> before = std::exchange(pool.awards, divide(pool, has_forfeited));
+    for (const QueueId id : holders_) gives_more |= !has_forfeited[id] && pool.awards[id].grant > before[id].grant;
+  }
+  if (!gives_more) return false;
+  pools_ = std::move(pools);
+  has_forfeited_ = std::move(has_forfeited);
+  ++round_;
+  set_caps();
+  return true;
+}
+
+Amount Quotas::slots_used(const Pool& pool, QueueId holder) const {
+  const Line line{.is_per_node = false, .meter = accounts_.grant_meter(holder, pool.resource)};
+  return pool.slots_for(meters_.used(line.cell(0)));
+}
+
+std::vector<QuotaAward> Quotas::divide(const Pool& pool, const std::vector<bool>& has_forfeited) const {
+  std::vector<QuotaClaim> claims(pool.demands.size());
+  for (const QueueId id : holders_) {
+    const Amount used = slots_used(pool, id);
+    claims[id] = {has_forfeited[id] ? used : pool.slots_for(pool.demands[id]),
+                  pool.awards.empty() ? 0 : std::min(used, pool.awards[id].grant)};
+  }
+  return divide_pool(policy_, pool.resource, pool.slots, claims);
+}
+
+void Quotas::set_caps() {
+  for (const Pool& pool : pools_) {
+    for (const QueueId id : holders_) {
+      if (!has_forfeited_[id]) accounts_.grant_cap(id, pool.resource).limit = pool.awards[id].grant * pool.unit;
+    }
+  }
+}
+
+Grants Quotas::grants() const {
+  Grants grants;
+  for (const Pool& pool : pools_) {
+    for (const QueueId id : holders_) grants[id].emplace(pool.resource, pool.awards[id].grant * pool.unit);
+  }
+  return grants;
+}
+
+double Quotas::entitlement(QueueId holder, std::string_view resource) const {
+  const Pool& pool = *std::ranges::find(pools_, resource, &Pool::resource);
+  return pool.awards[holder].entitlement * static_cast<double>(pool.unit);
+}
+
+}  // namespace stowage

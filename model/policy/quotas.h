@@ -1,0 +1,54 @@
+#pragma once
+
+#include "model/policy/meters.h"
+#include "model/policy/quota_tree.h"
+
+namespace stowage {
+
+/// Each holder's grants, from round to round. It sets the caps that accounts are held to.
+class Quotas {
+ public:
+  /// The arguments must outlive it.
+  Quotas(const Policy& policy, const std::vector<Node>& nodes, Accounts& accounts, const Meters& meters);
+
+  void add_demand(const Account& account, std::int64_t pods);
+  /// Once the demand is complete.
+  void grant();
+  bool has_rounds_left() const;
+  /// Whether the holder has a whole slot that it does not use.
+  bool leaves_idle(QueueId holder) const;
+  /// Divides again as if these holders wanted only what they use. Changes nothing, and returns false, unless that gives
+  /// more to some other.
+  bool lend_what_is_left_by(std::span<const QueueId> holders);
+  /// Its caps stay as they were, for its reasons and bookings, but it may place no more.
+  bool has_forfeited(QueueId queue) const { return has_forfeited_[policy_.queues()[queue].holder]; }
+
+  Grants grants() const;
+  /// With the queue's descendants.
+  double entitlement(QueueId holder, std::string_view resource) const;
+
+ private:
+  struct Pool {
+    std::string_view resource;
+    std::int64_t unit = 1;
+    Amount slots = 0;
+    std::vector<Amount> demands;  ///< By holder, and not in slots.
+    std::vector<QuotaAward> awards;
+
+    Amount slots_for(Amount amount) const { return (amount + unit - 1) / unit; }
+  };
+
+  Amount slots_used(const Pool& pool, QueueId holder) const;
+  std::vector<QuotaAward> divide(const Pool& pool, const std::vector<bool>& has_forfeited) const;
+  void set_caps();
+
+  const Policy& policy_;
+  Accounts& accounts_;
+  const Meters& meters_;
+  std::vector<QueueId> holders_;
+  std::vector<Pool> pools_;
+  std::vector<bool> has_forfeited_;
+  int round_ = 1;
+};
+
+}  // namespace stowage
