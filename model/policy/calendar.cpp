@@ -213,7 +213,7 @@ class Calendar::Search {
                          gang != nullptr ? "gang " + gang->name : calendar_.backlog_.qualified_name(request_.turn)};
     for (const auto& [member, node] : seats_) {
       booking.seats.emplace_back(member->pod, node);
-      meters_.take_slack(*member->account, node, time_, end_of(*member));
+      meters_.book(*member->account, node, time_, end_of(*member), number);
       for (const auto& [time, change] : {std::pair(time_, 1), {end_of(*member), -1}}) {
         calendar_.note(time, *member->account, node, change);
         calendar_.booked_events_.emplace_back(Event{time, node, member->account}, change);

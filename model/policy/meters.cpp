@@ -9,7 +9,10 @@ const Meters::Guard* Meters::guard_against(Cell cell, Amount amount, Time start,
   const auto found = guards_.find(cell);
   if (found == guards_.end()) return nullptr;
   const auto guard = std::ranges::find_if(found->second, [&](const Guard& each) {
-    return each.booking < heeded_ && start <= each.time && each.time < end && amount > each.slack;
+    if (each.booking >= heeded_ || each.time < start || end <= each.time) return false;
+    Amount slack = each.slack;
+    for (auto later = each.yielded.rbegin(); later != each.yielded.rend() && later->first >= heeded_; ++later) slack += later->second;
+    return amount > slack;
   });
   return guard != found->second.end() ? &*guard : nullptr;
 }
@@ -19,17 +22,24 @@ void Meters::move(const Account& account, NodeIndex node, Time end, int sign) {
     if (line.is_charged()) used_[line.cell(node)] += Amount{sign} * line.amount;
   });
   if (!account.clauses.empty()) moves_.push_back(node);
-  if (!guards_.empty()) take_slack(account, node, INT64_MIN, end, sign);
+  if (guards_.empty()) return;
+  for_each_guard(account, node, INT64_MIN, end, [&](Guard& guard, Amount amount) { guard.slack -= sign * amount; });
 }
 
-void Meters::take_slack(const Account& account, NodeIndex node, Time start, Time end, int sign) {
+void Meters::book(const Account& account, NodeIndex node, Time start, Time end, std::uint32_t booking) {
+  for_each_guard(account, node, start, end, [&](Guard& guard, Amount amount) {
+    guard.slack -= guard.yielded.emplace_back(booking, amount).second;
+  });
+}
+
+void Meters::for_each_guard(const Account& account, NodeIndex node, Time start, Time end, absl::FunctionRef<void(Guard&, Amount)> take) {
   bool is_guarded = false;
   account.for_each_line(node, [&](const Line& line) {
     const auto found = line.is_charged() ? guards_.find(line.cell(node)) : guards_.end();
     if (found == guards_.end()) return;
     is_guarded |= line.is_per_node;
     for (Guard& guard : found->second) {
-      if (start <= guard.time && guard.time < end) guard.slack -= Amount{sign} * line.amount;
+      if (start <= guard.time && guard.time < end) take(guard, line.amount);
     }
   });
   if (is_guarded) guard_changes_.push_back(node);
@@ -40,7 +50,7 @@ void Meters::add_guard(const Line& line, NodeIndex node, Guard guard) {
   if (!guards.empty() && guards.back().booking == guard.booking) {
     guards.back().slack = std::min(guards.back().slack, guard.slack);
   } else {
-    guards.push_back(guard);
+    guards.push_back(std::move(guard));
   }
   if (!line.is_per_node) return;
   guarded_nodes_.push_back(node);

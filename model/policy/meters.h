@@ -14,6 +14,7 @@ class Meters {
     Time time = 0;
     Amount slack = 0;
     std::uint32_t booking = 0;
+    std::vector<std::pair<std::uint32_t, Amount>> yielded;  ///< The slack that later bookings have taken, by booking.
   };
 
   /// How far a reader has followed the changes for one gate.
@@ -42,8 +43,8 @@ class Meters {
 
   /// A pod that runs until `end` has come to the node, or with a negative sign left it.
   void move(const Account& account, NodeIndex node, Time end, int sign);
-  /// A pod is to be there for this time.
-  void take_slack(const Account& account, NodeIndex node, Time start, Time end, int sign = 1);
+  /// A pod of this booking is to be there for this time.
+  void book(const Account& account, NodeIndex node, Time start, Time end, std::uint32_t booking);
   void add_guard(const Line& line, NodeIndex node, Guard guard);
   void drop_guards();
   /// Later bookings' guards are overlooked, until they are dropped.
@@ -55,6 +56,9 @@ class Meters {
                        absl::FunctionRef<void(NodeIndex)> visit) const;
 
  private:
+  void for_each_guard(const Account& account, NodeIndex node, Time start, Time end,
+ absl::FunctionRef<void(Guard&, Amount)> take);
+
   std::size_t node_count_;
   absl::flat_hash_map<Cell, Amount> used_;
   absl::flat_hash_map<Cell, std::vector<Guard>> guards_;

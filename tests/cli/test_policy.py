@@ -13,7 +13,7 @@ def policy(kind, name, **spec):
 
 
 def queued(name, queue):
-    made = pod(name)
+    made = pod(name, "1")
     made["metadata"]["labels"] = {"stowage.io/queue": queue}
     return made
 
@@ -61,11 +61,11 @@ class Server(ServerTest):
         self.assertEqual(list(decisions.reasons[0].causes), [Cause(code=Cause.QUEUE_FULL, resource="q", nodes=3)])
         self.assertEqual([(each.name, each.placed, each.waiting) for each in decisions.queues], [("", 3, 1), ("q", 3, 1)])
         self.stream.ask(update(policy("LimitSet", "s", rules=[{"limit": {"pods": 3}}])))
-        self.assertEqual(self.stream.ask(place(pod("other"))).decisions.reasons[0].code, Reason.POLICY)
+        self.assertEqual(self.stream.ask(place(pod("other", "1"))).decisions.reasons[0].code, Reason.POLICY)
 
     def test_a_long_report_spans_chunks(self):
         self.stream.ask(update(*(policy("Queue", f"{i:0200}") for i in range(8000))))
-        self.stream.send(place(pod("p")))
+        self.stream.send(place(pod("p", "1")))
         replies = self.stream.answer()
         self.assertGreater(len(replies), 1)
         self.assertEqual(sum(len(each.decisions.queues) for each in replies), 8001)

@@ -108,7 +108,7 @@ TEST(Quotas, RunningPodsCountAndAreNotEvictedForThem) {
 TEST(Quotas, DivideEachUnitOnItsOwn) {
   const std::string objects = queue_policy("units: {cpu: 1, example.com/gpu: 1}") + queue("a", "quota: {cpu: 8}") +
                               queue("child", "parent: a") + nodes(1, "cpu: 16, example.com/gpu: 4");
-  const Outcome outcome = place_checked(objects + array("gpu", 1, in_queue("child"), "", "cpu: 1, example.com/gpu: 1") +
+  const Outcome outcome = place_checked(objects + array("gpu", 1, in_queue("child"), "", "example.com/gpu: 1") +
                                         array("half", 99, in_queue("child"), "", "cpu: 500m"));
   EXPECT_THAT(placed_by_array(outcome), ElementsAre(Pair("gpu", 0), Pair("half", 16)));
   EXPECT_THAT(outcome.decisions, Contains(HasSubstr("the grant of queue a (for queue child) is 0 example.com/gpu")));
