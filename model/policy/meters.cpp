@@ -11,7 +11,8 @@ const Meters::Guard* Meters::guard_against(Cell cell, Amount amount, Time start,
   const auto guard = std::ranges::find_if(found->second, [&](const Guard& each) {
     if (each.booking >= heeded_ || each.time < start || end <= each.time) return false;
     Amount slack = each.slack;
-    for (auto later = each.yielded.rbegin(); later != each.yielded.rend() && later->first >= heeded_; ++later) slack += later->second;
+    for (auto later = each.yielded.rbegin(); later != each.yielded.rend() && later->first >= heeded_; ++later)
+      slack += later->second;
     return amount > slack;
   });
   return guard != found->second.end() ? &*guard : nullptr;
@@ -32,7 +33,8 @@ void Meters::book(const Account& account, NodeIndex node, Time start, Time end, 
   });
 }
 
-void Meters::for_each_guard(const Account& account, NodeIndex node, Time start, Time end, absl::FunctionRef<void(Guard&, Amount)> take) {
+void Meters::for_each_guard(const Account& account, NodeIndex node, Time start, Time end,
+                            absl::FunctionRef<void(Guard&, Amount)> take) {
   bool is_guarded = false;
   account.for_each_line(node, [&](const Line& line) {
     const auto found = line.is_charged() ? guards_.find(line.cell(node)) : guards_.end();

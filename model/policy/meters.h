@@ -57,7 +57,7 @@ class Meters {
 
  private:
   void for_each_guard(const Account& account, NodeIndex node, Time start, Time end,
- absl::FunctionRef<void(Guard&, Amount)> take);
+                      absl::FunctionRef<void(Guard&, Amount)> take);
 
   std::size_t node_count_;
   absl::flat_hash_map<Cell, Amount> used_;
