@@ -21,6 +21,7 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
+import control_plane
 import kube_scheduler
 
 
@@ -136,7 +137,7 @@ def main() -> int:
             print(table_line(rows[-1]), flush=True)
             if args.chart:
                 args.chart.write_text(chart(rows, kube_scheduler.version(args.kube)), encoding="utf-8")
-    except (kube_scheduler.KubeError, subprocess.CalledProcessError, OSError, ValueError) as error:
+    except (control_plane.KubeError, subprocess.CalledProcessError, OSError, ValueError) as error:
         print(f"compare.py: {error}", file=sys.stderr)
         return 2
     return 0

@@ -14,6 +14,7 @@ enum ExitStatus { kSuccess = 0, kSomePodsUnplaced = 1, kBadInput = 2, kFailure =
 struct PlaceCommand {
   std::vector<std::string> inputs;
   std::string config;
+  std::string scheduler_name;
   std::string format = "table";
   host::PlaceOptions options;
   bool verify = false;
@@ -40,6 +41,33 @@ struct ServeCommand {
   BackendKind backend = BackendKind::kAuto;
   int threads = 0;
   std::optional<std::uint64_t> seed;
+
+  ExitStatus run() const;
+};
+
+struct KubeCommand {
+  std::string kubeconfig;
+  std::string context;
+  std::string config;
+  std::string scheduler_name;
+  std::string http;
+  std::string lease;
+  int lease_seconds = 15;
+  bool no_leader_election = false;
+  bool dry_run = false;
+  int qps = 0;
+  int concurrency = 32;
+  BackendKind backend = BackendKind::kAuto;
+  int threads = 0;
+  std::optional<std::uint64_t> seed;
+
+  ExitStatus run() const;
+};
+
+struct SnapshotCommand {
+  std::string kubeconfig;
+  std::string context;
+  std::string path = "-";
 
   ExitStatus run() const;
 };

@@ -76,6 +76,9 @@ CLI::App* add_place(CLI::App& root, PlaceCommand& command) {
   CLI::App& app = *root.add_subcommand("place", "Say where each pending pod goes, or why it fits nowhere");
   add_inputs(app, command.inputs, "YAML, JSON or stream");
   add_config(app, command.config);
+  app.add_option("--scheduler-name", command.scheduler_name,
+                 "Place the pods with this schedulerName (default: default-scheduler)")
+      ->type_name("NAME");
   add_format(app, command.format, {"table", "json", "csv", "bindings", "proto"});
   add_engine_options(app, command.options);
   app.add_flag_callback(
@@ -122,6 +125,45 @@ CLI::App* add_serve(CLI::App& root, ServeCommand& command) {
   app.footer(R"(Examples:
   stowage serve --listen unix:/run/stowage.sock --metrics 127.0.0.1:9411
   stowage convert cluster.json | stowage serve --stdio > replies.pb)");
+  return &app;
+}
+
+template <class Command>
+void add_cluster_options(CLI::App& app, Command& command) {
+  app.add_option("--kubeconfig", command.kubeconfig,
+                 "Default: KUBECONFIG, ~/.kube/config, or the pod's service account")
+      ->type_name("FILE");
+  app.add_option("--context", command.context, "Default: the kubeconfig's current one")->type_name("NAME");
+}
+
+CLI::App* add_kube(CLI::App& root, KubeCommand& command) {
+  CLI::App& app = *root.add_subcommand("kube", "Run as a scheduler on a cluster, and bind its pods");
+  add_cluster_options(app, command);
+  app.add_option("--scheduler-name", command.scheduler_name, "The schedulerName of its pods (default: stowage)")
+      ->type_name("NAME");
+  add_config(app, command.config);
+  app.add_flag("--dry-run", command.dry_run, "Log the decisions, and write nothing");
+  add_number(app, "--qps", command.qps, 1, 1'000'000, "Writes a second (default: as many as the server takes)");
+  add_number(app, "--concurrency", command.concurrency, 1, 512, "Writes at once (default: 32)");
+  app.add_option("--http", command.http, "Serve /healthz, /readyz and /metrics")->type_name("HOST:PORT");
+  app.add_option("--lease", command.lease, "For leader election (default: the scheduler's name, in its own namespace)")
+      ->type_name("[NAMESPACE/]NAME");
+  add_number(app, "--lease-seconds", command.lease_seconds, 2, 3600, "How long a silent leader keeps it (default: 15)");
+  app.add_flag("--no-leader-election", command.no_leader_election, "Only if no second copy can run");
+  add_engine_options(app, command);
+  app.footer(R"(Examples:
+  stowage kube --dry-run
+  stowage kube --context staging --http 127.0.0.1:9412)");
+  return &app;
+}
+
+CLI::App* add_snapshot(CLI::App& root, SnapshotCommand& command) {
+  CLI::App& app = *root.add_subcommand("snapshot", "Write a cluster's scheduling state, and no secrets, to one file");
+  app.add_option("file", command.path, "Default: standard output")->type_name("FILE");
+  add_cluster_options(app, command);
+  app.footer(R"(Examples:
+  stowage snapshot cluster.json && stowage place cluster.json
+  stowage snapshot | stowage place - --scheduler-name stowage)");
   return &app;
 }
 
@@ -173,6 +215,10 @@ int run(int argc, char** argv) {
   const CLI::App* place_app = add_place(app, place);
   ServeCommand serve;
   const CLI::App* serve_app = add_serve(app, serve);
+  KubeCommand kube;
+  const CLI::App* kube_app = add_kube(app, kube);
+  SnapshotCommand snapshot;
+  const CLI::App* snapshot_app = add_snapshot(app, snapshot);
   ConvertCommand convert;
   const CLI::App* convert_app = add_convert(app, convert);
   GenerateCommand generate;
@@ -186,6 +232,8 @@ int run(int argc, char** argv) {
   }
   if (place_app->parsed()) return place.run();
   if (serve_app->parsed()) return serve.run();
+  if (kube_app->parsed()) return kube.run();
+  if (snapshot_app->parsed()) return snapshot.run();
   if (convert_app->parsed()) return convert.run();
   if (generate_app->parsed()) return generate.run();
   if (bench_app->parsed()) return bench.run();

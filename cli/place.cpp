@@ -56,7 +56,8 @@ ExitStatus PlaceCommand::run() const {
   if (format == "proto") require_binary_output();
   const auto start = std::chrono::steady_clock::now();
   Warnings warnings;
-  const auto [cluster, profiles] = io::read_input(inputs, io::read_profiles(config, warnings), warnings);
+  auto [cluster, profiles] = io::read_input(inputs, io::read_profiles(config, warnings), warnings);
+  io::rename_only_profile(profiles, scheduler_name);
   const std::chrono::duration<double> read_time = std::chrono::steady_clock::now() - start;
 
   const host::Placement placement = place_with_progress(cluster, profiles, options, warnings);

@@ -2,12 +2,15 @@
 
 find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(CURL 7.77 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(prometheus-cpp REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(ZLIB REQUIRED)
+
+find_library(CIVETWEB civetweb REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(gmp REQUIRED IMPORTED_TARGET gmpxx)

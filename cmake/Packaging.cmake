@@ -10,7 +10,7 @@ install(EXPORT stowage FILE stowage-config.cmake NAMESPACE stowage:: DESTINATION
 write_basic_package_version_file(stowage-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/stowage-config-version.cmake DESTINATION ${package_folder})
 install(DIRECTORY include/stowage io/proto/stowage TYPE INCLUDE)
-install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY deploy docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(FILES README.md LICENSE TYPE DOC)
 
 set(CPACK_GENERATOR DEB)

@@ -31,14 +31,7 @@ Identity identity_of(const Service& service) { return {"Service", service.ns, se
 bool agree(const Node& a, const Node& b) { return a == b; }
 bool agree(const Service& a, const Service& b) { return a == b; }
 
-bool agree(const Pod& a, const Pod& b) {
-  const auto contents = [](const Pod& pod) {
-    return std::tie(pod.labels, *pod.spec, pod.owner, pod.node_name, pod.created, pod.finished, pod.terminating,
-                    pod.started, pod.nominated_node, pod.is_static, pod.run_seconds, pod.reserves);
-  };
-  const auto same = [](const auto& x, const auto& y) { return x && y ? *x == *y : x == y; };
-  return contents(a) == contents(b) && same(a.volumes, b.volumes) && same(a.group, b.group);
-}
+bool agree(const Pod& a, const Pod& b) { return are_scheduled_alike(a, b) && a.nominated_node == b.nominated_node; }
 
 bool agree(const Workload& a, const Workload& b) {
   return agree(a.pod, b.pod) && a.replicas == b.replicas && a.selector == b.selector;
@@ -142,6 +135,10 @@ std::optional<ClusterReader::Conflict> ClusterReader::add(Change&& object) {
 void ClusterReader::add_pod(Pod pod) {
   // Replicas follow each other in a dump, and one spec for all of them halves the memory.
   if (!cluster_.pods.empty() && *cluster_.pods.back().spec == *pod.spec) pod.spec = cluster_.pods.back().spec;
+  if (const auto* last = cluster_.pods.empty() ? nullptr : &cluster_.pods.back().draft;
+      last != nullptr && *last && pod.draft && **last == *pod.draft) {
+    pod.draft = *last;
+  }
   cluster_.pods.push_back(std::move(pod));
 }
 

@@ -74,6 +74,13 @@ std::vector<Profile> read_config(Source source, Warnings& warnings) {
   return profiles;
 }
 
+void rename_only_profile(std::vector<Profile>& profiles, const std::string& name) {
+  if (name.empty()) return;
+  if (profiles.size() != 1)
+    throw InputError("--scheduler-name: the configuration has several profiles, and names them itself");
+  profiles.front().name = name;
+}
+
 std::optional<std::vector<Profile>> read_profiles(const std::string& path, Warnings& warnings) {
   return path.empty() ? std::nullopt : std::optional(read_config(load(path), warnings));
 }

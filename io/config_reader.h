@@ -18,6 +18,9 @@ Profile decode_profile(Field field, bool is_alone, Warnings& warnings);
 /// that it does not know. Throws InputError.
 std::vector<Profile> read_config(Source source, Warnings& warnings);
 
+/// For --scheduler-name, which may be empty. Throws InputError if there are several profiles.
+void rename_only_profile(std::vector<Profile>& profiles, const std::string& name);
+
 /// The same from a file, or nothing if `path` is empty.
 std::optional<std::vector<Profile>> read_profiles(const std::string& path, Warnings& warnings);
 

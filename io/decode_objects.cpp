@@ -42,6 +42,33 @@ bool says_preempted(Field status) {
   return false;
 }
 
+/// Who and where a pod is, as opposed to what it asks for.
+Pod decode_standing(Field object, std::uint64_t position) {
+  const Field metadata = object["metadata"];
+  const Field status = object["status"];
+  Pod pod = decode_identity(metadata, position);
+  pod.uid = decode_uid(metadata["uid"]);
+  pod.labels = decode_labels(metadata["labels"]);
+  pod.run_seconds = decode_run_seconds(object["spec"]);
+  pod.node_name = decode_name_if_any(object["spec"]["nodeName"]);
+  pod.started = decode_time(status["startTime"]).value_or(kNotStarted);
+  pod.is_static = find_annotation(metadata, kMirrorAnnotation) || pod.owner.kind == "Node";
+  pod.is_preempted = pod.terminating && says_preempted(status);
+  pod.nominated_node = status["nominatedNodeName"].text();
+  pod.finished = status["phase"].text() == "Succeeded" || status["phase"].text() == "Failed";
+  return pod;
+}
+
+/// A number, or a percentage such as "25%".
+std::optional<Portion> decode_portion(Field field) {
+  if (field.text().empty()) return std::nullopt;
+  const bool is_percentage = field.text().ends_with('%');
+  const auto number = parse_integer(field.text().substr(0, field.text().size() - (is_percentage ? 1 : 0)));
+  if (!number || *number < 0 || *number > (is_percentage ? 100 : INT32_MAX))
+    field.fail("expected a whole number or a percentage, found " + in_quotes(field.text()));
+  return Portion{*number, is_percentage};
+}
+
 void require_containers(Field spec) {
   if (!spec) spec.fail("is required");
   if (spec["containers"].items().empty()) spec["containers"].fail("must have at least one container");
@@ -114,22 +141,21 @@ Node decode_node(Field object) {
 Pod decode_pod(Field object, std::uint64_t position) {
   const Field metadata = object["metadata"];
   const Field spec = object["spec"];
-  const Field status = object["status"];
-  Pod pod = decode_identity(metadata, position);
-  pod.uid = decode_uid(metadata["uid"]);
-  pod.labels = decode_labels(metadata["labels"]);
-  pod.spec = std::make_shared<PodSpec>(decode_pod_spec(spec, status));
+  Pod pod = decode_standing(object, position);
+  const bool is_admitted = pod.uid != 0 || !object["status"]["phase"].text().empty();
+  const auto draft = is_admitted ? nullptr : std::make_shared<Draft>();
+  pod.spec = std::make_shared<PodSpec>(decode_pod_spec(spec, object["status"], draft.get()));
+  pod.draft = draft;
   pod.volumes = decode_pod_volumes(spec["volumes"]);
   pod.group = decode_group_ref(metadata, spec);
-  pod.run_seconds = decode_run_seconds(spec);
   pod.reserves = asks_for_booking(metadata);
-  pod.node_name = decode_name_if_any(spec["nodeName"]);
-  pod.started = decode_time(status["startTime"]).value_or(kNotStarted);
-  pod.is_static = find_annotation(metadata, kMirrorAnnotation) || pod.owner.kind == "Node";
-  pod.is_preempted = pod.terminating && says_preempted(status);
-  pod.nominated_node = status["nominatedNodeName"].text();
-  pod.finished = status["phase"].text() == "Succeeded" || status["phase"].text() == "Failed";
   if (!pod.finished) require_containers(spec);
+  return pod;
+}
+
+Pod decode_bare_pod(Field object) {
+  Pod pod = decode_standing(object, 0);
+  pod.spec = std::make_shared<PodSpec>(decode_bare_pod_spec(object["spec"], object["status"], nullptr));
   return pod;
 }
 
@@ -142,7 +168,9 @@ Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t positi
   if (std::exchange(workload.pod.terminating, false)) workload.replicas = 0;
   if (workload.replicas > 0) require_containers(pattern["spec"]);
 
-  workload.pod.spec = std::make_shared<PodSpec>(decode_pod_spec(pattern["spec"], pattern["status"]));
+  const auto draft = std::make_shared<Draft>();
+  workload.pod.spec = std::make_shared<PodSpec>(decode_pod_spec(pattern["spec"], pattern["status"], draft.get()));
+  workload.pod.draft = draft;
   workload.pod.volumes = decode_pod_volumes(
       pattern["spec"]["volumes"],
       kind == Workload::Kind::kStatefulSet ? std::optional(spec["volumeClaimTemplates"]) : std::nullopt);
@@ -189,6 +217,10 @@ DisruptionBudget decode_disruption_budget(Field object) {
     if (!pod.key().empty()) budget.disrupted_pods.emplace_back(pod.key());
   }
   std::ranges::sort(budget.disrupted_pods);
+  budget.has_selector = static_cast<bool>(object["spec"]["selector"]);
+  if (status) return budget;
+  budget.least_available = decode_portion(object["spec"]["minAvailable"]);
+  budget.most_unavailable = decode_portion(object["spec"]["maxUnavailable"]);
   return budget;
 }
 

@@ -10,6 +10,8 @@ Node decode_node(Field object);
 
 /// `position` is the object's place in the input.
 Pod decode_pod(Field object, std::uint64_t position);
+/// Without its rules, volumes and gang: enough to count a pod that `decode_pod` refuses.
+Pod decode_bare_pod(Field object);
 Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t position);
 
 Service decode_service(Field object);

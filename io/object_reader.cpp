@@ -6,6 +6,7 @@
 #include "io/config_reader.h"
 #include "io/decode_groups.h"
 #include "io/decode_objects.h"
+#include "io/decode_pod_spec.h"
 #include "io/decode_policy.h"
 #include "io/decode_rules.h"
 #include "io/decode_storage.h"
@@ -36,6 +37,8 @@ std::optional<Record> decode_record(Field object, std::string_view group, std::s
   if (is("CSIStorageCapacity", "storage.k8s.io")) return decode_storage_capacity(object);
   if (is("VolumeAttachment", "storage.k8s.io")) return decode_attachment(object);
   if (is("PodDisruptionBudget", "policy")) return decode_disruption_budget(object);
+  if (is("LimitRange", "v1")) return decode_limit_range(object);
+  if (is("RuntimeClass", "node.k8s.io")) return decode_runtime_class(object);
   if (is("Queue", "stowage.io")) return decode_queue(object);
   if (is("QueuePolicy", "stowage.io")) return decode_queue_policy(object);
   if (is("LimitSet", "stowage.io")) return decode_limit_set(object);
@@ -66,6 +69,10 @@ std::optional<std::string_view> lack_of(const Record& record, Field object) {
   if (const auto* volume = std::get_if<Volume>(&record);
       volume != nullptr && volume->claim.empty() && !object["status"]["phase"]) {
     return "these volumes are offered to no waiting claim, since they lack status.phase: Available";
+  }
+  if (const auto* range = std::get_if<LimitRange>(&record);
+      range != nullptr && range->rules.size() < object["spec"]["limits"].items().size()) {
+    return "of these LimitRanges, only the limits of type Container are applied";
   }
   return std::nullopt;
 }
@@ -98,7 +105,9 @@ std::optional<std::string_view> misspelt_kind(std::string_view kind) {
                                        "CSINode",
                                        "CSIDriver",
                                        "PodDisruptionBudget",
-                                       "PodGroup"}) {
+                                       "PodGroup",
+                                       "LimitRange",
+                                       "RuntimeClass"}) {
     if (kind != known && (given == letters(known) || given == letters(known) + 's')) return known;
   }
   return std::nullopt;
@@ -234,10 +243,8 @@ void ObjectReader::skip(Field object, std::string_view kind) {
   }
   if (const auto meant = misspelt_kind(kind))
     object["kind"].fail(fmt::format("{} should be {}", in_quotes(kind), *meant));
-  if (kind == "LimitRange" || kind == "RuntimeClass") {
-    warn("admission is not applied; these objects would change new pods on a cluster");
-  } else if (kind == "PodGroup" || kind == "CompositePodGroup" || kind == "Workload" || kind == "Queue" ||
-             kind == "QueuePolicy" || kind == "LimitSet" || object["apiVersion"].text().starts_with("stowage.io/")) {
+  if (kind == "PodGroup" || kind == "CompositePodGroup" || kind == "Workload" || kind == "Queue" ||
+      kind == "QueuePolicy" || kind == "LimitSet" || object["apiVersion"].text().starts_with("stowage.io/")) {
     warn("these kinds of pod group and queue policy are not applied; the objects are skipped");
   } else if (kind == kConfigurationKind) {
     warnings_.add("a KubeSchedulerConfiguration among the inputs is skipped; only --config sets one", source_);

@@ -2,7 +2,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
+#include <memory>
 #include <system_error>
+
+#include <absl/cleanup/cleanup.h>
+#include <unistd.h>
 
 namespace stowage::io {
 
@@ -11,6 +16,33 @@ void Output::flush() {
     throw std::system_error(errno, std::generic_category(), "cannot write the output");
   }
   buffer_.clear();
+}
+
+void write_file(const std::string& path, const std::function<void(Output&)>& write) {
+  namespace fs = std::filesystem;
+  const auto write_to = [&](std::FILE* stream) {
+    Output out(stream);
+    write(out);
+    out.flush();
+  };
+  if (path == "-") return write_to(stdout);
+  try {
+    const fs::file_status before = fs::status(path);
+    const bool is_replaceable = !fs::exists(before) || fs::is_regular_file(before);
+    const fs::path target = is_replaceable ? fs::weakly_canonical(path) : fs::path(path);
+    const fs::path draft = target.parent_path() / fmt::format(".stowage-{}", getpid());
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+        is_replaceable ? std::fopen(draft.c_str(), "wx") : std::fopen(path.c_str(), "w"), std::fclose);
+    if (!file) throw std::system_error(errno, std::generic_category());
+    if (!is_replaceable) return write_to(file.get());
+    const absl::Cleanup remove_draft = [&] { std::remove(draft.c_str()); };
+    if (fs::exists(before)) fs::permissions(draft, before.permissions());
+    write_to(file.get());
+    if (fsync(fileno(file.get())) != 0) throw std::system_error(errno, std::generic_category());
+    fs::rename(draft, target);
+  } catch (const std::system_error& error) {
+    throw std::system_error(error.code(), "cannot write " + path);
+  }
 }
 
 std::string json_string(std::string_view text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -28,6 +29,10 @@ class Output {
   std::FILE* stream_;
   fmt::memory_buffer buffer_;
 };
+
+/// Writes a file whole or not at all: whatever `write` throws, an earlier file stays as it was. "-" is standard output.
+/// Throws std::system_error.
+void write_file(const std::string& path, const std::function<void(Output&)>& write);
 
 /// A JSON string, with its quotes.
 std::string json_string(std::string_view text);

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
+#include "model/limit_ranges.h"
+
 namespace stowage {
 namespace {
 
@@ -12,8 +16,6 @@ void require(std::optional<LabelSelector>& selector, Operator op, std::vector<st
     if (selector && value != nullptr) selector->requirements.push_back({key, op, {*value}});
   }
 }
-
-}  // namespace
 
 std::optional<Pod> merge_label_keys(const Pod& pod) {
   const auto has_keys = [](const auto& rule) { return !rule.match_label_keys.empty(); };
@@ -31,6 +33,46 @@ std::optional<Pod> merge_label_keys(const Pod& pod) {
   Pod merged = pod;
   merged.spec = std::move(spec);
   return merged;
+}
+
+/// Returns why the two conflict, or nothing.
+std::string add_scheduling(const RuntimeClass& runtime, PodSpec& spec) {
+  for (const Toleration& each : runtime.tolerations) {
+    if (std::ranges::count(spec.tolerations, each) == 0) spec.tolerations.push_back(each);
+  }
+  for (const auto& [key, value] : runtime.node_selector) {
+    if (const std::string* own = spec.node_affinity.selector.find(key); own != nullptr && *own != value)
+      return fmt::format("its nodeSelector conflicts with that of RuntimeClass {} in {}", runtime.key, key);
+    spec.node_affinity.selector.set(key, value);
+  }
+  return "";
+}
+
+}  // namespace
+
+Admission admit(const Pod& pod, const Catalog& catalog) {
+  Admission admission{merge_label_keys(pod)};
+  if (!pod.draft) return admission;
+  const Draft& draft = *pod.draft;
+  const auto ranges = limit_ranges_in(pod.ns, catalog);
+  const auto* runtime = draft.runtime_class.empty() ? nullptr : catalog.find<RuntimeClass>(draft.runtime_class);
+  admission.lacks_runtime_class = runtime == nullptr && !draft.runtime_class.empty();
+  if (ranges.empty() && runtime == nullptr) return admission;
+
+  Pod& admitted = admission.pod ? *admission.pod : admission.pod.emplace(pod);
+  const auto spec = std::make_shared<PodSpec>(*admitted.spec);
+  PodResources resources{.pod_level = {view_of(draft.requests), view_of(draft.limits)},
+                         .overhead = view_of(runtime != nullptr ? runtime->overhead : draft.overhead)};
+  if (runtime != nullptr) admission.refusal = add_scheduling(*runtime, *spec);
+  for (const auto& [role, requests, limits] : draft.containers) {
+    resources.containers.push_back({role, {view_of(requests), view_of(limits)}});
+    std::string refusal = apply_limit_ranges(ranges, resources.containers.back().declared);
+    if (admission.refusal.empty()) admission.refusal = std::move(refusal);
+  }
+  spec->requests = total_requests(std::move(resources));
+  admitted.spec = spec;
+  admitted.draft.reset();
+  return admission;
 }
 
 Priorities::Priorities(const Cluster& cluster) : classes_(cluster.priority_classes) {

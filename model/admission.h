@@ -7,8 +7,15 @@
 
 namespace stowage {
 
-/// The pod with its `matchLabelKeys` and `mismatchLabelKeys` merged into their selectors, or nothing if it has none.
-std::optional<Pod> merge_label_keys(const Pod& pod);
+struct Admission {
+  std::optional<Pod> pod;  ///< Absent if nothing changes.
+  std::string refusal;     ///< Why the pod would not be created, if it would not.
+  bool lacks_runtime_class = false;
+};
+
+/// Merges `matchLabelKeys` and `mismatchLabelKeys` into their selectors. To a pod that has a draft, it also applies the
+/// LimitRanges of its namespace and its RuntimeClass.
+Admission admit(const Pod& pod, const Catalog& catalog);
 
 class Priorities {
  public:

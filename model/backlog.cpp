@@ -25,14 +25,21 @@ class BacklogBuilder {
   }
 
   void add(Replicas replicas) {
-    if (auto merged = merge_label_keys(*replicas.pod)) {
-      replicas.pod = &backlog_.derived_.pods.emplace_back(*std::move(merged));
+    Admission admission = admit(*replicas.pod, backlog_.cluster().catalog);
+    if (admission.pod) replicas.pod = &backlog_.derived_.pods.emplace_back(*std::move(admission.pod));
+    if (admission.lacks_runtime_class) {
+      warnings_.add("these pods get no overhead or scheduling from their RuntimeClass, since it is not in the input",
+                    replicas.describe(nodes_));
     }
     if (!replicas.pod->node_name.empty()) {
       if (replicas.workload != nullptr) warnings_.add(kBypassWarning, replicas.describe(nodes_));
       add_residents(replicas);
     } else if (!replicas.pod->terminating) {
+      const std::size_t first = backlog_.queue_.size();
       enqueue(std::move(replicas));
+      if (admission.refusal.empty()) return;
+      for (QueueEntry& entry : std::span(backlog_.queue_).subspan(first))
+        hold_back(entry, {Explanation::Kind::kRejected, fmt::format("Forbidden: {}.", admission.refusal)});
     }
   }
 

@@ -1,4 +1,4 @@
-// The objects that rules only look up: storage, disruption budgets, pod groups and batch policy.
+// The objects that rules only look up: storage, disruption budgets, pod groups, batch policy and admission.
 #pragma once
 
 #include <array>
@@ -7,15 +7,30 @@
 #include <absl/container/node_hash_map.h>
 
 #include "model/policy/objects.h"
+#include "model/requests.h"
 #include "model/storage.h"
+#include "model/taints.h"
 
 namespace stowage {
+
+struct Portion {
+  std::int64_t number = 0;
+  bool is_percentage = false;
+
+  /// Rounded up.
+  std::int64_t of(std::int64_t whole) const { return is_percentage ? (number * whole + 99) / 100 : number; }
+  bool operator==(const Portion&) const = default;
+};
 
 struct DisruptionBudget {
   std::string key;
   LabelSelector selector;  ///< An empty one selects nothing.
   std::int32_t allowed = 0;
   std::vector<std::string> disrupted_pods;  ///< Sorted.
+  // Only a drain reads the rest. The last two are set only if there is no status.
+  bool has_selector = false;
+  std::optional<Portion> least_available;
+  std::optional<Portion> most_unavailable;
 
   std::string_view ns() const { return std::string_view(key).substr(0, key.find('/')); }
 
@@ -42,8 +57,32 @@ struct GroupedWorkload {
   bool operator==(const GroupedWorkload&) const = default;
 };
 
-using Record = std::variant<Claim, Volume, StorageClass, CsiNode, CsiDriver, StorageCapacity, Attachment,
-                            DisruptionBudget, PodGroup, GroupedWorkload, Queue, QueuePolicy, LimitSet>;
+/// Its limits of type Container, with the API server's defaults.
+struct LimitRange {
+  struct Rule {
+    OwnedQuantities default_requests, default_limits, least, most, most_ratios;
+
+    bool operator==(const Rule&) const = default;
+  };
+
+  std::string key;
+  std::vector<Rule> rules;
+
+  bool operator==(const LimitRange&) const = default;
+};
+
+struct RuntimeClass {
+  std::string key;
+  OwnedQuantities overhead;
+  Labels node_selector;
+  std::vector<Toleration> tolerations;
+
+  bool operator==(const RuntimeClass&) const = default;
+};
+
+using Record =
+    std::variant<Claim, Volume, StorageClass, CsiNode, CsiDriver, StorageCapacity, Attachment, DisruptionBudget,
+                 PodGroup, GroupedWorkload, Queue, QueuePolicy, LimitSet, LimitRange, RuntimeClass>;
 
 struct RecordKind {
   std::string_view name;
@@ -65,6 +104,8 @@ inline constexpr std::array<RecordKind, std::variant_size_v<Record>> kRecordKind
     {"Queue"},
     {"QueuePolicy"},
     {"LimitSet"},
+    {"LimitRange", true},
+    {"RuntimeClass"},
 }};
 
 template <class T, std::size_t kIndex = 0>

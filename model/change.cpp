@@ -44,6 +44,8 @@ std::vector<Change> changes_that_build(Cluster cluster) {
   std::vector<Change> changes;
   changes.reserve(cluster.nodes.size() + cluster.pods.size() + cluster.workloads.size());
   std::ranges::move(cluster.nodes, std::back_inserter(changes));
+  std::ranges::move(std::move(cluster.catalog).take_all(),
+                    std::back_inserter(changes));  // Pods are admitted under them.
   auto workload = cluster.workloads.begin();
   for (Pod& pod : cluster.pods) {
     while (workload != cluster.workloads.end() && workload->pod.position < pod.position)
@@ -55,7 +57,7 @@ std::vector<Change> changes_that_build(Cluster cluster) {
   for (const auto& [name, labels] : cluster.namespaces) changes.emplace_back(Namespace{name, labels});
   for (const auto& [name, definition] : cluster.priority_classes)
     changes.emplace_back(NamedPriorityClass{name, definition});
-  std::ranges::move(std::move(cluster.catalog).take_all(), std::back_inserter(changes));
+
   return changes;
 }
 

@@ -113,6 +113,7 @@ struct Pod {
   /// Apart from the spec, which pods with a claim each can then share. Null if there are none.
   std::shared_ptr<const PodVolumes> volumes;
   std::shared_ptr<const GroupRef> group;  ///< May be null.
+  std::shared_ptr<const Draft> draft;     ///< Null once the pod has been admitted.
   Owner owner;
   std::string node_name;  ///< Empty while the pod is pending.
   std::string nominated_node;
@@ -130,6 +131,9 @@ struct Pod {
 
   std::string qualified_name() const { return ns + '/' + name; }
 };
+
+/// Whether the two differ in nothing that scheduling reads but their names, positions and nominated nodes.
+bool are_scheduled_alike(const Pod& a, const Pod& b);
 
 inline bool uids_differ(std::uint64_t a, std::uint64_t b) { return a != b && a != 0 && b != 0; }
 

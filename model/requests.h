@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -54,6 +55,27 @@ struct PodResources {
   Requirements pod_level;
   Quantities overhead;
   bool resize_is_infeasible = false;
+};
+
+using OwnedQuantities = std::vector<std::pair<std::string, Thousandths>>;
+
+/// What admission reads of a pod that has not been through an API server.
+struct Draft {
+  struct Container {
+    ContainerResources::Role role{};
+    OwnedQuantities requests;
+    OwnedQuantities limits;
+
+    bool operator==(const Container&) const = default;
+  };
+
+  std::vector<Container> containers;
+  OwnedQuantities requests;
+  OwnedQuantities limits;
+  OwnedQuantities overhead;
+  std::string runtime_class;
+
+  bool operator==(const Draft&) const = default;
 };
 
 /// A pod is filtered and scored with other amounts than it leaves on its node. The `scored` forms count 100m cpu and

@@ -50,3 +50,4 @@ else()
 endif()
 
 add_subdirectory(cli)
+add_subdirectory(kube)

@@ -42,6 +42,9 @@ class Batch {
   bool with_missing_replicas = false;
   bool is_dry_run = false;
   Preemption preemption = Preemption::kOff;
+  /// Set by a scheduler that runs on a cluster. Bookings then count from this time, victims stay until they are
+  /// removed, and a pod that the policy cannot judge gets a reason instead of failing the batch.
+  std::optional<Time> live_time;
 
  private:
   std::vector<Pods> pods_;

@@ -20,8 +20,8 @@ class Session::Round {
     if (batch_.with_missing_replicas && store_.has_workloads()) queue_missing_replicas();
     if (batch_.with_stored_pods) queue_stored_pods();
 
-    const Backlog backlog = session_.backlog_of(std::move(pending_), batch_.preemption, warnings_);
-    if (backlog.policy() != nullptr) batch_.require_no_fault_under(*backlog.policy());
+    const Backlog backlog = session_.backlog_of(std::move(pending_), batch_.preemption, warnings_, batch_.live_time);
+    if (backlog.policy() != nullptr && !batch_.live_time) batch_.require_no_fault_under(*backlog.policy());
     const Plan plan = session_.engine_.run(backlog, store_.bound(), warnings_);
     session_.add_caveats(backlog, plan, warnings_);
     decisions_.add_plan(backlog, plan);
@@ -100,7 +100,8 @@ class Session::Round {
   /// Pods that bypass the scheduler must be there during the run, and must not replace a namesake before the commit.
   void add_stand_ins(Replicas replicas) {
     warnings_.add(kBypassWarning, replicas.describe(store_.nodes()));
-    if (auto merged = merge_label_keys(*replicas.pod)) replicas.pod = &derived_.pods.emplace_back(*std::move(merged));
+    if (auto admitted = admit(*replicas.pod, store_.surroundings().catalog).pod)
+      replicas.pod = &derived_.pods.emplace_back(*std::move(admitted));
     BoundPods& bound = store_.bound();
     for (std::uint32_t replica = 0; replica < replicas.count; ++replica) {
       bound.put('/' + std::to_string(stand_ins_++), bound.cohort_of(*replicas.pod),
@@ -121,7 +122,11 @@ class Session::Round {
     remove_stand_ins();
     if (backlog.policy() != nullptr) note_turns(backlog, plan);
     const auto inherited = inherit_victims(plan);
-    remove_victims(backlog, plan);
+    if (batch_.live_time) {
+      undo(plan);  // The engine has let the victims go.
+    } else {
+      remove_victims(backlog, plan);
+    }
     store_.bound().make_room_for(plan.placed_count());
     for (const Replicas& replicas : bypassing_) {
       for (std::uint32_t replica = 0; replica < replicas.count; ++replica) {
@@ -156,7 +161,7 @@ class Session::Round {
     for (const Plan::Step& step : std::span(plan.steps()).first(plan.victim_count() > 0 ? plan.steps().size() : 0)) {
       std::shared_ptr<const Errands> owed;
       if (step.kind == Plan::Step::Kind::kOust) owed = errands_of(step.victim);
-      if (step.kind == Plan::Step::Kind::kEvict)
+      if (step.kind == Plan::Step::Kind::kEvict && !batch_.live_time)
         owed = store_.bound().find(plan.evicted()[step.victim].qualified_name())->errands;
       if (!owed || owed->victims.empty()) continue;
       auto joined = std::make_shared<Errands>(errands_of(step.pod) ? *errands_of(step.pod) : Errands());

@@ -109,14 +109,15 @@ std::optional<Time> Session::latest_start() const {
   return latest;
 }
 
-Backlog Session::backlog_of(std::vector<Replicas> pending, Preemption preemption, Warnings& warnings) const {
+Backlog Session::backlog_of(std::vector<Replicas> pending, Preemption preemption, Warnings& warnings,
+                            std::optional<Time> now) const {
   if (const std::size_t count = store_.bound().count_without_node()) {
     warnings.add(fmt::format("bound pods are left out while their nodes are unknown; there are {}", count));
   }
   std::vector<Resident> residents;
   if (engine_.backend() == BackendKind::kReference) residents = store_.bound().list(store_.nodes().size());
   return {store_.surroundings(), store_.profiles(), store_.owners(), std::move(pending),
-          std::move(residents),  warnings,          preemption,      latest_start()};
+          std::move(residents),  warnings,          preemption,      now ? now : latest_start()};
 }
 
 }  // namespace stowage::host

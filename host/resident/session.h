@@ -42,7 +42,8 @@ class Session {
  private:
   class Round;
 
-  Backlog backlog_of(std::vector<Replicas> pending, Preemption preemption, Warnings& warnings) const;
+  Backlog backlog_of(std::vector<Replicas> pending, Preemption preemption, Warnings& warnings,
+                     std::optional<Time> now = {}) const;
   void require_sound_policy(const std::vector<Change>& changes, const Batch& batch) const;
   std::optional<Time> latest_start() const;
   void warn_of_pods_outside(const Policy& policy, Warnings& warnings) const;

@@ -44,7 +44,7 @@ void Store::upsert(Pod pod) {
   std::string name = pod.qualified_name();
   if (!pod.finished && !pod.node_name.empty()) {
     unbound_.erase(name);
-    if (auto merged = merge_label_keys(pod)) pod = *std::move(merged);
+    if (auto admitted = admit(pod, surroundings_.catalog).pod) pod = *std::move(admitted);
     BoundPod& bound =
         bound_.put(std::move(name), bound_.cohort_of(pod), bound_.site_named(pod.node_name), take_position());
     bound.created = pod.created;

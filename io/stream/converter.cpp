@@ -52,8 +52,8 @@ void fill_record(Field field, const Record& record, v1::Change& change) {
   // The fields are numbered in the order of `Record`.
   const auto* member = v1::Change::descriptor()->FindFieldByNumber(v1::Change::kPersistentVolumeClaimFieldNumber +
                                                                    static_cast<int>(record.index()));
-  static_assert(v1::Change::kLimitSetFieldNumber - v1::Change::kPersistentVolumeClaimFieldNumber ==
-                record_index<LimitSet>());
+  static_assert(v1::Change::kRuntimeClassFieldNumber - v1::Change::kPersistentVolumeClaimFieldNumber ==
+                record_index<RuntimeClass>());
   fill_message(field, *v1::Change::GetReflection()->MutableMessage(&change, member));
   // A message cannot tell an empty quota from none.
   if (const auto* queue = std::get_if<Queue>(&record); queue != nullptr && queue->quota && queue->quota->empty())

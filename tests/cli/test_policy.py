@@ -59,7 +59,9 @@ class Server(ServerTest):
         self.stream.ask('update {changes {queue {metadata {name: "q"} spec {slots_per_node: 1}}}}')
         decisions = self.stream.ask(place(queued("p", "q"), 4)).decisions
         self.assertEqual(list(decisions.reasons[0].causes), [Cause(code=Cause.QUEUE_FULL, resource="q", nodes=3)])
-        self.assertEqual([(each.name, each.placed, each.waiting) for each in decisions.queues], [("", 3, 1), ("q", 3, 1)])
+        self.assertEqual(
+            [(each.name, each.placed, each.waiting) for each in decisions.queues], [("", 3, 1), ("q", 3, 1)]
+        )
         self.stream.ask(update(policy("LimitSet", "s", rules=[{"limit": {"pods": 3}}])))
         self.assertEqual(self.stream.ask(place(pod("other", "1"))).decisions.reasons[0].code, Reason.POLICY)
 
@@ -71,7 +73,10 @@ class Server(ServerTest):
         self.assertEqual(sum(len(each.decisions.queues) for each in replies), 8001)
 
     def test_a_rejected_place_makes_none_of_its_changes(self):
-        for spec, queue, words in (({"parent": "gone"}, "q", "Queue q: spec.parent"), ({}, "typo", "Pod shop/p: label")):
+        for spec, queue, words in (
+            ({"parent": "gone"}, "q", "Queue q: spec.parent"),
+            ({}, "typo", "Pod shop/p: label"),
+        ):
             request = place(queued("p", queue))
             request.place.changes.extend(update(policy("Queue", "q", **spec), node("new")).update.changes)
             reply = self.stream.ask(request)

@@ -85,11 +85,11 @@ TEST(Reader, WarnsOfSkippedKindsThatWouldChangeAPlan) {
   const Outcome outcome = place_checked(R"(
 --- {apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: r}, spec: {template: {spec: {containers: []}}}}
 --- {apiVersion: batch/v1, kind: CronJob, metadata: {name: c}, spec: {jobTemplate: {}}}
---- {apiVersion: v1, kind: LimitRange, metadata: {name: l, namespace: shop}}
+--- {apiVersion: v1, kind: LimitRange, metadata: {name: l, namespace: shop}, spec: {limits: [{type: Pod}]}}
 --- {apiVersion: scheduling.run.ai/v2alpha2, kind: PodGroup, metadata: {name: g}}
 )");
   EXPECT_THAT(outcome.subjects_of("would create pods"), ElementsAre("Rollout r", "CronJob c"));
-  EXPECT_THAT(outcome.subjects_of("admission"), ElementsAre("LimitRange shop/l"));
+  EXPECT_THAT(outcome.subjects_of("of type Container"), ElementsAre("LimitRange shop/l"));
   EXPECT_THAT(outcome.subjects_of("pod group"), ElementsAre("PodGroup g"));
 }
 

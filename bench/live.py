@@ -1,0 +1,111 @@
+#!/usr/bin/env python3
+"""Compares how fast `stowage kube`, a bare bind loop and the stock kube-scheduler bind `fleet` on a real API server."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+
+from control_plane import ControlPlane, Json, Server, create
+from kube_scheduler import stock_scheduler
+
+CONNECTIONS = 32
+STALL_SECONDS = 20
+
+Contender = Callable[[ControlPlane], AbstractContextManager[object]]
+
+
+def times_of_binds(server: Server, count: int) -> Iterator[float]:
+    """Watches the cluster, and gives the time at which each pod is seen bound."""
+    with server.connect() as connection, suppress(TimeoutError):
+        connection.timeout = STALL_SECONDS
+        connection.request("GET", "/api/v1/pods?watch=true&fieldSelector=spec.nodeName!=", headers=server.headers())
+        events = connection.getresponse()
+        while count > 0 and (chunk := events.read1(1 << 20)):
+            count -= chunk.count(b"\n")
+            yield from [time.monotonic()] * chunk.count(b"\n")
+
+
+def measure(programs: Path, objects: list[Json], count: int, contender: Contender) -> tuple[float, float]:
+    """The binds a second from the first bind to the last, and the seconds before the first."""
+    with tempfile.TemporaryDirectory() as folder, ControlPlane(programs, Path(folder)) as plane:
+        create(plane.server, objects)
+        with ThreadPoolExecutor(1) as pool:
+            watch = pool.submit(lambda: list(times_of_binds(plane.server, count)))
+            started = time.monotonic()
+            with contender(plane):
+                times = watch.result()
+        if len(times) < 0.9 * count:
+            raise SystemExit(f"only {len(times)} of {count} pods were bound")
+        return (len(times) - 1) / (times[-1] - times[0]), times[0] - started
+
+
+@contextmanager
+def bare_loop(server: Server, decisions: list[Json]) -> Iterator[None]:
+    """Knows the plan beforehand, watches nothing and writes no events."""
+
+    def bind_each(some: list[Json]) -> None:
+        with server.connect() as connection:
+            for each in some:
+                namespace, name = each["pod"].split("/")
+                binding = {"metadata": {"name": name}, "target": {"name": each["node"]}}
+                server.send(connection, f"/api/v1/namespaces/{namespace}/pods/{name}/binding", binding)
+
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        list(pool.map(bind_each, (decisions[i::CONNECTIONS] for i in range(CONNECTIONS))))
+    yield
+
+
+@contextmanager
+def live_stowage(stowage: Path, plane: ControlPlane) -> Iterator[None]:
+    kubeconfig = plane.server.write_kubeconfig(plane.folder / "kubeconfig")
+    command = [str(stowage), "kube", f"--kubeconfig={kubeconfig}", "--scheduler-name=default-scheduler"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("programs", type=Path, help="the folder of etcd, kube-apiserver and kube-scheduler")
+    parser.add_argument("--stowage", type=Path, default=Path(__file__).parent.parent / "build/stowage")
+    parser.add_argument("--nodes", default="1000")
+    parser.add_argument("--pods", default="5000")
+    parser.add_argument("--repeat", type=int, default=3, help="runs of each, in turn; the median counts")
+    options = parser.parse_args()
+
+    generate = [options.stowage, "generate", "fleet", "--explicit", "--nodes", options.nodes, "--pods", options.pods]
+    cluster = subprocess.run(generate, capture_output=True, check=True).stdout
+    plan = subprocess.run(
+        [options.stowage, "place", "-", "-o", "json"], input=cluster, capture_output=True, check=False
+    )
+    decisions = [each for each in json.loads(plan.stdout)["decisions"] if "node" in each]
+    contenders: dict[str, Contender] = {
+        "stowage kube": lambda plane: live_stowage(options.stowage, plane),
+        "bare bind loop": lambda plane: bare_loop(plane.server, decisions),
+        "kube-scheduler": lambda plane: stock_scheduler(options.programs, plane.server, plane.folder),
+    }
+    objects = json.loads(cluster)["items"]
+    runs = [
+        [measure(options.programs, objects, len(decisions), each) for each in contenders.values()]
+        for _ in range(options.repeat)
+    ]
+    rates = [statistics.median(run[i][0] for run in runs) for i in range(len(contenders))]
+    print(f"{'':16}{'BINDS/S':>9}{'FIRST AFTER':>13}{'STOWAGE/IT':>12}")
+    for i, name in enumerate(contenders):
+        delay = statistics.median(run[i][1] for run in runs)
+        print(f"{name:16}{rates[i]:9.0f}{delay:11.1f} s{rates[0] / rates[i]:12.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+#include "kube/claim_binder.h"
+
+#include "io/decode_rules.h"
+#include "io/output.h"
+
+namespace stowage::kube {
+namespace {
+
+bool is_bound(const Claim& claim) { return claim.bind_completed && !claim.spec.volume.empty(); }
+
+}  // namespace
+
+void ClaimBinder::prepare(const Pod& pod, const std::string& node, const Errands* errands, Gates& gates) {
+  if (!pod.volumes || !mirror_.profile_of(pod).runs(Plugin::kVolumeBinding, Stage::kFilter)) return;
+  for (const ClaimUse& use : pod.volumes->claims) {
+    const Claim* claim = mirror_.catalog().find<Claim>(use.claim_key(pod.ns, pod.name));
+    if (claim == nullptr || is_bound(*claim)) continue;
+    const auto& gate = gates.emplace_back(std::make_shared<Gate>());
+    gate->add_step();
+    awaited_.emplace(claim->key, Awaited{gate, node, !claim->selected_node.empty()});
+    if (errands == nullptr) continue;
+    const auto binding = std::ranges::find(errands->claims, claim->key, &ClaimBinding::claim);
+    if (binding != errands->claims.end()) write(*binding, node, gate);
+  }
+}
+
+void ClaimBinder::write(const ClaimBinding& binding, const std::string& node, const std::weak_ptr<Gate>& gate) {
+  const auto on_response = [=](const Response& response) {
+    if (const auto held = gate.lock(); held && !response.ok() && !response.is_deferral())
+      held->fail(fmt::format("claim {} could not be prepared: {}", name_in(binding.claim), response.describe()));
+  };
+  outbox_.post(
+      Outbox::kUrgent,
+      {[=, this] { return gate.expired() ? std::nullopt : compose(binding, node, *gate.lock()); }, on_response});
+}
+
+std::optional<Request> ClaimBinder::compose(const ClaimBinding& binding, const std::string& node, Gate& gate) const {
+  using io::json_string;
+  const Claim* claim = mirror_.catalog().find<Claim>(binding.claim);
+  if (claim == nullptr || is_bound(*claim)) return std::nullopt;
+  const Stamp& stamp = *mirror_.stamp_of("PersistentVolumeClaim", binding.claim);
+  if (binding.volume.empty()) {
+    if (!claim->selected_node.empty()) return std::nullopt;
+    return Request{"PATCH", path_of("persistentvolumeclaims", binding.claim),
+                   fmt::format(R"({{"metadata":{{"resourceVersion":{},"annotations":{{"{}":{}}}}}}})",
+                               json_string(stamp.version), io::kSelectedNodeAnnotation, json_string(node)),
+                   kMergePatch};
+  }
+  const Volume* volume = mirror_.catalog().find<Volume>(binding.volume);
+  if (volume != nullptr && volume->claim == binding.claim) return std::nullopt;
+  if (volume == nullptr || !volume->claim.empty()) {
+    gate.fail(fmt::format("volume {} is no longer free", binding.volume));
+    return std::nullopt;
+  }
+  return Request{
+      "PATCH", path_of("persistentvolumes", binding.volume),
+      fmt::format(
+          R"({{"metadata":{{"resourceVersion":{},"annotations":{{"pv.kubernetes.io/bound-by-controller":"yes"}}}},)"
+          R"("spec":{{"claimRef":{{"apiVersion":"v1","kind":"PersistentVolumeClaim",)"
+          R"("namespace":{},"name":{},"uid":{}}}}}}})",
+          json_string(mirror_.stamp_of("PersistentVolume", binding.volume)->version),
+          json_string(namespace_in(binding.claim)), json_string(name_in(binding.claim)), json_string(stamp.uid)),
+      kMergePatch};
+}
+
+std::optional<std::string> ClaimBinder::outcome_of(const std::string& key, Awaited& awaited) const {
+  const auto failure = [&](std::string_view what) { return fmt::format("claim {} {}", name_in(key), what); };
+  const Claim* claim = mirror_.catalog().find<Claim>(key);
+  if (claim == nullptr || claim->terminating) return failure("has been deleted");
+  if (is_bound(*claim)) {
+    const Volume* volume = mirror_.catalog().find<Volume>(claim->spec.volume);
+    const auto node = mirror_.store().bound().find_node(awaited.node);
+    if (volume == nullptr) return std::nullopt;
+    return node && volume->reaches(mirror_.store().nodes()[*node]) ? ""
+                                                                   : failure("got a volume out of its node's reach");
+  }
+  // A provisioner that cannot serve the node takes the annotation away.
+  if (claim->selected_node != awaited.node && (awaited.was_selected || !claim->selected_node.empty()))
+    return failure("could not be provisioned for node " + awaited.node);
+  awaited.was_selected = !claim->selected_node.empty();
+  return std::nullopt;
+}
+
+void ClaimBinder::claim_changed(const std::string& key) {
+  for (auto [each, end] = awaited_.equal_range(key); each != end;) {
+    const std::shared_ptr<Gate> gate = each->second.gate.lock();
+    const std::optional<std::string> outcome = gate ? outcome_of(key, each->second) : std::nullopt;
+    each = !gate || outcome ? awaited_.erase(each) : std::next(each);
+    if (outcome) outcome->empty() ? gate->finish_step() : gate->fail(*outcome);
+  }
+}
+
+}  // namespace stowage::kube

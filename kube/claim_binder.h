@@ -1,0 +1,35 @@
+#pragma once
+
+#include "kube/gate.h"
+#include "kube/mirror.h"
+#include "kube/outbox.h"
+
+namespace stowage::kube {
+
+/// Gives waiting claims their volume or their node, and waits until the cluster's controllers have bound them.
+class ClaimBinder {
+ public:
+  ClaimBinder(Outbox& outbox, const Mirror& mirror) : outbox_(outbox), mirror_(mirror) {}
+
+  /// Adds a gate for each of the pod's claims that is not bound. A claim whose gate nobody holds is left alone.
+  void prepare(const Pod& pod, const std::string& node, const Errands* errands, Gates& gates);
+  void claim_changed(const std::string& key);
+
+ private:
+  struct Awaited {
+    std::weak_ptr<Gate> gate;
+    std::string node;
+    bool was_selected = false;
+  };
+
+  void write(const ClaimBinding& binding, const std::string& node, const std::weak_ptr<Gate>& gate);
+  std::optional<Request> compose(const ClaimBinding& binding, const std::string& node, Gate& gate) const;
+  /// Nothing while it is still to be waited for, and empty once it is well bound.
+  std::optional<std::string> outcome_of(const std::string& key, Awaited& awaited) const;
+
+  Outbox& outbox_;
+  const Mirror& mirror_;
+  std::multimap<std::string, Awaited> awaited_;
+};
+
+}  // namespace stowage::kube

@@ -1,0 +1,94 @@
+#include "kube/evictor.h"
+
+#include "io/output.h"
+
+namespace stowage::kube {
+namespace {
+
+bool repels(const Pod& pod) {
+  return std::ranges::count(pod.spec->affinity, PodAffinityTerm::Kind::kRequiredAnti, &PodAffinityTerm::kind) > 0;
+}
+
+}  // namespace
+
+void Evictor::begin_round() {
+  by_node_.clear();
+  all_ = std::make_shared<Gate>();
+  reaches_beyond_nodes_ = Policy::is_in(mirror_.catalog());
+}
+
+void Evictor::evict(const std::string& victim, const std::string& preemptor, const std::string& node) {
+  const host::BoundPod& bound = *mirror_.find_bound(victim);
+  reaches_beyond_nodes_ |= repels(bound.cohort->pod);
+  std::shared_ptr<Gate>& of_node = by_node_[*bound.site->name];
+  if (!of_node) of_node = std::make_shared<Gate>();
+
+  const auto [entry, is_new] = evictions_.try_emplace(victim);
+  Eviction& eviction = entry->second;
+  for (const auto& gate : {of_node, all_}) eviction.gates.emplace_back(gate)->add_step();
+  if (!is_new || bound.cohort->pod.terminating) return;
+  eviction.uid = mirror_.stamp_of("Pod", victim)->uid;
+  // The preemptor's name may be of a namespace that the victim's owner cannot see.
+  eviction.note = fmt::format("Preempted by pod {} on node {}", mirror_.stamp_of("Pod", preemptor)->uid, node);
+  mark(victim, eviction.uid);
+}
+
+std::shared_ptr<Gate> Evictor::gate_for(const Pod& pod, const std::string& node) const {
+  if (all_->is_open()) return nullptr;
+  const auto& spread = pod.spec->spread.empty() ? mirror_.profile_of(pod).default_spread : pod.spec->spread;
+  if (reaches_beyond_nodes_ || repels(pod) || pod.volumes || std::ranges::any_of(spread, &SpreadConstraint::hard))
+    return all_;
+  return by_node_.contains(node) ? by_node_.at(node) : nullptr;
+}
+
+bool Evictor::is_wanted(const std::string& victim, const std::string& uid) const {
+  const auto found = evictions_.find(victim);
+  return found != evictions_.end() && found->second.uid == uid;
+}
+
+/// Controllers go by this condition, as a Job's failure policy does. The pod is deleted even if it cannot be set.
+void Evictor::mark(const std::string& victim, const std::string& uid) {
+  const auto compose = [=, this]() -> std::optional<Request> {
+    if (!is_wanted(victim, uid)) return std::nullopt;
+    return Request{"PATCH", path_of("pods", victim) + "/status",
+                   fmt::format(R"({{"metadata":{{"uid":{}}},"status":{{"conditions":[{{"type":"DisruptionTarget",)"
+                               R"("status":"True","reason":"PreemptionByScheduler","lastTransitionTime":"{}",)"
+                               R"("message":"stowage: evicted for a pod of higher priority"}}]}}}})",
+                               io::json_string(uid), timestamp()),
+                   kStrategicPatch};
+  };
+  const auto on_response = [=, this](const Response& response) {
+    if (!response.is_deferral()) remove(victim, uid);
+  };
+  outbox_.post(Outbox::kUrgent, {compose, on_response});
+}
+
+void Evictor::remove(const std::string& victim, const std::string& uid) {
+  constexpr int kMostTries = 3;
+  if (!is_wanted(victim, uid)) return;
+  const auto compose = [=, this]() -> std::optional<Request> {
+    if (!is_wanted(victim, uid)) return std::nullopt;
+    return Request{"DELETE", path_of("pods", victim),
+                   fmt::format(R"({{"preconditions":{{"uid":{}}}}})", io::json_string(uid))};
+  };
+  const auto on_response = [=, this, note = evictions_.at(victim).note](const Response& response) {
+    if (response.ok()) {
+      ++journal_.counts.evictions;
+      return reporter_.emit(victim, uid, {"Preempted", "Preempting", note});
+    }
+    if (response.is_deferral() || response.status == 404 || !is_wanted(victim, uid)) return;
+    if (!response.is_refusal() && ++evictions_.at(victim).failures < kMostTries) return remove(victim, uid);
+    journal_.warn("cannot delete a victim", response.describe());
+    const auto failed = evictions_.extract(victim);
+    for (const auto& gate : failed.mapped().gates) gate->fail("a pod that must make way could not be deleted");
+  };
+  outbox_.post(Outbox::kUrgent, {compose, on_response});
+}
+
+void Evictor::pod_left(const std::string& key) {
+  if (const auto done = evictions_.extract(key)) {
+    for (const auto& gate : done.mapped().gates) gate->finish_step();
+  }
+}
+
+}  // namespace stowage::kube

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "kube/gate.h"
+#include "kube/reporter.h"
+
+namespace stowage::kube {
+
+/// Deletes the victims of preemption, and knows who must wait for them.
+class Evictor {
+ public:
+  Evictor(Outbox& outbox, const Mirror& mirror, Reporter& reporter, Journal& journal)
+      : outbox_(outbox), mirror_(mirror), reporter_(reporter), journal_(journal) {}
+
+  /// A round's placements take the room of its own victims only; earlier ones count as still there.
+  void begin_round();
+  /// The victim must be on a node.
+  void evict(const std::string& victim, const std::string& preemptor, const std::string& node);
+  /// What a pod that this round has placed must wait for. Null if nothing.
+  std::shared_ptr<Gate> gate_for(const Pod& pod, const std::string& node) const;
+
+  void pod_left(const std::string& key);
+
+ private:
+  struct Eviction {
+    std::string uid;
+    std::string note;
+    Gates gates;
+    int failures = 0;
+  };
+
+  void mark(const std::string& victim, const std::string& uid);
+  void remove(const std::string& victim, const std::string& uid);
+  bool is_wanted(const std::string& victim, const std::string& uid) const;
+
+  Outbox& outbox_;
+  const Mirror& mirror_;
+  Reporter& reporter_;
+  Journal& journal_;
+  absl::flat_hash_map<std::string, Eviction> evictions_;
+  // Of the current round.
+  absl::flat_hash_map<std::string, std::shared_ptr<Gate>> by_node_;
+  std::shared_ptr<Gate> all_;
+  bool reaches_beyond_nodes_ = false;
+};
+
+}  // namespace stowage::kube

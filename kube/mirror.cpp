@@ -1,0 +1,183 @@
+#include "kube/mirror.h"
+
+#include <fmt/format.h>
+
+#include "io/decode_objects.h"
+#include "io/object_reader.h"
+
+namespace stowage::kube {
+namespace {
+
+bool is_policy(const Kind& kind) { return kind.api_versions.front().starts_with("stowage.io/"); }
+
+unsigned wakes_of(const Kind& kind) {
+  if (kind.name == "Node") return kNodes;
+  if (kind.name == "Namespace") return kCounts;
+  if (kind.name == "PodDisruptionBudget") return 0;  // It only chooses among victims.
+  if (kind.name == "PriorityClass" || kind.need == Kind::Need::kOptional) return kDefinitions;
+  const bool is_storage = kind.name.starts_with("Persistent") || kind.api_versions.front().starts_with("storage.");
+  return is_storage ? kStorage : kOwners;
+}
+
+Verdict decode_verdict(io::Field status) {
+  Verdict verdict{.nominated_node = std::string(status["nominatedNodeName"].text())};
+  for (const io::Field each : status["conditions"].items()) {
+    if (each["type"].text() != "PodScheduled") continue;
+    verdict.reason = each["reason"].text();
+    verdict.message = each["message"].text();
+  }
+  return verdict;
+}
+
+bool has_already(const Cluster& cluster, const Change& change) {
+  if (const auto* record = std::get_if<Record>(&change)) {
+    const Record* known = cluster.catalog.find(record->index(), key_of(*record));
+    return known != nullptr && *known == *record;
+  }
+  const auto* ns = std::get_if<Namespace>(&change);
+  return ns != nullptr && cluster.namespaces.contains(ns->name) && cluster.namespaces.at(ns->name) == ns->labels;
+}
+
+}  // namespace
+
+Mirror::Mirror(Client& client, const host::SessionOptions& options, std::vector<Profile> profiles, Journal& journal,
+               Observer& observer)
+    : journal_(journal), observer_(observer), session_(options, std::move(profiles)) {
+  for (const Kind& kind : all_kinds()) {
+    if (kind.need == Kind::Need::kSnapshotOnly) continue;
+    by_kind_[kind.name] =
+        &reflectors_.emplace_back(client, kind, journal,
+                                  Reflector::Sink{std::bind_front(&Mirror::put, this, std::cref(kind)),
+                                                  std::bind_front(&Mirror::erase, this, std::cref(kind))});
+  }
+}
+
+const host::BoundPod* Mirror::find_bound(const std::string& key) const {
+  const auto found = store().bound().by_name().find(key);
+  return found != store().bound().by_name().end() ? &found->second : nullptr;
+}
+
+const Profile& Mirror::profile_of(const Pod& pod) const {
+  return *std::ranges::find(store().profiles(), pod.spec->scheduler_name, &Profile::name);
+}
+
+bool Mirror::is_being_cleared(const std::string& node) const {
+  bool has_victim = false;
+  if (const auto index = store().bound().find_node(node))
+    store().bound().for_each_on(*index, [&](const Resident& each) { has_victim |= each.pod->is_preempted; });
+  return has_victim;
+}
+
+host::Decisions Mirror::place(host::Batch batch) {
+  if (!unreadable_policy_.empty()) throw InputError(unreadable_policy_.begin()->second);
+  batch.preemption = Preemption::kOn;
+  batch.live_time = absl::ToUnixSeconds(absl::Now());
+  Warnings warnings;
+  host::Decisions decisions = session_.place(std::move(batch), warnings);
+  journal_.warn(warnings);
+  return decisions;
+}
+
+void Mirror::release(const std::string& key) {
+  Warnings unknown;
+  if (session_.release({key}, unknown) > 0) observer_.wake(kRoom | kCounts | kStorage);
+}
+
+void Mirror::apply(Change change) {
+  Warnings warnings;
+  std::vector<Change> changes;
+  changes.push_back(std::move(change));
+  session_.apply(std::move(changes), warnings);
+  journal_.warn(warnings);
+}
+
+void Mirror::put(const Kind& kind, const std::string& key, io::Field object, io::ListType type) {
+  Warnings warnings;
+  std::optional<Change> change;
+  try {
+    io::ObjectReader("the cluster", io::ObjectReader::Setting::kFile, warnings, [&](Change&& decoded, io::Field) {
+      change = std::move(decoded);
+    }).read(object, type);
+  } catch (const InputError& error) {
+    return put_unreadable(kind, key, object, error.what());
+  }
+  journal_.warn(warnings);
+  if (auto* pod = std::get_if<Pod>(&change.value())) return put_pod(key, std::move(*pod), object, "");
+  if (auto* node = std::get_if<Node>(&*change)) return put_node(std::move(*node));
+  put_other(kind, key, *std::move(change));
+}
+
+/// A newer Kubernetes may allow what this version cannot read. Leaving an object out must not let any pod through that
+/// it would stop.
+void Mirror::put_unreadable(const Kind& kind, const std::string& key, io::Field object, const std::string& fault) {
+  journal_.warn(fmt::format("a {} cannot be read", kind.name), fault);
+  try {
+    if (kind.name == "Pod") return put_pod(key, io::decode_bare_pod(object), object, fault);
+  } catch (const io::FieldError&) {  // Not even its requests.
+  }
+  erase(kind, key);
+  if (is_policy(kind)) unreadable_policy_[{kind.name, key}] = fault;
+}
+
+void Mirror::put_pod(const std::string& key, Pod pod, io::Field object, std::string fault) {
+  if (pod.node_name.empty()) {
+    if (pod.terminating || !store().has_profile(pod.spec->scheduler_name)) return erase_pod(key);
+    return observer_.pod_pending(key, std::move(pod), decode_verdict(object["status"]), std::move(fault));
+  }
+  const std::string node = pod.node_name;
+  const host::BoundPod* known = find_bound(key);
+  const Pod* before = known != nullptr && *known->site->name == node ? &known->cohort->pod : nullptr;
+  const bool is_foreseen = before != nullptr && before->spec->requests == pod.spec->requests;
+  const bool counts_alike = before != nullptr && before->labels == pod.labels && before->terminating == pod.terminating;
+  const unsigned changes = (known != nullptr && !is_foreseen ? kRoom : 0U) | (counts_alike ? 0U : kCounts);
+  apply(std::move(pod));
+  observer_.pod_bound(key, node);
+  if (!is_foreseen) observer_.node_upset(node);
+  observer_.wake(changes);
+}
+
+void Mirror::put_node(Node node) {
+  const auto demands = [](const Node& each) {
+    return std::tie(each.labels, each.allocatable, each.taints, each.unschedulable);
+  };
+  const auto index = store().bound().find_node(node.name);
+  if (index && store().nodes()[*index] == node) return;
+  const bool filters_alike = index && demands(store().nodes()[*index]) == demands(node);
+  const std::string name = node.name;
+  apply(std::move(node));
+  if (filters_alike) return;
+  observer_.node_upset(name);
+  observer_.wake(kNodes);
+}
+
+void Mirror::put_other(const Kind& kind, const std::string& key, Change change) {
+  unreadable_policy_.erase({kind.name, key});
+  if (has_already(store().surroundings(), change)) return;
+  apply(std::move(change));
+  tell_of_change(kind, key);
+  if (const Volume* volume = kind.name == "PersistentVolume" ? catalog().find<Volume>(key) : nullptr)
+    observer_.claim_changed(volume->claim);
+}
+
+void Mirror::erase(const Kind& kind, const std::string& key) {
+  if (kind.name == "Pod") return erase_pod(key);
+  unreadable_policy_.erase({kind.name, key});
+  apply(Removal::of(kind.name, key));
+  tell_of_change(kind, key);
+}
+
+void Mirror::erase_pod(const std::string& key) {
+  if (find_bound(key) != nullptr) {
+    apply(Removal::of("Pod", key));
+    observer_.wake(kRoom | kCounts);
+  }
+  observer_.pod_gone(key);
+}
+
+void Mirror::tell_of_change(const Kind& kind, const std::string& key) {
+  if (kind.name == "Node") observer_.node_upset(key);
+  if (kind.name == "PersistentVolumeClaim") observer_.claim_changed(key);
+  observer_.wake(wakes_of(kind));
+}
+
+}  // namespace stowage::kube

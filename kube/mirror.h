@@ -1,0 +1,85 @@
+#pragma once
+
+#include <deque>
+
+#include "host/resident/session.h"
+#include "kube/reflector.h"
+
+namespace stowage::kube {
+
+/// The sorts of change that can let a waiting pod fit.
+enum Wake : unsigned {
+  kNodes = 1,
+  kRoom = 2,    ///< A pod has left its node, or shrunk.
+  kCounts = 4,  ///< Selectors may match other pods than before.
+  kStorage = 8,
+  kOwners = 16,
+  kDefinitions = 32,  ///< Of gangs, priorities or policy.
+};
+
+/// What a pending pod's status says of its scheduling.
+struct Verdict {
+  std::string reason;  ///< Of its PodScheduled condition.
+  std::string message;
+  std::string nominated_node;
+
+  bool operator==(const Verdict&) const = default;
+};
+
+/// Keeps a session in step with a cluster. Pending pods are not stored in it, but passed on.
+class Mirror {
+ public:
+  /// Told of each change once it has been made.
+  class Observer {
+   public:
+    virtual ~Observer() = default;
+
+    /// For each version of a pod that is this scheduler's to place. `fault` is empty unless it could not be read.
+    virtual void pod_pending(const std::string& key, Pod pod, Verdict shown, std::string fault) = 0;
+    virtual void pod_bound(const std::string& key, const std::string& node) = 0;
+    virtual void pod_gone(const std::string& key) = 0;
+    /// It has changed, gone, or taken a load that no placement foresaw.
+    virtual void node_upset(const std::string& name) = 0;
+    /// Or the volume that is kept for it.
+    virtual void claim_changed(const std::string& key) = 0;
+    virtual void wake(unsigned changes) = 0;
+  };
+
+  Mirror(Client& client, const host::SessionOptions& options, std::vector<Profile> profiles, Journal& journal,
+         Observer& observer);
+
+  bool is_current() const { return std::ranges::all_of(reflectors_, &Reflector::is_current); }
+  /// Of a core kind. Null if there is no such object.
+  const Stamp* stamp_of(std::string_view kind, const std::string& key) const { return by_kind_.at(kind)->find(key); }
+  const host::Store& store() const { return session_.store(); }
+  const Catalog& catalog() const { return store().surroundings().catalog; }
+  /// Null unless the pod is on a node, or assumed to be.
+  const host::BoundPod* find_bound(const std::string& key) const;
+  const Profile& profile_of(const Pod& pod) const;
+  /// Whether pods that a scheduler has evicted are still leaving the node.
+  bool is_being_cleared(const std::string& node) const;
+
+  /// Throws InputError if the policy is at fault.
+  host::Decisions place(host::Batch batch);
+  void release(const std::string& key);
+
+ private:
+  void put(const Kind& kind, const std::string& key, io::Field object, io::ListType type);
+  void put_unreadable(const Kind& kind, const std::string& key, io::Field object, const std::string& fault);
+  void put_pod(const std::string& key, Pod pod, io::Field object, std::string fault);
+  void put_node(Node node);
+  void put_other(const Kind& kind, const std::string& key, Change change);
+  void erase(const Kind& kind, const std::string& key);
+  void erase_pod(const std::string& key);
+  void tell_of_change(const Kind& kind, const std::string& key);
+  void apply(Change change);
+
+  Journal& journal_;
+  Observer& observer_;
+  host::Session session_;
+  std::map<std::pair<std::string_view, std::string>, std::string> unreadable_policy_;
+  std::deque<Reflector> reflectors_;
+  std::map<std::string_view, const Reflector*> by_kind_;
+};
+
+}  // namespace stowage::kube

@@ -1,0 +1,109 @@
+#include "kube/reflector.h"
+
+#include <fmt/format.h>
+
+namespace stowage::kube {
+namespace {
+
+constexpr std::chrono::seconds kWatchLength = 5min;
+constexpr Duration kDiscoveryPeriod = 10s;
+
+std::string key_in(io::Field metadata) {
+  const std::string_view ns = metadata["namespace"].text();
+  return fmt::format("{}{}{}", ns, ns.empty() ? "" : "/", metadata["name"].required_text());
+}
+
+}  // namespace
+
+Reflector::Reflector(Client& client, const Kind& kind, Journal& journal, Sink sink)
+    : client_(client),
+      kind_(kind),
+      journal_(journal),
+      sink_(std::move(sink)),
+      lister_(client, kind, std::bind_front(&Reflector::put, this), std::bind_front(&Reflector::end_listing, this)) {
+  list();
+}
+
+void Reflector::list() {
+  ++listings_;
+  lister_.start();
+}
+
+void Reflector::end_listing(Listing listing) {
+  if (listing.failure) return retry(*listing.failure, &Reflector::list);
+  std::vector<std::string> gone;
+  for (const auto& [key, stamp] : stamps_) {
+    if (stamp.listing != listings_) gone.push_back(key);
+  }
+  for (const std::string& key : gone) erase(key);
+  api_version_ = listing.api_version;
+  version_ = std::move(listing.version);
+  is_current_ = api_version_.empty();
+  if (api_version_.empty()) return client_.after(kDiscoveryPeriod, [this] { list(); });
+  ++journal_.counts.listings;
+  watch();
+}
+
+void Reflector::watch() {
+  const std::string path = fmt::format("{}&watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+                                       query_for(kind_, api_version_), kWatchLength.count(), url_escaped(version_));
+  client_.send(
+      {.path = path, .timeout = kWatchLength + 30s},
+      [this, opened = Clock::now()](Response& response) { end_watch(response, opened); },
+      [this](std::string& text) { read_events(text); });
+}
+
+void Reflector::read_events(std::string& text) {
+  if (const std::size_t whole = text.rfind('\n') + 1; whole > 0) {
+    const std::string fault =
+        read_json(text.substr(0, whole), [this](io::Field event, io::ListType) { read_event(event); });
+    text.erase(0, whole);
+    if (!fault.empty()) {
+      journal_.warn(fmt::format("cannot follow {}", kind_.plural), fault);
+      version_.clear();
+    }
+  }
+  is_current_ = !version_.empty();
+}
+
+void Reflector::read_event(io::Field event) {
+  const std::string_view type = event["type"].required_text();
+  const io::Field object = event["object"];
+  if (type == "ERROR") version_.clear();  // Mostly 410 Gone.
+  if (version_.empty()) return;
+  if (type == "DELETED") {
+    erase(key_in(object["metadata"]));
+  } else if (type != "BOOKMARK") {
+    put(object, {api_version_, kind_.name});
+  }
+  version_ = object["metadata"]["resourceVersion"].required_text();
+}
+
+void Reflector::end_watch(const Response& response, Clock::time_point opened) {
+  if (response.status == 404 || response.status == 410) version_.clear();
+  const auto step = version_.empty() ? &Reflector::list : &Reflector::watch;
+  if (Clock::now() - opened > 10s) backoff_.reset();
+  is_current_ = false;
+  if (!response.ok() && !version_.empty()) return retry(response, step);
+  client_.after(backoff_.next(), std::bind_front(step, this));
+}
+
+void Reflector::retry(const Response& failure, void (Reflector::*step)()) {
+  journal_.warn(failure.status == 0 ? "cannot reach the API server" : fmt::format("cannot follow {}", kind_.plural),
+                failure.describe());
+  client_.after(std::max(backoff_.next(), failure.retry_after), std::bind_front(step, this));
+}
+
+void Reflector::put(io::Field object, io::ListType type) {
+  const io::Field metadata = object["metadata"];
+  const std::string key = key_in(metadata);
+  if (const Stamp* known = find(key); known != nullptr && known->uid != metadata["uid"].text()) erase(key);
+  const Stamp seen{std::string(metadata["uid"].text()), std::string(metadata["resourceVersion"].text()), listings_};
+  if (std::exchange(stamps_[key], seen).version != seen.version) sink_.put(key, object, type);
+}
+
+void Reflector::erase(const std::string& key) {
+  if (stamps_.erase(key) > 0) sink_.erase(key);
+}
+
+}  // namespace stowage::kube

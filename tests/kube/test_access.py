@@ -1,0 +1,111 @@
+"""The ways of connecting."""
+
+import base64
+import json
+import os
+import subprocess
+import sys
+
+from cluster import ClusterTest, eventually, main, node, pod
+from program import run
+
+PLUGIN = """
+import json, os, sys
+asked = json.loads(os.environ["KUBERNETES_EXEC_INFO"])
+assert asked["spec"]["cluster"]["server"].startswith("https://") and os.environ["GREETING"] == "hello"
+print(json.dumps({**asked, "status": {"token": open(sys.argv[1]).read()}}))
+"""
+
+
+class Access(ClusterTest):
+    @classmethod
+    def server_flags(cls):
+        command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out user.pem"
+        subject = ["-subj", "/CN=user/O=system:masters"]
+        subprocess.run([*command.split(), *subject], cwd=cls.folder, check=True, capture_output=True)
+        return {"client-ca-file": cls.folder / "user.pem"}
+
+    def config(self, user=None, cluster=None):
+        return self.plane.server.write_kubeconfig(self.folder / "config", user, cluster)
+
+    def snapshot(self, *arguments, **options):
+        status, _, errors = run("snapshot", "--kubeconfig", self.config(*arguments, **options))
+        return status, errors
+
+    def test_client_certificates(self):
+        self.assertEqual(self.snapshot({"client-certificate": "user.pem", "client-key": "key.pem"})[0], 0)
+        data = [base64.b64encode((self.folder / name).read_bytes()).decode() for name in ("user.pem", "key.pem")]
+        self.assertEqual(self.snapshot({"client-certificate-data": data[0], "client-key-data": data[1]})[0], 0)
+
+    def test_tls_is_verified(self):
+        self.assertEqual(self.snapshot(cluster={"tls-server-name": "kubernetes.default"})[0], 0)
+        for cluster, complaint in [
+            ({"certificate-authority": "user.pem"}, "certificate"),
+            ({"tls-server-name": "other.invalid"}, "other.invalid"),
+            ({"insecure-skip-tls-verify": True}, "always verifies TLS"),
+        ]:
+            status, _, errors = run("kube", "--kubeconfig", self.config(cluster=cluster), timeout=60)
+            self.assertEqual(status, 2)
+            self.assertIn(complaint, errors)
+
+    def test_bad_credentials_end_it_at_the_start(self):
+        status, _, errors = run("kube", "--kubeconfig", self.config({"token": "wrong"}), timeout=60)
+        self.assertEqual(status, 2)
+        self.assertIn("Unauthorized", errors)
+        plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "./none", "installHint": "Ask ops."}
+        self.assertIn("No such file or directory. Ask ops.", self.snapshot({"exec": plugin})[1])
+
+    def test_impersonation(self):
+        self.assertIn('User "guest" cannot list', self.snapshot({"token": self.plane.server.token, "as": "guest"})[1])
+
+    def test_kubeconfig_files_merge_and_contexts_choose(self):
+        first = self.folder / "first.yaml"
+        first.write_text(
+            "current-context: broken\n"
+            "contexts: [{name: broken, context: {cluster: local, user: old}}]\n"
+            "users: [{name: old, user: {auth-provider: {name: oidc}}}]\n"
+        )
+        environment = {**os.environ, "KUBECONFIG": f"{first}:{self.folder / 'absent'}:{self.config()}"}
+        self.assertIn("user.auth-provider: is not supported", run("snapshot", env=environment)[2])
+        self.assertIn('no context "typo"', run("snapshot", "--context=typo", env=environment)[2])
+        self.assertEqual(json.loads(run("snapshot", "--context=local", env=environment)[1])["kind"], "List")
+
+    def test_token_files_and_plugins_are_asked_again_after_a_refusal(self):
+        token = self.folder / "token"
+        plugin = {
+            "apiVersion": "client.authentication.k8s.io/v1",
+            "command": sys.executable,
+            "args": ["-c", PLUGIN, str(token)],
+            "env": [{"name": "GREETING", "value": "hello"}],
+            "provideClusterInfo": True,
+        }
+        self.create(node("a"))
+        for count, user in enumerate([{"tokenFile": "token"}, {"exec": plugin}], 1):
+            # A token that is tied to a Secret dies with it.
+            (secret,) = self.apply(
+                f"{{apiVersion: v1, kind: Secret, metadata: {{name: s{count}, namespace: stowage}}}}"
+            )
+            request = {"spec": {"boundObjectRef": {"apiVersion": "v1", "kind": "Secret", "name": f"s{count}"}}}
+            issued = self.api("POST", "/api/v1/namespaces/stowage/serviceaccounts/stowage/token", request)
+            token.write_text(issued["status"]["token"])
+            scheduler = self.start(kubeconfig=self.config(user))
+            scheduler.wait_for("ready")
+            self.api("DELETE", secret)
+            token.write_text(self.account.token)
+            self.wait_until_refused(issued["status"]["token"])
+            self.create(pod(f"p{count}"))
+            self.wait_until_bound(count)
+            self.assertIn("Unauthorized", scheduler.log())
+            scheduler.stop()
+
+    def wait_until_refused(self, token):
+        def status():
+            with self.account.connect() as connection:
+                connection.request("GET", "/version", headers={"Authorization": f"Bearer {token}"})
+                return connection.getresponse().status
+
+        eventually(status, (401).__eq__)
+
+
+if __name__ == "__main__":
+    main()

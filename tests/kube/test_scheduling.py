@@ -1,0 +1,218 @@
+"""What `stowage kube` does on a cluster that works."""
+
+import json
+import time
+
+from cluster import PODS, ClusterTest, condition, eventually, main, node, pod
+from program import ROOT, run
+from proxy import Proxy
+
+POD_GROUPS = """
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: podgroups.scheduling.x-k8s.io, annotations: {api-approved.kubernetes.io: unapproved}}
+spec:
+  group: scheduling.x-k8s.io
+  scope: Namespaced
+  names: {kind: PodGroup, plural: podgroups}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+"""
+
+
+def storage_class(provisioner):
+    return f"""{{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {{name: disk}},
+                provisioner: {provisioner}, volumeBindingMode: WaitForFirstConsumer}}"""
+
+
+CLAIM = """{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: default},
+  spec: {storageClassName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"""
+VOLUME = """{apiVersion: v1, kind: PersistentVolume, metadata: {name: local},
+  spec: {storageClassName: disk, accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, local: {path: /data},
+    nodeAffinity: {required: {nodeSelectorTerms: [
+      {matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [b]}]}]}}}}"""
+BOUND_CLAIM = {"metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}, "spec": {"volumeName": "local"}}
+USES_CLAIM = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+SELECTED_NODE = "volume.kubernetes.io/selected-node"
+
+
+class Scheduling(ClusterTest):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.apply((ROOT / "deploy/crds.yaml").read_text())
+        cls.apply(POD_GROUPS)
+        cls.admin = cls.plane.server.write_kubeconfig(cls.folder / "admin")
+
+    def test_pods_end_up_where_place_plans_them_from_a_snapshot(self):
+        self.create(*json.loads(run("generate", "fleet", "--explicit", "--nodes=20", "--pods=520")[1])["items"])
+        self.addCleanup(self.api, "DELETE", "/apis/apps/v1/namespaces/default/replicasets")
+        self.assertEqual(run("snapshot", self.folder / "all.json", f"--kubeconfig={self.admin}")[0], 0)
+        decisions = json.loads(run("place", self.folder / "all.json", "-o", "json")[1])["decisions"]
+        planned = {each["pod"].split("/")[1]: each["node"] for each in decisions if "node" in each}
+        self.assertEqual(len(decisions), 520)
+        self.assertGreater(len(planned), 100)
+        scheduler = self.start("--scheduler-name=default-scheduler")
+        eventually(lambda: scheduler.metric("binds_total") == len(planned))
+        self.assertEqual(self.nodes_by_pod(), planned)
+
+    def test_a_snapshot_has_no_secrets(self):
+        secretive = pod("p")
+        secretive["metadata"]["annotations"] = {"note": "hunter2"}
+        secretive["spec"]["containers"][0] |= {
+            "env": [{"name": "KEY", "value": "hunter2"}],
+            "command": ["hunter2"],
+            "args": ["hunter2"],
+            "livenessProbe": {"exec": {"command": ["hunter2"]}},
+        }
+        secretive["spec"]["volumes"] = [{"name": "v", "secret": {"secretName": "hunter2"}}]
+        self.create(node("a"), secretive)
+        status, snapshot, _ = run("snapshot", f"--kubeconfig={self.admin}")
+        self.assertEqual(status, 0)
+        self.assertNotIn("hunter2", snapshot)
+        self.assertIn(
+            "default/p,a,", run("place", "-", "-ocsv", "--scheduler-name=stowage", stdin=snapshot.encode())[1]
+        )
+
+    def test_a_snapshot_needs_its_role_and_keeps_the_old_file_without_it(self):
+        path = self.folder / "old.json"
+        path.write_text("old")
+        status, _, errors = run("snapshot", path, f"--kubeconfig={self.kubeconfig}")
+        self.assertEqual((status, path.read_text()), (3, "old"))
+        self.assertIn("cannot list deployments", errors)
+        self.add("""{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: s},
+            roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stowage-snapshot},
+            subjects: [{kind: ServiceAccount, name: stowage, namespace: stowage}]}""")
+        eventually(lambda: run("snapshot", path, f"--kubeconfig={self.kubeconfig}")[0] == 0)
+
+    def test_reports_and_retries_only_after_a_change_that_matters(self):
+        self.create(node("a", 2), pod("first", 2, nodeName="a"), pod("p", 2), pod("other", schedulerName="another"))
+        scheduler = self.start()
+        refusal = "0/1 nodes are available: 1 Insufficient cpu."
+        self.assertEqual(self.wait_for_message("p", refusal)["reason"], "Unschedulable")
+        self.api("PATCH", "/api/v1/nodes/a", {"metadata": {"annotations": {"heartbeat": "1"}}})
+        self.api("PATCH", f"{PODS}/first/status", {"status": {"phase": "Running"}})
+        self.create(pod("small", 0))
+        self.wait_until_bound(2)
+        self.assertEqual(scheduler.metric("attempts_total"), 2)
+
+        self.api("PATCH", f"{PODS}/first/status", {"status": {"phase": "Succeeded"}})
+        self.assertEqual(self.wait_until_bound(3)["p"], "a")
+        expected = [("FailedScheduling", refusal), ("Scheduled", "Successfully assigned default/p to a")]
+        eventually(lambda: self.events(self.pod("p")["metadata"]["uid"]), expected.__eq__)
+        self.assertEqual(condition(self.pod("other")), {})
+        self.assertEqual([scheduler.get(path)[0] for path in ("/healthz", "/readyz", "/other")], [200, 200, 404])
+
+    def test_a_new_node_a_partner_and_a_lifted_gate_wake_pods(self):
+        term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "db"}}}
+        affinity = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+        gated = pod("db", labels={"app": "db"}, schedulingGates=[{"name": "wait"}])
+        self.create(gated, pod("plain"), pod("web", affinity=affinity))
+        self.start()
+        self.wait_for_message("plain", "no nodes")
+        self.create(node("a"))
+        self.wait_for_message("web", "pod affinity rules")
+        self.assertEqual(self.wait_until_bound(1), {"plain": "a"})
+        self.api("PATCH", f"{PODS}/db", {"spec": {"schedulingGates": None}})
+        self.assertEqual(len(self.wait_until_bound(3)), 3)
+
+    def test_preemption_nominates_deletes_and_waits_even_over_a_restart(self):
+        self.create(node("a"), node("b"), pod("low", 4, nodeName="a"), pod("middle", 4, nodeName="b", priority=1))
+        self.create(pod("high", 3, priority=9), pod("after", 1))
+        first = self.start()
+        victim = eventually(lambda: self.pod("low"), lambda each: "deletionTimestamp" in each["metadata"])
+        self.assertEqual(condition(victim, "DisruptionTarget")["reason"], "PreemptionByScheduler")
+        eventually(lambda: self.pod("high")["status"].get("nominatedNodeName") == "a")
+        self.assertEqual(eventually(lambda: self.events(victim["metadata"]["uid"]))[0][0], "Preempted")
+        first.stop()
+        self.start()
+        self.wait_for_message("high", "Insufficient cpu")
+        self.assertEqual(self.nodes_by_pod(), {"low": "a", "middle": "b"})
+        self.delete("low")
+        self.assertEqual(self.wait_until_bound(3), {"high": "a", "after": "a", "middle": "b"})
+        self.assertNotIn("deletionTimestamp", self.pod("middle")["metadata"])
+
+    def test_a_preemptor_is_bound_once_its_victim_has_left(self):
+        self.create(node("a"), pod("low", 4, nodeName="a", terminationGracePeriodSeconds=0), pod("high", 4, priority=9))
+        self.start()
+        eventually(self.nodes_by_pod, {"high": "a"}.__eq__)
+
+    def test_a_claim_gets_its_volume_before_the_bind(self):
+        self.create(node("a"), node("b"), pod("p", volumes=USES_CLAIM))
+        _, claim, volume = self.add("---\n".join([storage_class("kubernetes.io/no-provisioner"), CLAIM, VOLUME]))
+        self.api("PATCH", volume + "/status", {"status": {"phase": "Available"}})
+        self.start()
+        reference = eventually(lambda: self.api("GET", volume)["spec"].get("claimRef"))
+        self.assertEqual(reference["uid"], self.api("GET", claim)["metadata"]["uid"])
+        self.assertEqual(self.nodes_by_pod(), {})
+        self.api("PATCH", claim, BOUND_CLAIM)
+        self.assertEqual(self.wait_until_bound(1), {"p": "b"})
+
+    def test_a_claim_that_cannot_be_provisioned_gets_another_node(self):
+        self.create(node("a"), node("b"), pod("p", volumes=USES_CLAIM))
+        _, claim = self.add(storage_class("example.com/disk") + "---\n" + CLAIM)
+        self.start()
+
+        def selected():
+            return self.api("GET", claim)["metadata"].get("annotations", {}).get(SELECTED_NODE)
+
+        self.assertEqual(eventually(selected), "a")
+        self.api("PATCH", claim, {"metadata": {"annotations": {SELECTED_NODE: None}}})
+        self.api("PATCH", "/api/v1/nodes/a", {"spec": {"unschedulable": True}})
+        eventually(selected, "b".__eq__)
+        self.assertEqual(self.nodes_by_pod(), {})
+        self.api("PATCH", claim, BOUND_CLAIM)
+        self.add(VOLUME)
+        self.assertEqual(self.wait_until_bound(1), {"p": "b"})
+
+    def test_a_gang_waits_for_all_and_finishes_after_a_refused_bind(self):
+        refused = []
+
+        def refuse_once(request):
+            if "/m1/binding" in request.path and not refused:
+                return refused.append(request.answer(403))
+            request.forward()
+
+        self.add("""{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup,
+                     metadata: {name: g, namespace: default}, spec: {minMember: 3}}""")
+        members = [pod(f"m{i}", labels={"scheduling.x-k8s.io/pod-group": "g"}) for i in range(3)]
+        self.create(node("a"), *members[:2])
+        self.start(kubeconfig=self.enterContext(Proxy(self.account, refuse_once)).kubeconfig(self.folder))
+        self.wait_for_message("m0", "default/g")
+        self.assertEqual(self.nodes_by_pod(), {})
+        self.create(members[2])
+        self.assertEqual((len(self.wait_until_bound(3)), len(refused)), (3, 1))
+
+    def test_policy_applies_and_a_faulty_one_stops_placing(self):
+        (queue,) = self.add("{apiVersion: stowage.io/v1alpha1, kind: Queue, metadata: {name: q}, spec: {share: 0.5}}")
+        self.create(node("a"), *(pod(f"p{i}", labels={"stowage.io/queue": "q"}) for i in range(4)))
+        self.create(pod("lost", labels={"stowage.io/queue": "unknown"}))
+        self.start()
+        self.wait_for_message("lost", "unknown")
+        self.assertEqual(len(bound := self.wait_until_bound(2)), 2)
+        waiting = min({"p0", "p1", "p2", "p3"} - bound.keys())
+        self.wait_for_message(waiting, "the grant of queue q is 2 cpu")
+        self.api("PATCH", queue, {"spec": {"share": 1, "borow": True}})
+        self.assertEqual(self.wait_for_message(waiting, "borow")["reason"], "SchedulerError")
+        self.api("PATCH", queue, {"spec": {"borow": None}})
+        self.assertEqual(len(self.wait_until_bound(4)), 4)
+
+    def test_a_dry_run_writes_nothing(self):
+        self.create(node("a"), pod("low", 4, nodeName="a"), pod("high", 4, priority=9), pod("huge", 9))
+        proxy = self.enterContext(Proxy(self.account))
+        scheduler = self.start("--dry-run", kubeconfig=proxy.kubeconfig(self.folder), elects=True)
+        scheduler.wait_for("would bind: default/high to a, evicting default/low")
+        scheduler.wait_for("would not place: default/huge: 0/1 nodes")
+        time.sleep(0.3)
+        self.assertEqual({method for method, _ in proxy.requests}, {"GET"})
+
+    def test_the_api_server_accepts_the_deployment(self):
+        (path,) = self.add((ROOT / "deploy/deployment.yaml").read_text())
+        self.assertEqual(self.api("GET", path)["spec"]["template"]["spec"]["serviceAccountName"], "stowage")
+
+
+if __name__ == "__main__":
+    main()
