@@ -1,5 +1,12 @@
-add_executable(stowage bench.cpp convert.cpp generate.cpp kube.cpp main.cpp place.cpp serve.cpp snapshot.cpp terminal.cpp)
-target_link_libraries(stowage PRIVATE stowage_bench stowage_cuda stowage_kube CLI11::CLI11)
+add_executable(stowage
+  bench.cpp completion.cpp convert.cpp generate.cpp kube.cpp main.cpp place.cpp questions.cpp serve.cpp snapshot.cpp
+  terminal.cpp)
+target_link_libraries(stowage PRIVATE stowage_bench stowage_cuda stowage_kube stowage_whatif absl::strings CLI11::CLI11)
+set(backends "cpu, reference")
+if(STOWAGE_HAS_CUDA)
+  string(PREPEND backends "cuda, ")
+endif()
 # Optimising CLI11 takes half a minute and gains nothing.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS STOWAGE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0
+  COMPILE_DEFINITIONS "STOWAGE_VERSION=\"${PROJECT_VERSION}\";STOWAGE_BACKENDS=\"${backends}\"")
 stowage_warnings(stowage)

@@ -6,18 +6,52 @@
 
 #include "bench/workloads.h"
 #include "host/place.h"
+#include "io/input.h"
 
 namespace stowage::cli {
 
 enum ExitStatus { kSuccess = 0, kSomePodsUnplaced = 1, kBadInput = 2, kFailure = 3 };
 
-struct PlaceCommand {
+/// What `place` and the questions have in common.
+struct PlanningCommand {
   std::vector<std::string> inputs;
   std::string config;
   std::string scheduler_name;
   std::string format = "table";
   host::PlaceOptions options;
+
+  io::Input read(Warnings& warnings) const;
+};
+
+struct PlaceCommand : PlanningCommand {
   bool verify = false;
+  std::vector<std::string> drain;
+  std::string report;
+
+  ExitStatus run() const;
+};
+
+struct ExplainCommand : PlanningCommand {
+  std::string pod;
+  bool lists_all = false;
+
+  ExitStatus run() const;
+};
+
+struct CapacityCommand : PlanningCommand {
+  std::vector<std::string> workloads;
+
+  ExitStatus run() const;
+};
+
+struct SizeCommand : PlanningCommand {
+  std::vector<std::string> templates;
+
+  ExitStatus run() const;
+};
+
+struct CompareCommand : PlanningCommand {
+  std::vector<std::string> configs;
 
   ExitStatus run() const;
 };

@@ -1,107 +1,77 @@
-#include <algorithm>
-#include <charconv>
+#include <csignal>
 #include <new>
 
-#include <CLI/CLI.hpp>
-#include <fmt/format.h>
-
-#include "cli/commands.h"
+#include "cli/flags.h"
 #include "cli/terminal.h"
+#include "io/output.h"
 
 namespace stowage::cli {
 namespace {
 
 constexpr int kMostRepeats = 10000;
 
-const std::vector<std::string> kBackends(kBackendNames.begin(), kBackendNames.end());
-
-BackendKind backend_named(const std::string& name) {
-  return static_cast<BackendKind>(std::ranges::find(kBackends, name) - kBackends.begin());
-}
-
-/// CLI11's own conversion would take -1 for a large number, and read 010 as 8.
-template <class Target>
-CLI::Option* add_number(CLI::App& app, const std::string& flag, Target& target, std::uint64_t least, std::uint64_t most,
-                        const std::string& description) {
-  const auto store = [=, &target](const std::string& text) {
-    std::uint64_t value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc() || *end != '\0' || value < least || value > most) {
-      throw CLI::ValidationError(flag, fmt::format("{} is not a whole number from {} to {}", text, least, most));
-    }
-    target = value;
-  };
-  return app.add_option_function<std::string>(flag, store, description)->type_name("N");
-}
-
-void add_threads(CLI::App& app, int& threads) {
-  add_number(app, "--threads", threads, 1, host::kMostThreads,
-             "CPU threads (default: as the work needs, up to one for each core)");
-}
-
-void add_size(CLI::App& app, bench::WorkloadSize& size) {
-  add_number(app, "--nodes", size.nodes, 1, kMostNodes, "Nodes of a workload (default: 5000, or 450 for gridengine)");
-  add_number(app, "--pods", size.pods, 1, kMostPendingPods, "Its pending pods (default: one or two for each node)");
-  add_number(app, "--seed", size.seed, 0, UINT64_MAX, "Its random seed (default: 1)");
-  app.add_flag("--explicit", size.explicit_pods, "ReplicaSets and Pods instead of Deployments and Jobs");
-}
-
-void add_format(CLI::App& app, std::string& format, const std::vector<std::string>& formats) {
-  app.add_option("-o,--output", format, "Output format (default: table)")->check(CLI::IsMember(formats))->type_name("");
-}
-
-void add_config(CLI::App& app, std::string& config) {
-  app.add_option("--config", config, "A KubeSchedulerConfiguration (default: kube-scheduler's own)")->type_name("FILE");
-}
-
-void add_inputs(CLI::App& app, std::vector<std::string>& inputs, const std::string& kinds_of_file) {
-  app.add_option("input", inputs, kinds_of_file + " files (gzip too), folders, or - for standard input")
-      ->required()
-      ->type_name("FILE");
-}
-
-template <class Options>
-void add_engine_options(CLI::App& app, Options& options) {
-  app.add_option_function<std::string>(
-         "--backend", [&](const std::string& name) { options.backend = backend_named(name); },
-         "All give the same plan (default: auto)")
-      ->check(CLI::IsMember(kBackends))
-      ->type_name("");
-  add_threads(app, options.threads);
-  add_number(app, "--seed", options.seed, 0, UINT64_MAX,
-             "Break ties in a repeatable random order instead of by node name");
-}
-
-CLI::App* add_place(CLI::App& root, PlaceCommand& command) {
-  CLI::App& app = *root.add_subcommand("place", "Say where each pending pod goes, or why it fits nowhere");
-  add_inputs(app, command.inputs, "YAML, JSON or stream");
+void describe(CLI::App& app, PlaceCommand& command) {
+  add_planning_options(app, command, {"table", "json", "csv", "bindings", "proto"});
   add_config(app, command.config);
-  app.add_option("--scheduler-name", command.scheduler_name,
-                 "Place the pods with this schedulerName (default: default-scheduler)")
-      ->type_name("NAME");
-  add_format(app, command.format, {"table", "json", "csv", "bindings", "proto"});
-  add_engine_options(app, command.options);
-  app.add_flag_callback(
-      "--no-preemption", [&] { command.options.preemption = Preemption::kOff; }, "Never evict a pod to make room");
+  add_no_preemption(app, command.options);
   app.add_flag("--verify", command.verify, "Check the plan against every hard rule, independently of the engine");
+  add_repeatable(app, "--drain", command.drain, "NODE|SELECTOR", "Take these nodes away, and place their pods again");
+  app.add_option("--report", command.report, "Also write the plan as one HTML page")->type_name("FILE");
   app.footer(R"(Examples:
   stowage place nodes.yaml manifests/
-  kubectl get nodes,pods,rs,sts,rc,svc,ns,pdb,pvc,pv,sc,csinodes -A -o json | stowage place - -o csv
+  stowage snapshot | stowage place - -o csv
+  stowage place cluster.json --drain topology.kubernetes.io/zone=b
+  stowage place cluster.json --report plan.html
 
 Exit status: 0 if every pod is placed, 1 if some are not, 2 for bad input, 3 for any other failure.)");
-  return &app;
 }
 
-CLI::App* add_convert(CLI::App& root, ConvertCommand& command) {
-  CLI::App& app = *root.add_subcommand("convert", "Write Kubernetes files as a Protobuf stream file");
+void describe(CLI::App& app, ExplainCommand& command) {
+  app.add_option("--pod", command.pod, "A pending or running pod, or a workload")
+      ->required()
+      ->type_name("NAMESPACE/NAME");
+  app.add_flag("--all", command.lists_all, "List every node that refuses it, not just the nearest misses");
+  add_planning_options(app, command);
+  add_config(app, command.config);
+  add_no_preemption(app, command.options);
+  app.footer("Example:\n  stowage explain cluster.json --pod shop/frontend-2");
+}
+
+void describe(CLI::App& app, CapacityCommand& command) {
+  add_repeatable(app, "--workload", command.workloads, "FILE", "Pods or workloads, which together are one copy")
+      ->required();
+  add_planning_options(app, command);
+  add_config(app, command.config);
+  add_no_preemption(app, command.options);
+  app.footer("Example:\n  stowage capacity cluster.json --workload web.yaml --workload db.yaml");
+}
+
+void describe(CLI::App& app, SizeCommand& command) {
+  add_repeatable(app, "--node-template", command.templates, "FILE", "A Node, or several to be added in turn")
+      ->required();
+  add_planning_options(app, command);
+  add_config(app, command.config);
+  app.footer(R"(Example:
+  kubectl get node worker-1 -o yaml > worker.yaml
+  stowage size cluster.json new-manifests/ --node-template worker.yaml)");
+}
+
+void describe(CLI::App& app, CompareCommand& command) {
+  add_repeatable(app, "--config", command.configs, "FILE|default",
+                 "A KubeSchedulerConfiguration. A single one is compared with the default")
+      ->required();
+  add_planning_options(app, command);
+  add_no_preemption(app, command.options);
+  app.footer("Example:\n  stowage compare cluster.json --config default --config bin-packing.yaml");
+}
+
+void describe(CLI::App& app, ConvertCommand& command) {
   add_inputs(app, command.inputs, "YAML or JSON");
   add_config(app, command.config);
   app.footer("Example:\n  stowage convert cluster.json > cluster.pb");
-  return &app;
 }
 
-CLI::App* add_serve(CLI::App& root, ServeCommand& command) {
-  CLI::App& app = *root.add_subcommand("serve", "Keep a cluster in memory, and place pods for another scheduler");
+void describe(CLI::App& app, ServeCommand& command) {
   const auto add_file = [&](const std::string& flag, std::string& path, const std::string& description) {
     return app.add_option(flag, path, description)->type_name("FILE");
   };
@@ -125,19 +95,9 @@ CLI::App* add_serve(CLI::App& root, ServeCommand& command) {
   app.footer(R"(Examples:
   stowage serve --listen unix:/run/stowage.sock --metrics 127.0.0.1:9411
   stowage convert cluster.json | stowage serve --stdio > replies.pb)");
-  return &app;
 }
 
-template <class Command>
-void add_cluster_options(CLI::App& app, Command& command) {
-  app.add_option("--kubeconfig", command.kubeconfig,
-                 "Default: KUBECONFIG, ~/.kube/config, or the pod's service account")
-      ->type_name("FILE");
-  app.add_option("--context", command.context, "Default: the kubeconfig's current one")->type_name("NAME");
-}
-
-CLI::App* add_kube(CLI::App& root, KubeCommand& command) {
-  CLI::App& app = *root.add_subcommand("kube", "Run as a scheduler on a cluster, and bind its pods");
+void describe(CLI::App& app, KubeCommand& command) {
   add_cluster_options(app, command);
   app.add_option("--scheduler-name", command.scheduler_name, "The schedulerName of its pods (default: stowage)")
       ->type_name("NAME");
@@ -154,34 +114,28 @@ CLI::App* add_kube(CLI::App& root, KubeCommand& command) {
   app.footer(R"(Examples:
   stowage kube --dry-run
   stowage kube --context staging --http 127.0.0.1:9412)");
-  return &app;
 }
 
-CLI::App* add_snapshot(CLI::App& root, SnapshotCommand& command) {
-  CLI::App& app = *root.add_subcommand("snapshot", "Write a cluster's scheduling state, and no secrets, to one file");
+void describe(CLI::App& app, SnapshotCommand& command) {
   app.add_option("file", command.path, "Default: standard output")->type_name("FILE");
   add_cluster_options(app, command);
   app.footer(R"(Examples:
   stowage snapshot cluster.json && stowage place cluster.json
   stowage snapshot | stowage place - --scheduler-name stowage)");
-  return &app;
 }
 
 std::string workload_list() { return fmt::format("Workloads:\n  {}", fmt::join(bench::workload_names(), " ")); }
 
-CLI::App* add_generate(CLI::App& root, GenerateCommand& command) {
-  CLI::App& app = *root.add_subcommand("generate", "Write a benchmark workload as Kubernetes objects");
+void describe(CLI::App& app, GenerateCommand& command) {
   app.add_option("workload", command.workload, "One of those below")
       ->required()
       ->check(CLI::IsMember(bench::workload_names()).description(""))
       ->type_name("NAME");
   add_size(app, command.size);
   app.footer(workload_list() + "\n\nExample:\n  stowage generate fleet --nodes 1000 --pods 5000 > fleet.json");
-  return &app;
 }
 
-CLI::App* add_bench(CLI::App& root, BenchCommand& command) {
-  CLI::App& app = *root.add_subcommand("bench", "Measure placement throughput");
+void describe(CLI::App& app, BenchCommand& command) {
   app.add_option("input", command.inputs, "Workloads, or files or folders that each hold a cluster (default: a suite)")
       ->type_name("NAME|FILE");
   add_size(app, command.size);
@@ -204,39 +158,53 @@ Examples:
   stowage bench
   stowage bench fleet one-class --nodes 1000000 --pods 1000000 --repeat 3
   stowage bench my-cluster.json --backend cpu,reference -o json)");
-  return &app;
+}
+
+void add_completion(CLI::App& root) {
+  CLI::App& app = *root.add_subcommand("completion", "Write a script that completes commands and flags in a shell");
+  const auto write = [&root](const std::string& shell) {
+    std::vector<CommandWords> commands;
+    for (const CLI::App* each : root.get_subcommands({})) commands.push_back(words_of(*each));
+    io::write_file("-", [&](io::Output& out) { out.print("{}", completion_script(shell, commands)); });
+  };
+  one_of({"bash", "zsh", "fish"}, app.add_option_function<std::string>("shell", write)->required());
+  app.footer("Examples:\n  source <(stowage completion bash)\n  stowage completion fish | source");
+}
+
+template <class Command>
+void add(CLI::App& root, const std::string& name, const std::string& description, ExitStatus& status) {
+  const auto command = std::make_shared<Command>();
+  CLI::App& app = *root.add_subcommand(name, description);
+  describe(app, *command);
+  app.final_callback([command, &status] { status = command->run(); });
 }
 
 int run(int argc, char** argv) {
   CLI::App app("stowage makes kube-scheduler's placement decisions, in bulk.", "stowage");
-  app.set_version_flag("--version", "stowage " STOWAGE_VERSION);
+  app.set_version_flag("--version", "stowage " STOWAGE_VERSION "\nbackends: " STOWAGE_BACKENDS);
   app.require_subcommand(0, 1);
-  PlaceCommand place;
-  const CLI::App* place_app = add_place(app, place);
-  ServeCommand serve;
-  const CLI::App* serve_app = add_serve(app, serve);
-  KubeCommand kube;
-  const CLI::App* kube_app = add_kube(app, kube);
-  SnapshotCommand snapshot;
-  const CLI::App* snapshot_app = add_snapshot(app, snapshot);
-  ConvertCommand convert;
-  const CLI::App* convert_app = add_convert(app, convert);
-  GenerateCommand generate;
-  const CLI::App* generate_app = add_generate(app, generate);
-  BenchCommand bench;
-  const CLI::App* bench_app = add_bench(app, bench);
+  ExitStatus status = kSuccess;
+  add<PlaceCommand>(app, "place", "Say where each pending pod goes, or why it fits nowhere", status);
+  add<ExplainCommand>(app, "explain", "Say why a pod is pending, or why it goes to its node", status);
+  add<CapacityCommand>(app, "capacity", "Count how many more copies of a workload fit", status);
+  add<SizeCommand>(app, "size", "Count the nodes that must be added for every pod to fit", status);
+  add<CompareCommand>(app, "compare", "Compare scheduler configurations on one cluster", status);
+  add<KubeCommand>(app, "kube", "Run as a scheduler on a cluster, and bind its pods", status);
+  add<SnapshotCommand>(app, "snapshot", "Write a cluster's scheduling state, and no secrets, to one file", status);
+  add<ServeCommand>(app, "serve", "Keep a cluster in memory, and place pods for another scheduler", status);
+  add<ConvertCommand>(app, "convert", "Write Kubernetes files as a Protobuf stream file", status);
+  add<GenerateCommand>(app, "generate", "Write a benchmark workload as Kubernetes objects", status);
+  add<BenchCommand>(app, "bench", "Measure placement throughput", status);
+  add_completion(app);
+  app.footer(
+      "Each has its own --help, with examples. To begin:\n  stowage snapshot cluster.json && stowage place "
+      "cluster.json");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kSuccess : kBadInput;
   }
-  if (place_app->parsed()) return place.run();
-  if (serve_app->parsed()) return serve.run();
-  if (kube_app->parsed()) return kube.run();
-  if (snapshot_app->parsed()) return snapshot.run();
-  if (convert_app->parsed()) return convert.run();
-  if (generate_app->parsed()) return generate.run();
-  if (bench_app->parsed()) return bench.run();
+  if (!app.get_subcommands().empty()) return status;
   std::fputs(app.help().c_str(), stderr);
   return kBadInput;
 }
@@ -246,6 +214,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace stowage::cli;
+  std::signal(SIGXFSZ, SIG_IGN);  // The write then fails, and is reported.
   try {
     return run(argc, argv);
   } catch (const stowage::InputError& error) {

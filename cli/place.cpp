@@ -7,6 +7,8 @@
 #include "io/input.h"
 #include "io/plan_writers.h"
 #include "io/stream/stream_file.h"
+#include "whatif/answers.h"
+#include "whatif/html_report.h"
 
 namespace stowage::cli {
 namespace {
@@ -52,29 +54,52 @@ bool passes_verification(const host::Placement& placement) {
 
 }  // namespace
 
+io::Input PlanningCommand::read(Warnings& warnings) const {
+  io::Input input = io::read_input(inputs, io::read_profiles(config, warnings), warnings);
+  io::rename_only_profile(input.profiles, scheduler_name);
+  if (input.cluster.nodes.empty())
+    warnings.add("the input has no nodes; `kubectl get nodes -o yaml` writes a cluster's");
+  return input;
+}
+
 ExitStatus PlaceCommand::run() const {
   if (format == "proto") require_binary_output();
   const auto start = std::chrono::steady_clock::now();
   Warnings warnings;
-  auto [cluster, profiles] = io::read_input(inputs, io::read_profiles(config, warnings), warnings);
-  io::rename_only_profile(profiles, scheduler_name);
+  auto [cluster, profiles] = read(warnings);
   const std::chrono::duration<double> read_time = std::chrono::steady_clock::now() - start;
 
+  std::optional<whatif::Drain> draining;
+  if (!drain.empty()) draining.emplace(cluster, drain, warnings);
   const host::Placement placement = place_with_progress(cluster, profiles, options, warnings);
-  if (cluster.nodes.empty()) warnings.add("the input has no nodes; `kubectl get nodes -o yaml` writes a cluster's");
+  const whatif::DrainAnswer drained = draining ? draining->answer(placement) : whatif::DrainAnswer();
+  for (const whatif::DrainAnswer::Budget& budget : drained.budgets) {
+    if (!budget.obstacle.empty() && format != "table")
+      warnings.add("these disruption budgets would block the drain", budget.name);
+  }
   if (format == "bindings") warn_of_what_cannot_be_bound(placement, warnings);
   print_warnings(warnings);
   if (verify && !passes_verification(placement)) return kFailure;
 
+  io::PlanReport plan{placement, warnings, read_time.count()};
+  if (draining) plan.further_members.emplace_back("drain", io::Json::object(whatif::members_of(drained)));
+  if (!report.empty()) {
+    io::write_file(
+        report, [&](io::Output& out) { whatif::write_html_report(plan, draining ? headline_of(drained) : "", out); });
+  }
   const auto write = format == "json"       ? io::write_json
                      : format == "csv"      ? io::write_csv
                      : format == "bindings" ? io::write_bindings
                      : format == "proto"    ? io::write_replies
                                             : io::write_table;
-  io::Output out(stdout);
-  write({placement, warnings, read_time.count()}, out);
-  out.flush();
-  return placement.plan.placed_count() == placement.plan.size() ? kSuccess : kSomePodsUnplaced;
+  if (report != "-") {
+    io::write_file("-", [&](io::Output& out) {
+      draining&& format == "table" ? whatif::write_table(drained, placement, out) : write(plan, out);
+    });
+  }
+  const bool is_clean =
+      placement.plan.placed_count() == placement.plan.size() && drained.stranded() + drained.blocking_budgets() == 0;
+  return is_clean ? kSuccess : kSomePodsUnplaced;
 }
 
 }  // namespace stowage::cli

@@ -6,7 +6,11 @@
 
 namespace stowage::host {
 
-static void add_booking_caveats(const Backlog& backlog, const PolicyOutcome& outcome, Warnings& warnings) {
+static void add_policy_caveats(const Backlog& backlog, const PolicyOutcome& outcome, Warnings& warnings) {
+  for (const PolicyReport::Resource& unit : outcome.report.queues.front().resources) {
+    if (unit.entitlement == 0.0)
+      warnings.add("the pool has none of these units; see poolSelector and units", unit.name);
+  }
   for (const Booking& booking : outcome.bookings) {
     const bool depends_on_others = std::ranges::any_of(booking.seats, [&](const auto& seat) {
       const QueueEntry& entry = backlog.entry_of(seat.first);
@@ -64,7 +68,7 @@ void add_pod_caveats(const Backlog& backlog, const Plan& plan, Warnings& warning
           "default class is applied");
     }
   }
-  if (plan.policy_outcome) add_booking_caveats(backlog, *plan.policy_outcome, warnings);
+  if (plan.policy_outcome) add_policy_caveats(backlog, *plan.policy_outcome, warnings);
   for (const PodIndex pod : plan.ousted())
     warnings.add("these pods are placed, and then evicted for others", backlog.qualified_name(pod));
   std::set<std::string_view> undefined;

@@ -22,7 +22,8 @@ class Placer {
     const auto start = std::chrono::steady_clock::now();
     {
       const kernels::PhaseClock::Scope scope(clock_, kernels::Phase::kClassing, "stowage::queue");
-      result_.backlog = std::make_unique<Backlog>(cluster, profiles, warnings_, options_.preemption);
+      result_.backlog =
+          std::make_unique<Backlog>(cluster, profiles, warnings_, options_.preemption, options_.further_pods);
     }
     if (options_.backend == BackendKind::kReference) {
       const kernels::PhaseClock::Scope scope(clock_, kernels::Phase::kMerge, "stowage::reference");

@@ -97,6 +97,8 @@ void Field::allow_only(std::initializer_list<std::string_view> keys) const {
 }
 
 void Field::fail(std::string problem) const {
+  if (kind() == Kind::kScalar && element_->text.find("{{") != std::string_view::npos)
+    problem += "; if this is a Helm template, render it first";
   throw FieldError{element_, std::string(missing_key_), std::move(problem)};
 }
 

@@ -162,6 +162,8 @@ void ObjectReader::read(Field object, ListType implied) {
       if (setting_ == Setting::kFolder && !(is_mapping && (object["metadata"] || object["items"]))) {
         return warnings_.add("these files hold something other than Kubernetes objects, which is skipped", source_);
       }
+      if (is_mapping && object["items"])
+        object["kind"].fail("is required; kubectl writes it after the items, so is the file cut short?");
       if (is_mapping) object["kind"].fail("is required");
       object.fail("is plain text, not a Kubernetes object; kubectl get needs -o yaml or -o json");
     }

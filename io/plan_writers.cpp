@@ -46,6 +46,27 @@ void for_each_stretch(const host::Placement& placement, Visit visit) {
   for_each_decision(placement, visit, true);
 }
 
+/// Members of a decision, each after a comma.
+std::string errands_json(const Errands& errands) {
+  std::string members = errands.victims.empty() ? "" : ", \"victims\": " + Json(errands.victims).text();
+  if (errands.claims.empty()) return members;
+  std::vector<std::string> claims;
+  for (const ClaimBinding& each : errands.claims) {
+    claims.push_back(fmt::format("{{\"claim\": {}{}}}", json_string(each.claim),
+                                 each.volume.empty() ? "" : ", \"volume\": " + json_string(each.volume)));
+  }
+  return members + fmt::format(", \"claims\": [{}]", fmt::join(claims, ", "));
+}
+
+std::string csv_cell(std::string_view text) {
+  // A spreadsheet would run a cell that starts like a formula.
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return cell.find_first_of("\",\r\n") == std::string::npos ? cell : '"' + cell + '"';
+}
+
+}  // namespace
+
 void write_errands(const host::Placement& placement, Output& out) {
   const Backlog& backlog = *placement.backlog;
   Rows victims;
@@ -64,69 +85,43 @@ void write_errands(const host::Placement& placement, Output& out) {
   write_columns({"CLAIM", "VOLUME"}, claims, out);
 }
 
-std::string json_list(const std::vector<std::string>& texts) {
-  std::vector<std::string> strings;
-  std::ranges::transform(texts, std::back_inserter(strings), json_string);
-  return fmt::format("[{}]", fmt::join(strings, ", "));
-}
-
-/// Members of a decision, each after a comma.
-std::string errands_json(const Errands& errands) {
-  std::string members = errands.victims.empty() ? "" : ", \"victims\": " + json_list(errands.victims);
-  if (errands.claims.empty()) return members;
-  std::vector<std::string> claims;
-  for (const ClaimBinding& each : errands.claims) {
-    claims.push_back(fmt::format("{{\"claim\": {}{}}}", json_string(each.claim),
-                                 each.volume.empty() ? "" : ", \"volume\": " + json_string(each.volume)));
-  }
-  return members + fmt::format(", \"claims\": [{}]", fmt::join(claims, ", "));
-}
-
-void write_unplaced(const host::Placement& placement, Output& out) {
-  struct Stretch {
-    Decision first;
-    std::uint32_t count = 1;
-  };
-  struct Group {
-    std::string_view reason;
-    std::size_t pods = 0;
-    std::vector<Stretch> stretches;
-  };
-  std::vector<Group> groups;
+std::vector<UnplacedGroup> group_unplaced(const host::Placement& placement) {
+  std::vector<UnplacedGroup> groups;
   absl::flat_hash_map<std::string_view, std::size_t> group_by_reason;
   for_each_stretch(placement, [&](const Decision& decision) {
     if (decision.reason == nullptr) return;
     const auto [index, is_new] = group_by_reason.try_emplace(*decision.reason, groups.size());
-    Group& group = is_new ? groups.emplace_back(Group{*decision.reason}) : groups[index->second];
-    Stretch* last = is_new ? nullptr : &group.stretches.back();
-    if (last != nullptr && &last->first.entry == &decision.entry && decision.entry.first_ordinal &&
-        last->first.replica + last->count == decision.replica) {
+    UnplacedGroup& group = is_new ? groups.emplace_back(UnplacedGroup{*decision.reason}) : groups[index->second];
+    UnplacedGroup::Stretch* last = is_new ? nullptr : &group.stretches.back();
+    if (last != nullptr && last->entry == &decision.entry && decision.entry.first_ordinal &&
+        last->first + last->count == decision.replica) {
       last->count += decision.count;
     } else {
-      group.stretches.push_back({decision, decision.count});
+      group.stretches.push_back({&decision.entry, decision.replica, decision.count});
     }
     group.pods += decision.count;
   });
+  std::ranges::stable_sort(groups, std::greater(), &UnplacedGroup::pods);
+  return groups;
+}
 
-  std::ranges::stable_sort(groups, std::greater(), &Group::pods);
-  for (const Group& group : groups) {
-    out.print("Not placed, {}: {}\n", counted(group.pods, "pod"), group.reason);
-    for (const auto& [first, count] : group.stretches) {
-      out.print("  {}{}\n", first.qualified_name(),
-                count > 1 ? " to " + first.entry.name(first.replica + count - 1, first.nodes) : "");
-    }
+std::string UnplacedGroup::Stretch::describe(const std::vector<Node>& nodes) const {
+  return entry->qualified_name(first, nodes) + (count > 1 ? " to " + entry->name(first + count - 1, nodes) : "");
+}
+
+void write_unplaced(const host::Placement& placement, std::string_view heading, Output& out) {
+  for (const UnplacedGroup& group : group_unplaced(placement)) {
+    out.print("{}, {}: {}\n", heading, counted(group.pods, "pod"), group.reason);
+    for (const auto& stretch : group.stretches) out.print("  {}\n", stretch.describe(placement.backlog->nodes()));
     out.print("\n");
   }
 }
 
-std::string csv_cell(std::string_view text) {
-  // A spreadsheet would run a cell that starts like a formula.
-  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return cell.find_first_of("\",\r\n") == std::string::npos ? cell : '"' + cell + '"';
+Json json_of(const Warnings& warnings) {
+  return Json::list(warnings.list(), [](const Warning& each) {
+    return Json::object({{"message", each.message}, {"subjects", each.subjects}});
+  });
 }
-
-}  // namespace
 
 void write_table(const PlanReport& report, Output& out) {
   const host::Placement& placement = report.placement;
@@ -143,7 +138,7 @@ void write_table(const PlanReport& report, Output& out) {
     out.print("\n");
   }
   write_errands(placement, out);
-  write_unplaced(placement, out);
+  write_unplaced(placement, "Not placed", out);
   if (plan.policy_outcome) write_policy_tables(plan.policy_outcome->report, out);
   std::vector<bool> is_used(placement.backlog->nodes().size());
   for (PodIndex pod = 0; (pod = plan.next_placed(pod, plan.size())) < plan.size(); ++pod)
@@ -168,14 +163,9 @@ void write_json(const PlanReport& report, Output& out) {
 
   out.print("],\n");
   if (placement.plan.policy_outcome) write_policy_members(placement.plan.policy_outcome->report, out);
-  out.print(" \"warnings\": [");
-  separator = "";
-  for (const auto& [message, subjects] : report.warnings.list()) {
-    out.print("{}\n  {{\"message\": {}, \"subjects\": {}}}", std::exchange(separator, ","), json_string(message),
-              json_list(subjects));
-  }
-
-  out.print("],\n \"summary\": {{\"backend\": \"{}\", \"nodes\": {}, \"pods\": {}, \"placed\": {}, \"classes\": {},\n",
+  for (const auto& [key, value] : report.further_members) out.print(" \"{}\": {},\n", key, value.text());
+  out.print(" \"warnings\": {},\n", json_of(report.warnings).text());
+  out.print(" \"summary\": {{\"backend\": \"{}\", \"nodes\": {}, \"pods\": {}, \"placed\": {}, \"classes\": {},\n",
             name_of(placement.backend), placement.backlog->nodes().size(), placement.plan.size(),
             placement.plan.placed_count(), placement.classes);
   out.print("             \"seconds\": {{\"read\": {:.6f}, \"schedule\": {:.6f}}}}}}}\n", report.read_seconds,

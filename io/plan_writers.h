@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/place.h"
-#include "io/output.h"
+#include "io/json_value.h"
 
 namespace stowage::io {
 
@@ -10,7 +10,30 @@ struct PlanReport {
   const host::Placement& placement;
   const Warnings& warnings;
   double read_seconds = 0;
+  Json::Members further_members;  ///< For the JSON form.
 };
+
+/// The pods that are not placed for one reason.
+struct UnplacedGroup {
+  struct Stretch {
+    const QueueEntry* entry = nullptr;
+    std::uint32_t first = 0;
+    std::uint32_t count = 1;
+
+    std::string describe(const std::vector<Node>& nodes) const;
+  };
+
+  std::string_view reason;
+  std::size_t pods = 0;
+  std::vector<Stretch> stretches;
+};
+
+/// The largest first.
+std::vector<UnplacedGroup> group_unplaced(const host::Placement& placement);
+void write_unplaced(const host::Placement& placement, std::string_view heading, Output& out);
+/// The victims and the claims.
+void write_errands(const host::Placement& placement, Output& out);
+Json json_of(const Warnings& warnings);
 
 /// For people: the placed pods, then the others grouped by reason, then a summary.
 void write_table(const PlanReport& report, Output& out);

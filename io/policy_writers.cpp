@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/policy/wording.h"
+#include "model/resources.h"
 
 namespace stowage::io {
 namespace {

@@ -16,6 +16,10 @@
 namespace stowage::io {
 namespace {
 
+/// Dumps of clusters expand up to about 100 times, and gzip can reach 1,000. Small files may expand freely.
+constexpr std::size_t kMostExpansion = 500;
+constexpr std::size_t kLargeSourceBytes = 128 << 20;
+
 /// JSON is YAML too, but has a far faster parser. Flow-style YAML also starts with a bracket, though not with a quoted
 /// key, and JSON documents may be joined with `---`.
 bool is_json(std::string_view text) {
@@ -27,7 +31,7 @@ bool is_json(std::string_view text) {
 
 }  // namespace
 
-Source load(const std::string& path) {
+Source load(const std::string& path) try {
   Source source{.name = path == "-" ? "standard input" : path};
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(
       path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rb"), gzclose);
@@ -46,6 +50,11 @@ Source load(const std::string& path) {
   for (int got = kChunk; got > 0;) {
     const std::size_t size = source.text.size();
     check_size(size);
+    if (size > kLargeSourceBytes && gzdirect(file.get()) == 0 && gzoffset(file.get()) >= 0 &&
+        size / kMostExpansion > static_cast<std::size_t>(gzoffset(file.get()))) {
+      throw InputError(
+          fmt::format("{}: is past the limit of {} times its compressed size", source.name, kMostExpansion));
+    }
     source.text.resize(size + kChunk);
     got = gzread(file.get(), source.text.data() + size, kChunk);
     source.text.resize(size + std::max(got, 0));
@@ -55,6 +64,8 @@ Source load(const std::string& path) {
   if (status == Z_ERRNO) throw InputError(fmt::format("{}: {}", source.name, std::strerror(errno)));
   if (status != Z_OK) throw InputError(fmt::format("{}: the gzip data is cut short or damaged", source.name));
   return source;
+} catch (const std::bad_alloc&) {
+  throw InputError(fmt::format("{}: is too large for the memory at hand", path == "-" ? "standard input" : path));
 }
 
 void for_each_document(Source& source, const ObjectVisitor& visit) {

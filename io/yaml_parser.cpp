@@ -18,6 +18,8 @@ using Kind = Element::Kind;
 
 /// Aliases may stand for this many values in all, which a few nested ones can otherwise exceed without end.
 constexpr std::size_t kMostAliasedValues = 20'000'000;
+/// A long text counts as several.
+constexpr std::size_t kBytesOfAValue = 32;
 
 std::string_view view_of(const yaml_char_t* text, std::size_t length) {
   return {reinterpret_cast<const char*>(text), length};
@@ -120,6 +122,7 @@ class YamlParser {
     const std::string_view text = view_of(event_.data.scalar.value, event_.data.scalar.length);
     auto* copy = static_cast<char*>(texts_.allocate(text.size() + 1, 1));
     element.text = {copy, text.copy(copy, text.size())};
+    values_ += text.size() / kBytesOfAValue;
     const bool looks_null = text.empty() || text == "~" || text == "null" || text == "Null" || text == "NULL";
     const bool is_null = event_.data.scalar.plain_implicit != 0 && looks_null;
     element.kind = is_null ? Kind::kNull : Kind::kScalar;

@@ -166,7 +166,7 @@ const LabelSelector* QueueEntry::selector_of(const SpreadConstraint& constraint)
 }
 
 Backlog::Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, Warnings& warnings,
-                 Preemption preemption)
+                 Preemption preemption, std::span<const Replicas> further)
     : cluster_(cluster), preemption_(preemption) {
   if (nodes().size() > kMostNodes) throw InputError(fmt::format("the input has more than {} nodes", kMostNodes));
   const SelectorOwners owners(cluster);
@@ -181,12 +181,13 @@ Backlog::Backlog(const Cluster& cluster, const std::vector<Profile>& profiles, W
     }
   }
   std::vector<Replicas> missing = missing_replicas(cluster, nodes(), derived_);
-  queue_.reserve(missing.size());
+  queue_.reserve(missing.size() + further.size());
   for (const Pod& pod : cluster.pods) {
     if (pod.finished) continue;
     builder.add({.pod = &pod, .owner_selector = pod.node_name.empty() ? owners.selector_of_owner(pod) : nullptr});
   }
   for (Replicas& replicas : missing) builder.add(std::move(replicas));
+  for (const Replicas& replicas : further) builder.add(replicas);
   builder.order_queue();
 }
 

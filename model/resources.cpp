@@ -1,6 +1,9 @@
 #include "model/resources.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
 
 namespace stowage {
 namespace {
@@ -22,6 +25,17 @@ bool is_scalar_resource(std::string_view name) {
 
 bool is_counted_in_bytes(std::string_view name) {
   return name == kMemory || name == kEphemeralStorage || name.starts_with("hugepages-");
+}
+
+std::string describe_amount(std::string_view resource, double amount) {
+  if (resource == kCpu) amount /= 1000;
+  std::string_view suffix;
+  for (const std::string_view larger : {"Ki", "Mi", "Gi", "Ti", "Pi", "Ei"}) {
+    if (!is_counted_in_bytes(resource) || amount < 1024) break;
+    amount /= 1024;
+    suffix = larger;
+  }
+  return fmt::format("{:.15g}{}", std::round(amount * 1000) / 1000, suffix);
 }
 
 std::int64_t Resources::amount(std::string_view name) const {

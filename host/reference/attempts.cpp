@@ -141,9 +141,7 @@ bool Attempts::try_to_place(PodIndex index, const GangDomain& domain, bool may_p
     const Attempt attempt = attempt_for(index, pod, domain);
     const Ranking ranking = decide(attempt, index, nominated);
     if (!ranking.reason) {
-      state.place(index, ranking.best.front().node);
-      plan.place(index, ranking.best.front().node);
-      if (policy) policy->place(policy->account_of(attempt.entry), ranking.best.front().node);
+      place(index, ranking.best.front().node);
       return true;
     }
     plan.refuse(index, plan.add_reason(*ranking.reason));
@@ -163,6 +161,22 @@ bool Attempts::try_to_place(PodIndex index, const GangDomain& domain, bool may_p
     plan.refuse(index, plan.add_reason(*rank(index, domain).reason));
   }
   return false;
+}
+
+void Attempts::replay(const Plan& other, std::size_t steps) {
+  for (const Plan::Step& step : std::span(other.steps()).first(steps)) {
+    if (step.kind == Plan::Step::Kind::kPlace) {
+      place(step.pod, step.node);
+    } else {
+      remove(*state.victim_of(step, other), step.pod);
+    }
+  }
+}
+
+void Attempts::place(PodIndex pod, NodeIndex node) {
+  state.place(pod, node);
+  plan.place(pod, node);
+  if (policy) policy->place(policy->account_of(state.backlog.entry_of(pod)), node);
 }
 
 void Attempts::remove(const Occupant& victim, PodIndex preemptor) {

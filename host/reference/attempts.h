@@ -32,6 +32,12 @@ class Attempts {
   }
   std::optional<NodeIndex> find_node(const std::string& name) const;
 
+  /// `pod` is the queued one, spelt out.
+  Attempt attempt_for(PodIndex index, const Pod& pod, const GangDomain& domain) const;
+  const std::vector<NodeIndex>& tie_order() const { return tie_order_; }
+  /// Makes the first so many steps of a plan of this backlog, unchecked.
+  void replay(const Plan& other, std::size_t steps);
+
   Checkpoint checkpoint() const {
     return {state.nodes, state.policy_counts, plan.steps().size(), state.claims.changes().size()};
   }
@@ -42,10 +48,10 @@ class Attempts {
   std::optional<PolicyRun> policy;  ///< For grants and bookings, which have one definition.
 
  private:
-  Attempt attempt_for(PodIndex index, const Pod& pod, const GangDomain& domain) const;
   Ranking decide(const Attempt& attempt, PodIndex pod, std::optional<NodeIndex> nominated);
   std::optional<Explanation> find_hold(const Attempt& attempt);
   Ranking by_turn(const Attempt& attempt, const std::vector<const NodeState*>& feasible) const;
+  void place(PodIndex pod, NodeIndex node);
   void remove(const Occupant& victim, PodIndex preemptor);
 
   std::vector<NodeIndex> tie_order_;

@@ -188,14 +188,19 @@ std::vector<Objection> Filters::volume_objections(Plugin plugin, const NodeState
   return reasons;
 }
 
+std::optional<std::int64_t> Filters::skew_on(const NodeState& node, const HardSpread& spread) const {
+  const std::string* value = node.label(spread.constraint->topology_key);
+  if (value == nullptr) return std::nullopt;
+  const LabelSelector* selector = attempt_.entry.selector_of(*spread.constraint);
+  const int self = selector != nullptr && selector->matches(attempt_.pod.labels) ? 1 : 0;
+  return (spread.counts.contains(*value) ? spread.counts.at(*value) : 0) + self - spread.floor;
+}
+
 std::optional<Refusal> Filters::spread_refusal(const NodeState& node) const {
-  for (const auto& [constraint, counts, floor] : spread_) {
-    const std::string* value = node.label(constraint->topology_key);
-    if (value == nullptr) return Refusal::kSpreadKeyMissing;
-    const LabelSelector* selector = attempt_.entry.selector_of(*constraint);
-    const int self = selector != nullptr && selector->matches(attempt_.pod.labels) ? 1 : 0;
-    const std::int64_t count = counts.contains(*value) ? counts.at(*value) : 0;
-    if (count + self - floor > constraint->max_skew) return Refusal::kSpreadSkew;
+  for (const HardSpread& spread : spread_) {
+    const std::optional<std::int64_t> skew = skew_on(node, spread);
+    if (!skew) return Refusal::kSpreadKeyMissing;
+    if (*skew > spread.constraint->max_skew) return Refusal::kSpreadSkew;
   }
   return std::nullopt;
 }

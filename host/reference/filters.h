@@ -19,6 +19,14 @@ struct Verdict {
 
 class Filters {
  public:
+  struct HardSpread {
+    const SpreadConstraint* constraint = nullptr;
+    std::map<std::string, std::int64_t> counts;
+    std::int64_t floor = 0;
+
+    void find_floor();
+  };
+
   /// The PreFilter stage: one look at the whole cluster.
   explicit Filters(const Attempt& attempt);
 
@@ -29,20 +37,16 @@ class Filters {
   std::vector<Objection> objections(Plugin plugin, const NodeState& node) const;
   std::optional<Refusal> anti_affinity_refusal(const NodeState& node) const;
 
+  const std::vector<HardSpread>& spreads() const { return spread_; }
+  /// By how many the node's domain would exceed the emptiest. Nothing if the node is in none.
+  std::optional<std::int64_t> skew_on(const NodeState& node, const HardSpread& spread) const;
+
   // These change a copy of a node for a trial. Each must be undone by the other before another node is judged.
   void add(const Occupant& occupant, NodeState& node);
   void remove(const Occupant& occupant, NodeState& node);
 
  private:
   using Counts = std::map<Domain, std::int64_t>;  ///< Has no zeros.
-
-  struct HardSpread {
-    const SpreadConstraint* constraint = nullptr;
-    std::map<std::string, std::int64_t> counts;
-    std::int64_t floor = 0;
-
-    void find_floor();
-  };
 
   Verdict first_objection(const NodeState& node, NodeIndex index) const;
   void count_spread(const SpreadConstraint& constraint);

@@ -79,6 +79,16 @@ void State::remove(const Occupant& occupant) {
   policy_counts.add(*occupant.pod, cluster.nodes[occupant.node], -1);
 }
 
+const Occupant* State::victim_of(const Plan::Step& step, const Plan& plan) const {
+  const Resident* evicted = step.kind == Plan::Step::Kind::kEvict ? &plan.evicted()[step.victim] : nullptr;
+  const std::vector<const Occupant*>& on_node = nodes[step.node].residents;
+  const auto found = std::ranges::find_if(on_node, [&](const Occupant* each) {
+    return evicted == nullptr ? each->queued == step.victim
+                              : !each->queued && each->pod == evicted->pod && each->name == evicted->name;
+  });
+  return found != on_node.end() ? *found : nullptr;
+}
+
 std::vector<const Occupant*> State::members_of(const Gang& gang) const {
   std::vector<const Occupant*> members;
   for (const NodeState& node : nodes) {

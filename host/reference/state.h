@@ -46,6 +46,9 @@ struct State {
   const Occupant& place(PodIndex pod, NodeIndex node);
   void remove(const Occupant& occupant);
 
+  /// Null if the step does not find it on its node.
+  const Occupant* victim_of(const Plan::Step& step, const Plan& plan) const;
+
   NodeIndex index_of(const NodeState& node) const { return static_cast<NodeIndex>(&node - nodes.data()); }
   std::vector<const Occupant*> members_of(const Gang& gang) const;
 

@@ -47,13 +47,9 @@ class PlanReplay {
                                         was_queued ? backlog_.qualified_name(step.victim) : evicted->qualified_name(),
                                         why));
     };
-    reference::NodeState& node = state_.nodes[step.node];
-    const auto found = std::ranges::find_if(node.residents, [&](const reference::Occupant* each) {
-      return was_queued ? each->queued == step.victim
-                        : !each->queued && each->pod == evicted->pod && each->name == evicted->name;
-    });
-    if (found == node.residents.end()) return object("it is not on that node");
-    const reference::Occupant& victim = **found;
+    const reference::Occupant* found = state_.victim_of(step, plan_);
+    if (found == nullptr) return object("it is not on that node");
+    const reference::Occupant& victim = *found;
     const QueueEntry& preemptor = backlog_.entry_of(step.pod);
     if (!preemptor.may_preempt || !backlog_.preempts()) object("the pod may not preempt");
     if (victim.priority >= preemptor.priority) object("its priority is not lower");

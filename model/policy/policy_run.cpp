@@ -202,19 +202,15 @@ bool PolicyRun::exceeds_grant(std::span<const Calendar::Member> members) const {
 bool PolicyRun::lend_again(const Plan& plan, absl::FunctionRef<bool(PodIndex)> has_feasible_node,
                            absl::FunctionRef<std::size_t(const Gang&)> count_alive) {
   if (!quotas_.has_rounds_left()) return false;
-  // What stands between a holder and the use of its idle slots, in rising order of hope.
-  enum class Obstacle { kNone, kNoNode, kGangOverGrant, kPodOverGrant };
-  std::vector<Obstacle> obstacles(policy_.queues().size());
+  Obstacles obstacles;
+  std::optional<QueueId> starving;
   absl::flat_hash_map<const Gang*, bool> is_over_grant;
   for (const QueueEntry& entry : backlog_.queue()) {
     const Account& account = account_of(entry);
     const QueueId holder = policy_.queues()[account.queue].holder;
     const PodIndex pod = plan.next_unplaced(entry.first, entry.end());
-    Obstacle& obstacle = obstacles[holder];
-    if (pod == entry.end() || entry.held_back != nullptr || has_forfeited(account) ||
-        obstacle == Obstacle::kPodOverGrant || (obstacle == Obstacle::kNone && !quotas_.leaves_idle(holder))) {
+    if (pod == entry.end() || entry.held_back != nullptr || has_forfeited(account) || !quotas_.leaves_idle(holder))
       continue;
-    }
     const bool awaits_gang = entry.gang != nullptr && count_alive(*entry.gang) < entry.gang->minimum;
     if (awaits_gang && !is_over_grant.contains(entry.gang)) {
       std::vector<Calendar::Member> members = waiting_members(*entry.gang, plan);
@@ -223,20 +219,30 @@ bool PolicyRun::lend_again(const Plan& plan, absl::FunctionRef<bool(PodIndex)> h
     }
     const bool wants_more = (awaits_gang ? is_over_grant[entry.gang] : lacks_only_grant(account)) &&
                             may_ever_start(entry, pod) && has_feasible_node(pod);
-    obstacle = std::max(obstacle, !wants_more   ? Obstacle::kNoNode
-                                  : awaits_gang ? Obstacle::kGangOverGrant
-                                                : Obstacle::kPodOverGrant);
-  }
-  // A gang gives up only once the others' slots have proved too few for it.
-  const bool lends = std::ranges::any_of(std::array{Obstacle::kNoNode, Obstacle::kGangOverGrant}, [&](Obstacle worst) {
-    std::vector<QueueId> holders;
-    for (QueueId id = 0; id < obstacles.size(); ++id) {
-      if (obstacles[id] != Obstacle::kNone && obstacles[id] <= worst) holders.push_back(id);
+    if (wants_more && !starving && policy_.queues()[holder].borrows && quotas_.uses_nothing(holder)) starving = holder;
+    for (const Line& line : account.shared) {
+      if (line.cap->rule != nullptr) continue;
+      Obstacle& obstacle = obstacles[{holder, line.cap->resource}];
+      if (wants_more) obstacle = std::max(obstacle, awaits_gang ? Obstacle::kGangOverGrant : Obstacle::kPodOverGrant);
     }
-    return !holders.empty() && quotas_.lend_what_is_left_by(holders);
-  });
+  }
+  const bool lends = lend_past(obstacles, starving);
   version_ += lends ? 1 : 0;
   return lends;
+}
+
+/// A gang gives up only once the others' slots have proved too few for it. If borrowers would otherwise wait for each
+/// other's slots for ever, the first that has nothing running gets them.
+bool PolicyRun::lend_past(const Obstacles& obstacles, std::optional<QueueId> starving) {
+  const auto lend = [&](Obstacle worst, std::optional<QueueId> spared) {
+    std::vector<Quotas::Holding> holdings;
+    for (const auto& [holding, obstacle] : obstacles) {
+      if (obstacle <= worst && holding.first != spared) holdings.push_back(holding);
+    }
+    return !holdings.empty() && quotas_.lend_what_is_left(holdings);
+  };
+  return lend(Obstacle::kNoNode, {}) || lend(Obstacle::kGangOverGrant, {}) ||
+         (starving && lend(Obstacle::kPodOverGrant, starving));
 }
 
 void PolicyRun::finish(Plan& plan) {

@@ -28,7 +28,7 @@ class PolicyRun {
   /// The same, for bookings alone.
   std::optional<Explanation> explain_booked_hold(const Account& account) const;
   /// Whether the pod may not be placed, since the rest of its queue's grant has been lent out.
-  bool has_forfeited(const Account& account) const { return quotas_.has_forfeited(account.queue); }
+  bool has_forfeited(const Account& account) const { return quotas_.has_forfeited(account); }
   Amount cap_on_grant(QueueId holder, std::string_view resource) { return accounts_.grant_cap(holder, resource).limit; }
   /// Null unless the pod's queue is round-robin.
   const Rotation* rotation_of(const Account& account) const { return rotations_[account.queue].get(); }
@@ -69,6 +69,11 @@ class PolicyRun {
   void finish(Plan& plan);
 
  private:
+  /// What stands between a holder and the use of its idle slots, in rising order of hope.
+  enum class Obstacle { kNoNode, kGangOverGrant, kPodOverGrant };
+  using Obstacles = std::map<Quotas::Holding, Obstacle>;
+
+  bool lend_past(const Obstacles& obstacles, std::optional<QueueId> starving);
   Time end_if_started_now(const Account& account) const {
     return end_of_run(kNotStarted, account.run_seconds, backlog_.now());
   }

@@ -5,7 +5,7 @@
 namespace stowage {
 
 Quotas::Quotas(const Policy& policy, const std::vector<Node>& nodes, Accounts& accounts, const Meters& meters)
-    : policy_(policy), accounts_(accounts), meters_(meters), has_forfeited_(policy.queues().size()) {
+    : policy_(policy), accounts_(accounts), meters_(meters) {
   if (!policy.has_quotas()) return;
   for (QueueId id = 0; id < policy.queues().size(); ++id) {
     if (policy.queues()[id].holder == id) holders_.push_back(id);
@@ -15,7 +15,8 @@ Quotas::Quotas(const Policy& policy, const std::vector<Node>& nodes, Accounts& a
     Amount total = 0;
     for (NodeIndex node = 0; node < nodes.size(); ++node)
       total += members == nullptr || (*members)[node] ? nodes[node].allocatable.amount(resource) : 0;
-    pools_.push_back({resource, unit, total / unit, std::vector<Amount>(policy.queues().size())});
+    pools_.push_back({resource, unit, total / unit, std::vector<Amount>(policy.queues().size()),
+                      std::vector<bool>(policy.queues().size())});
   }
 }
 
@@ -25,7 +26,7 @@ void Quotas::add_demand(const Account& account, std::int64_t pods) {
 }
 
 void Quotas::grant() {
-  for (Pool& pool : pools_) pool.awards = divide(pool, has_forfeited_);
+  for (Pool& pool : pools_) pool.awards = divide(pool);
   set_caps();
 }
 
@@ -39,18 +40,28 @@ bool Quotas::leaves_idle(QueueId holder) const {
                              [&](const Pool& pool) { return slots_used(pool, holder) < pool.awards[holder].grant; });
 }
 
-bool Quotas::lend_what_is_left_by(std::span<const QueueId> holders) {
-  std::vector<bool> has_forfeited = has_forfeited_;
-  for (const QueueId holder : holders) has_forfeited[holder] = true;
+bool Quotas::uses_nothing(QueueId holder) const {
+  return std::ranges::all_of(pools_, [&](const Pool& pool) { return slots_used(pool, holder) == 0; });
+}
+
+bool Quotas::has_forfeited(const Account& account) const {
+  return round_ > 1 && std::ranges::any_of(pools_, [&](const Pool& pool) {
+           return pool.is_forfeited[policy_.queues()[account.queue].holder] &&
+                  account.requests->amount(pool.resource) > 0;
+         });
+}
+
+bool Quotas::lend_what_is_left(std::span<const Holding> holdings) {
   std::vector<Pool> pools = pools_;
+  for (const auto& [holder, unit] : holdings)
+    std::ranges::find(pools, unit, &Pool::resource)->is_forfeited[holder] = true;
   bool gives_more = false;
   for (Pool& pool : pools) {
-    const std::vector<QuotaAward> before = std::exchange(pool.awards, divide(pool, has_forfeited));
-    for (const QueueId id : holders_) gives_more |= !has_forfeited[id] && pool.awards[id].grant > before[id].grant;
+    const std::vector<QuotaAward> before = std::exchange(pool.awards, divide(pool));
+    for (const QueueId id : holders_) gives_more |= !pool.is_forfeited[id] && pool.awards[id].grant > before[id].grant;
   }
   if (!gives_more) return false;
   pools_ = std::move(pools);
-  has_forfeited_ = std::move(has_forfeited);
   ++round_;
   set_caps();
   return true;
@@ -61,11 +72,11 @@ Amount Quotas::slots_used(const Pool& pool, QueueId holder) const {
   return pool.slots_for(meters_.used(line.cell(0)));
 }
 
-std::vector<QuotaAward> Quotas::divide(const Pool& pool, const std::vector<bool>& has_forfeited) const {
+std::vector<QuotaAward> Quotas::divide(const Pool& pool) const {
   std::vector<QuotaClaim> claims(pool.demands.size());
   for (const QueueId id : holders_) {
     const Amount used = slots_used(pool, id);
-    claims[id] = {has_forfeited[id] ? used : pool.slots_for(pool.demands[id]),
+    claims[id] = {pool.is_forfeited[id] ? used : pool.slots_for(pool.demands[id]),
                   pool.awards.empty() ? 0 : std::min(used, pool.awards[id].grant)};
   }
   return divide_pool(policy_, pool.resource, pool.slots, claims);
@@ -74,7 +85,7 @@ std::vector<QuotaAward> Quotas::divide(const Pool& pool, const std::vector<bool>
 void Quotas::set_caps() {
   for (const Pool& pool : pools_) {
     for (const QueueId id : holders_) {
-      if (!has_forfeited_[id]) accounts_.grant_cap(id, pool.resource).limit = pool.awards[id].grant * pool.unit;
+      if (!pool.is_forfeited[id]) accounts_.grant_cap(id, pool.resource).limit = pool.awards[id].grant * pool.unit;
     }
   }
 }

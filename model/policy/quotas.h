@@ -8,6 +8,8 @@ namespace stowage {
 /// Each holder's grants, from round to round. It sets the caps that accounts are held to.
 class Quotas {
  public:
+  using Holding = std::pair<QueueId, std::string_view>;  ///< A holder and a unit.
+
   /// The arguments must outlive it.
   Quotas(const Policy& policy, const std::vector<Node>& nodes, Accounts& accounts, const Meters& meters);
 
@@ -17,11 +19,13 @@ class Quotas {
   bool has_rounds_left() const;
   /// Whether the holder has a whole slot that it does not use.
   bool leaves_idle(QueueId holder) const;
-  /// Divides again as if these holders wanted only what they use. Changes nothing, and returns false, unless that gives
-  /// more to some other.
-  bool lend_what_is_left_by(std::span<const QueueId> holders);
-  /// Its caps stay as they were, for its reasons and bookings, but it may place no more.
-  bool has_forfeited(QueueId queue) const { return has_forfeited_[policy_.queues()[queue].holder]; }
+  bool uses_nothing(QueueId holder) const;
+  /// Divides again as if these holders wanted only what they use of these units. Changes nothing, and returns false,
+  /// unless that gives more to some other.
+  bool lend_what_is_left(std::span<const Holding> holdings);
+  /// Whether the pod asks for a unit that its holder has lent out. The caps stay as they were, for reasons and
+  /// bookings.
+  bool has_forfeited(const Account& account) const;
 
   Grants grants() const;
   /// With the queue's descendants.
@@ -32,14 +36,15 @@ class Quotas {
     std::string_view resource;
     std::int64_t unit = 1;
     Amount slots = 0;
-    std::vector<Amount> demands;  ///< By holder, and not in slots.
+    std::vector<Amount> demands;     ///< By holder, and not in slots.
+    std::vector<bool> is_forfeited;  ///< By holder.
     std::vector<QuotaAward> awards;
 
     Amount slots_for(Amount amount) const { return (amount + unit - 1) / unit; }
   };
 
   Amount slots_used(const Pool& pool, QueueId holder) const;
-  std::vector<QuotaAward> divide(const Pool& pool, const std::vector<bool>& has_forfeited) const;
+  std::vector<QuotaAward> divide(const Pool& pool) const;
   void set_caps();
 
   const Policy& policy_;
@@ -47,7 +52,7 @@ class Quotas {
   const Meters& meters_;
   std::vector<QueueId> holders_;
   std::vector<Pool> pools_;
-  std::vector<bool> has_forfeited_;
+
   int round_ = 1;
 };
 

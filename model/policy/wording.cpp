@@ -1,7 +1,5 @@
 #include "model/policy/wording.h"
 
-#include <cmath>
-
 #include <absl/time/time.h>
 #include <fmt/format.h>
 
@@ -21,17 +19,6 @@ Explanation explain_excess(std::string_view rule, const Excess& excess) {
 }
 
 }  // namespace
-
-std::string describe_amount(std::string_view resource, double amount) {
-  if (resource == kCpu) amount /= 1000;
-  std::string_view suffix;
-  for (const std::string_view larger : {"Ki", "Mi", "Gi", "Ti", "Pi", "Ei"}) {
-    if (!is_counted_in_bytes(resource) || amount < 1024) break;
-    amount /= 1024;
-    suffix = larger;
-  }
-  return fmt::format("{:.15g}{}", std::round(amount * 1000) / 1000, suffix);
-}
 
 std::string describe_time(Time time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(time), absl::UTCTimeZone());

@@ -6,8 +6,6 @@
 
 namespace stowage {
 
-/// "1.5" for 1500 of cpu, and "4Gi" for so many bytes.
-std::string describe_amount(std::string_view resource, double amount);
 std::string describe_time(Time time);
 
 Objection outside_queue(const Queue& queue);

@@ -114,6 +114,28 @@ TEST(Quotas, DivideEachUnitOnItsOwn) {
   EXPECT_THAT(outcome.decisions, Contains(HasSubstr("the grant of queue a (for queue child) is 0 example.com/gpu")));
 }
 
+TEST(Quotas, LendEachUnitAgainOnItsOwn) {
+  const std::string objects = queue_policy("units: {cpu: 1, example.com/gpu: 1}") +
+                              queue("a", "share: 0.5, borrow: true") + queue("b", "share: 0.5, borrow: true") +
+                              nodes(1, "cpu: 16, example.com/gpu: 8") + array("cpu", 99, in_queue("a")) +
+                              array("lost", 4, in_queue("a"), "nodeSelector: {no: where}", "example.com/gpu: 1") +
+                              array("gpu", 99, in_queue("b"), "", "example.com/gpu: 1");
+  EXPECT_THAT(placed(objects), ElementsAre(Pair("cpu", 16), Pair("gpu", 8), Pair("lost", 0)));
+}
+
+TEST(Quotas, OfTwoBorrowersThatWaitForEachOtherTheFirstStarts) {
+  const std::string objects =
+      queue("a", "share: 0.5, borrow: true") + queue("b", "share: 0.5, borrow: true") + nodes(1, "cpu: 8");
+  EXPECT_THAT(placed(objects + array("b", 1, in_queue("b"), "", "cpu: 5") + array("a", 1, in_queue("a"), "", "cpu: 5")),
+              ElementsAre(Pair("a", 0), Pair("b", 1)));
+}
+
+TEST(Quotas, WarnOfAUnitThatThePoolLacks) {
+  const Outcome outcome =
+      place_checked(queue_policy("units: {example.com/gpus: 1}") + queue("a", "share: 1") + nodes(1, "cpu: 8"));
+  EXPECT_THAT(outcome.subjects_of("the pool has none"), ElementsAre("example.com/gpus"));
+}
+
 class RandomTree {
  public:
   explicit RandomTree(std::uint64_t seed) : dice_(seed) {

@@ -1,0 +1,124 @@
+// The sorts of flag that several subcommands have.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+
+#include <CLI/CLI.hpp>
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include "cli/commands.h"
+#include "cli/completion.h"
+
+namespace stowage::cli {
+
+inline const std::vector<std::string> kBackends(kBackendNames.begin(), kBackendNames.end());
+
+inline BackendKind backend_named(const std::string& name) {
+  return static_cast<BackendKind>(std::ranges::find(kBackends, name) - kBackends.begin());
+}
+
+/// CLI11's own conversion would take -1 for a large number, and read 010 as 8.
+template <class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& flag, Target& target, std::uint64_t least, std::uint64_t most,
+                        const std::string& description) {
+  const auto store = [=, &target](const std::string& text) {
+    std::uint64_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || *end != '\0' || value < least || value > most) {
+      throw CLI::ValidationError(flag, fmt::format("{} is not a whole number from {} to {}", text, least, most));
+    }
+    target = value;
+  };
+  return app.add_option_function<std::string>(flag, store, description)->type_name("N");
+}
+
+inline CLI::Option* one_of(const std::vector<std::string>& choices, CLI::Option* option) {
+  return option->check(CLI::IsMember(choices))->type_name("");
+}
+
+/// One value each time that the flag is given.
+inline CLI::Option* add_repeatable(CLI::App& app, const std::string& flag, std::vector<std::string>& values,
+                                   const std::string& type, const std::string& description) {
+  return app.add_option(flag, values, description)->allow_extra_args(false)->type_name(type);
+}
+
+inline void add_threads(CLI::App& app, int& threads) {
+  add_number(app, "--threads", threads, 1, host::kMostThreads,
+             "CPU threads (default: as the work needs, up to one for each core)");
+}
+
+inline void add_size(CLI::App& app, bench::WorkloadSize& size) {
+  add_number(app, "--nodes", size.nodes, 1, kMostNodes, "Nodes of a workload (default: 5000, or 450 for gridengine)");
+  add_number(app, "--pods", size.pods, 1, kMostPendingPods, "Its pending pods (default: one or two for each node)");
+  add_number(app, "--seed", size.seed, 0, UINT64_MAX, "Its random seed (default: 1)");
+  app.add_flag("--explicit", size.explicit_pods, "ReplicaSets and Pods instead of Deployments and Jobs");
+}
+
+inline void add_format(CLI::App& app, std::string& format, const std::vector<std::string>& formats) {
+  one_of(formats, app.add_option("-o,--output", format, "Output format (default: table)"));
+}
+
+inline void add_config(CLI::App& app, std::string& config) {
+  app.add_option("--config", config, "A KubeSchedulerConfiguration (default: kube-scheduler's own)")->type_name("FILE");
+}
+
+inline void add_inputs(CLI::App& app, std::vector<std::string>& inputs, const std::string& kinds_of_file) {
+  app.add_option("input", inputs, kinds_of_file + " files (gzip too), folders, or - for standard input")
+      ->required()
+      ->type_name("FILE");
+}
+
+template <class Options>
+void add_engine_options(CLI::App& app, Options& options) {
+  one_of(kBackends, app.add_option_function<std::string>(
+                        "--backend", [&](const std::string& name) { options.backend = backend_named(name); },
+                        "All give the same plan (default: auto)"));
+  add_threads(app, options.threads);
+  add_number(app, "--seed", options.seed, 0, UINT64_MAX,
+             "Break ties in a repeatable random order instead of by node name");
+}
+
+inline void add_planning_options(CLI::App& app, PlanningCommand& command,
+                                 const std::vector<std::string>& formats = {"table", "json"}) {
+  add_inputs(app, command.inputs, "YAML, JSON or stream");
+  app.add_option("--scheduler-name", command.scheduler_name,
+                 "Place the pods with this schedulerName (default: default-scheduler)")
+      ->type_name("NAME");
+  add_format(app, command.format, formats);
+  add_engine_options(app, command.options);
+}
+
+inline void add_no_preemption(CLI::App& app, host::PlaceOptions& options) {
+  app.add_flag_callback(
+      "--no-preemption", [&] { options.preemption = Preemption::kOff; }, "Never evict a pod to make room");
+}
+
+template <class Command>
+void add_cluster_options(CLI::App& app, Command& command) {
+  app.add_option("--kubeconfig", command.kubeconfig,
+                 "Default: KUBECONFIG, ~/.kube/config, or the pod's service account")
+      ->type_name("FILE");
+  app.add_option("--context", command.context, "Default: the kubeconfig's current one")->type_name("NAME");
+}
+
+inline CommandWords words_of(const CLI::App& app) {
+  CommandWords words{app.get_name()};
+  for (const CLI::Option* option : app.get_options()) {
+    CommandWords::Flag flag{.takes_value = option->get_items_expected_max() > 0};
+    const std::string type = option->get_type_name();  // Ends in {a,b} if it has choices.
+    if (type.ends_with('}'))
+      flag.choices = absl::StrSplit(type.substr(type.find('{')), absl::ByAnyChar("{,}"), absl::SkipEmpty());
+    for (const std::string& name : option->get_snames()) flag.spellings.push_back('-' + name);
+    for (const std::string& name : option->get_lnames()) flag.spellings.push_back("--" + name);
+    if (flag.spellings.empty()) {
+      words.arguments = flag.choices;
+    } else {
+      words.flags.push_back(std::move(flag));
+    }
+  }
+  return words;
+}
+
+}  // namespace stowage::cli

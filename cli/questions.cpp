@@ -1,0 +1,75 @@
+// explain, capacity, size and compare.
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "io/config_reader.h"
+#include "io/plan_writers.h"
+#include "whatif/answers.h"
+
+namespace stowage::cli {
+namespace {
+
+template <class Answer, class... TableOptions>
+void give(const Answer& answer, const std::string& format, const Warnings& warnings, TableOptions... options) {
+  print_warnings(warnings);
+  io::write_file("-", [&](io::Output& out) {
+    if (format == "table") return whatif::write_table(answer, options..., out);
+    io::Json::Members members = whatif::members_of(answer);
+    members.emplace_back("warnings", io::json_of(warnings));
+    out.print("{}\n", io::Json::object(members).text());
+  });
+}
+
+}  // namespace
+
+ExitStatus ExplainCommand::run() const {
+  Warnings warnings;
+  try {
+    const whatif::PodAnswer answer = whatif::explain(read(warnings), pod, options, warnings);
+    give(answer, format, warnings, lists_all);
+    return answer.node.empty() && answer.runs_on.empty() ? kSomePodsUnplaced : kSuccess;
+  } catch (const InputError&) {
+    print_warnings(warnings);  // One of them may say why the pod is left out.
+    throw;
+  }
+}
+
+ExitStatus CapacityCommand::run() const {
+  Warnings warnings;
+  io::Input input = read(warnings);
+  const whatif::CapacityAnswer answer =
+      whatif::find_capacity(std::move(input), io::read_input(workloads, {}, warnings).cluster, options, warnings);
+  give(answer, format, warnings);
+  return answer.copies > 0 ? kSuccess : kSomePodsUnplaced;
+}
+
+ExitStatus SizeCommand::run() const {
+  Warnings warnings;
+  io::Input input = read(warnings);
+  whatif::GrowingCluster cluster(std::move(input), io::read_input(templates, {}, warnings).cluster, warnings);
+  const whatif::SizeAnswer answer = whatif::find_size(cluster, options, warnings);
+  give(answer, format, warnings);
+  return answer.placement.plan.placed_count() == answer.placement.plan.size() ? kSuccess : kSomePodsUnplaced;
+}
+
+ExitStatus CompareCommand::run() const {
+  Warnings warnings;
+  const Cluster cluster = read(warnings).cluster;
+  std::vector<std::string> names = configs;
+  if (names.size() == 1) names.insert(names.begin(), "default");
+  std::vector<whatif::Contestant> contestants;
+  for (const std::string& name : names) {
+    Warnings own;
+    auto profiles = io::read_profiles(name == "default" ? "" : name, own).value_or(std::vector<Profile>(1));
+    io::rename_only_profile(profiles, scheduler_name);
+    contestants.push_back(whatif::summarise(name, host::place(cluster, profiles, options, own)));
+    for (const auto& [message, subjects] : own.list()) {
+      if (std::ranges::count(warnings.list(), Warning{message, subjects}) > 0) continue;
+      warnings.add(message);
+      for (const std::string& subject : subjects) warnings.add(message, subject);
+    }
+  }
+  give(contestants, format, warnings);
+  return kSuccess;
+}
+
+}  // namespace stowage::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "host/place.h"
+#include "model/usage.h"
+
+namespace stowage::whatif {
+
+/// What one configuration makes of a cluster.
+struct Contestant {
+  std::string name;
+  PodIndex pods = 0;
+  PodIndex placed = 0;
+  std::size_t evicted = 0;
+  std::size_t nodes = 0;
+  std::size_t nodes_in_use = 0;
+  std::vector<Usage::Total> resources;
+};
+
+Contestant summarise(std::string name, const host::Placement& placement);
+
+/// Those that place most, and of them those that use the fewest nodes.
+std::vector<std::string> winners_among(const std::vector<Contestant>& contestants);
+
+}  // namespace stowage::whatif

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "host/place.h"
+
+namespace stowage::whatif {
+
+struct DrainAnswer {
+  struct Move {
+    std::string pod;
+    std::string from;
+    std::string to;  ///< Empty if it is stranded.
+    std::string reason;
+  };
+
+  struct Budget {
+    std::string name;
+    std::int64_t allowed = 0;
+    std::int64_t evictions = 0;
+    std::int64_t stranded = 0;
+    std::string obstacle;  ///< Why it would block the drain. Empty if it would not.
+  };
+
+  std::size_t stranded() const;
+  std::size_t blocking_budgets() const;
+
+  std::vector<std::string> nodes;
+  std::vector<Move> moves;  ///< By name.
+  std::vector<std::string> gone_with_nodes;
+  std::vector<Budget> budgets;  ///< Those that cover a pod that must move.
+};
+
+/// Takes nodes out of a cluster, and leaves their pods pending, behind those that are already.
+class Drain {
+ public:
+  /// Throws InputError for a query that `find_nodes` refuses.
+  Drain(Cluster& cluster, const std::vector<std::string>& queries, Warnings& warnings);
+
+  /// From a placement of that cluster.
+  DrainAnswer answer(const host::Placement& placement) const;
+
+ private:
+  void note_budgets(const Cluster& cluster, const std::vector<const Pod*>& leaving);
+
+  DrainAnswer answer_;
+  std::map<std::string, std::vector<std::size_t>> budgets_by_pod_;
+};
+
+}  // namespace stowage::whatif

@@ -1,0 +1,155 @@
+#include "whatif/explain.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "host/reference/gangs.h"
+#include "host/reference/scores.h"
+#include "io/document.h"
+#include "io/output.h"
+#include "model/policy/outcome.h"
+
+namespace stowage::whatif {
+namespace {
+
+/// Finds a pod by the name that a user gives.
+class PodSearch {
+ public:
+  explicit PodSearch(const std::string& given) : given_(given), name_(given.substr(given.find('/') + 1)) {}
+
+  bool matches(const Pod& pod, std::string_view name) const {
+    return name == name_ && (given_ == name_ || given_ == pod.ns + '/' + name_);
+  }
+
+  /// A workload's name stands for its first pod that is not placed, or else its first.
+  PodIndex find_queued(const host::Placement& placement) const {
+    std::map<std::string_view, PodIndex> by_namespace;
+    std::map<std::string_view, PodIndex> by_workload;
+    for (const QueueEntry& entry : placement.backlog->queue()) {
+      if (entry.workload != nullptr && matches(*entry.pod, entry.workload->pod.name)) {
+        const PodIndex unplaced = placement.plan.next_unplaced(entry.first, entry.end());
+        by_workload.emplace(entry.pod->ns, unplaced < entry.end() ? unplaced : entry.first);
+      }
+      for (std::uint32_t i = 0; name_.starts_with(entry.pod->name) && i < entry.count; ++i) {
+        if (matches(*entry.pod, entry.name(i, placement.backlog->nodes())))
+          by_namespace[entry.pod->ns] = entry.first + i;
+      }
+    }
+    const auto& found = by_namespace.empty() ? by_workload : by_namespace;
+    require_at_most_one(found.size());
+    if (!found.empty()) return found.begin()->second;
+    throw InputError(
+        fmt::format("--pod: {} is neither running nor in the queue{}", io::in_quotes(given_),
+                    placement.plan.size() == 0 ? "" : ", which starts with " + placement.backlog->qualified_name(0)));
+  }
+
+  void require_at_most_one(std::size_t found) const {
+    if (found > 1)
+      throw InputError(fmt::format("--pod: {} is in several namespaces; give NAMESPACE/NAME", io::in_quotes(given_)));
+  }
+
+ private:
+  std::string given_;
+  std::string name_;
+};
+
+/// If the pod is bound, leaves it as the only pending one, and returns its node.
+std::string unbind_if_running(const PodSearch& search, Cluster& cluster) {
+  const auto is_it = [&](const Pod& pod) { return !pod.finished && search.matches(pod, pod.name); };
+  search.require_at_most_one(std::ranges::count_if(cluster.pods, is_it));
+  const auto pod = std::ranges::find_if(cluster.pods, is_it);
+  if (pod == cluster.pods.end() || pod->node_name.empty()) return "";
+  std::string node = std::exchange(pod->node_name, {});
+  pod->terminating = false;
+  pod->nominated_node.clear();
+  std::erase_if(cluster.pods, [&](const Pod& other) { return other.node_name.empty() && !is_it(other); });
+  for (Workload& workload : cluster.workloads) workload.replicas = 0;
+  return node;
+}
+
+std::size_t steps_before_turn(PodIndex pod, const Plan& plan) {
+  std::size_t steps = plan.steps().size();
+  if (!plan.is_placed(pod)) return steps;
+  for (--steps; plan.steps()[steps].kind != Plan::Step::Kind::kPlace || plan.steps()[steps].pod != pod;) --steps;
+  return steps;
+}
+
+reference::Attempts::GangDomain domain_at_turn(PodIndex pod, const Plan& plan, const reference::State& state) {
+  const Gang* gang = state.backlog.entry_of(pod).gang;
+  if (gang == nullptr || gang->topology_key.empty()) return std::nullopt;
+  if (plan.is_placed(pod)) return *state.nodes[plan.node(pod)].label(gang->topology_key);
+  const auto settled = reference::domain_of(*gang, state);
+  return *settled ? settled : std::nullopt;
+}
+
+/// Bookings are not replayed, but the pod's reason says which of them stood in its way.
+std::map<NodeIndex, Objection> booked_against(PodIndex pod, const Plan& plan) {
+  std::map<NodeIndex, Objection> nodes;
+  if (plan.is_placed(pod) || !plan.policy_outcome) return nodes;
+  const auto& objections = plan.reasons()[plan.reason_id(pod)].nodes_by_objection;
+  for (const Booking& booking : plan.policy_outcome->bookings) {
+    if (std::ranges::none_of(objections, [&](const auto& each) { return each.first == booking.objection; })) continue;
+    for (const auto& [booked, node] : booking.seats) nodes.emplace(node, booking.objection);
+  }
+  return nodes;
+}
+
+void score(const reference::Attempt& attempt, const std::vector<const reference::NodeState*>& nodes,
+           PodAnswer& answer) {
+  for (const reference::NodeState* node : nodes) answer.feasible.push_back({node->node->name});
+  if (nodes.empty() || scoring_error(attempt.spec, attempt.profile)) return;
+  for (const Plugin plugin : attempt.profile.plugins(Stage::kScore)) {
+    const std::int64_t weight = answer.weights.emplace_back(plugin, attempt.profile.weight(plugin)).second;
+    const std::vector<std::int64_t> scores = reference::scores(plugin, attempt, nodes);
+    for (std::size_t i = 0; i < nodes.size(); ++i)
+      answer.feasible[i].total += weight * answer.feasible[i].scores.emplace_back(scores[i]);
+  }
+  std::ranges::stable_sort(answer.feasible, std::greater(), &PodAnswer::Scored::total);
+}
+
+double distance_of(const PodAnswer::Refused& node) {
+  return std::accumulate(node.findings.begin(), node.findings.end(), 0.0,
+                         [](double sum, const Finding& each) { return sum + each.distance; });
+}
+
+}  // namespace
+
+PodAnswer explain(io::Input input, const std::string& name, const host::PlaceOptions& options, Warnings& warnings) {
+  const PodSearch search(name);
+  PodAnswer answer{.runs_on = unbind_if_running(search, input.cluster)};
+  const host::Placement placement = host::place(input.cluster, input.profiles, options, warnings);
+  const Backlog& backlog = *placement.backlog;
+  const Plan& plan = placement.plan;
+  const PodIndex pod = search.find_queued(placement);
+  answer.pod = backlog.qualified_name(pod);
+  (plan.is_placed(pod) ? answer.node : answer.reason) =
+      plan.is_placed(pod) ? backlog.nodes()[plan.node(pod)].name : plan.reason(pod);
+  if (const auto errands = plan.errands(pod)) answer.victims = errands->victims;
+
+  reference::Attempts attempts(backlog, options.seed);
+  const QueueEntry& entry = backlog.entry_of(pod);
+  attempts.replay(plan, steps_before_turn(pod, plan));
+  if (find_rejection(backlog, entry, pod, attempts.state.claims.mounts_of(pod)) ||
+      entry.profile->first_broken(Stage::kFilter))
+    return answer;  // No node is looked at.
+
+  const Pod spelt = entry.spell_out(pod - entry.first, backlog.nodes());
+  const reference::Attempt attempt = attempts.attempt_for(pod, spelt, domain_at_turn(pod, plan, attempts.state));
+  const std::map<NodeIndex, Objection> booked = booked_against(pod, plan);
+  NodeExaminer examiner(attempt);
+  std::vector<const reference::NodeState*> feasible;
+  for (const NodeIndex node : attempts.tie_order()) {
+    std::vector<Finding> findings = examiner.examine(node);
+    if (booked.contains(node)) findings.push_back({booked.at(node), "is booked for " + booked.at(node).resource});
+    if (findings.empty()) {
+      feasible.push_back(&attempts.state.nodes[node]);
+    } else {
+      answer.refused.push_back({backlog.nodes()[node].name, std::move(findings)});
+    }
+  }
+  std::ranges::stable_sort(answer.refused, {}, distance_of);
+  score(attempt, feasible, answer);
+  return answer;
+}
+
+}  // namespace stowage::whatif

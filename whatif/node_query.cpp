@@ -1,0 +1,76 @@
+#include "whatif/node_query.h"
+
+#include <algorithm>
+#include <set>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include "io/document.h"
+#include "model/errors.h"
+
+namespace stowage::whatif {
+namespace {
+
+std::string trimmed(std::string_view text) { return std::string(absl::StripAsciiWhitespace(std::string(text))); }
+
+/// Splits at the commas that are not in parentheses.
+std::vector<std::string> terms_of(std::string_view query) {
+  std::vector<std::string> terms(1);
+  bool is_in_set = false;
+  for (const char c : query) {
+    is_in_set = c == '(' || (is_in_set && c != ')');
+    if (c == ',' && !is_in_set) {
+      terms.emplace_back();
+    } else {
+      terms.back() += c;
+    }
+  }
+  std::ranges::transform(terms, terms.begin(), trimmed);
+  return terms;
+}
+
+Requirement parse_requirement(std::string_view term) {
+  for (const std::string_view sign : {"!=", "==", "="}) {
+    if (const std::size_t at = term.find(sign); at != std::string_view::npos)
+      return {trimmed(term.substr(0, at)),
+              sign == "!=" ? Operator::kNotIn : Operator::kIn,
+              {trimmed(term.substr(at + sign.size()))}};
+  }
+  const std::size_t open = term.find('(');
+  if (open == std::string_view::npos) {
+    return term.starts_with('!') ? Requirement{trimmed(term.substr(1)), Operator::kDoesNotExist}
+                                 : Requirement{std::string(term), Operator::kExists};
+  }
+  const std::vector<std::string> words = absl::StrSplit(std::string(term.substr(0, open)), ' ', absl::SkipEmpty());
+  if (words.size() != 2 || (words[1] != "in" && words[1] != "notin") || !term.ends_with(')'))
+    throw InputError(fmt::format("--drain: expected KEY in (A,B) or KEY notin (A,B), found {}", io::in_quotes(term)));
+  return {words[0], words[1] == "in" ? Operator::kIn : Operator::kNotIn,
+          terms_of(term.substr(open + 1, term.size() - open - 2))};
+}
+
+}  // namespace
+
+std::vector<NodeIndex> find_nodes(const std::string& query, const std::vector<Node>& nodes) {
+  const std::vector<std::string> terms = terms_of(query);
+  std::vector<NodeIndex> found;
+  std::set<std::string> unknown(terms.begin(), terms.end());
+  for (NodeIndex node = 0; node < nodes.size(); ++node) {
+    if (unknown.erase(nodes[node].name) > 0) found.push_back(node);
+  }
+  if (!found.empty() && !unknown.empty())
+    throw InputError("--drain: there is no node " + io::in_quotes(*unknown.begin()));
+  if (!found.empty()) return found;
+
+  LabelSelector selector;
+  std::ranges::transform(terms, std::back_inserter(selector.requirements), parse_requirement);
+  for (NodeIndex node = 0; node < nodes.size(); ++node) {
+    if (selector.matches(nodes[node].labels)) found.push_back(node);
+  }
+  if (!found.empty()) return found;
+  throw InputError(fmt::format("--drain: {} is no node's name, and selects no node's labels; a zone is {}=NAME",
+                               io::in_quotes(query), kZoneLabel));
+}
+
+}  // namespace stowage::whatif
