@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bench/machine.h"
+#include "model/usage.h"
 
 namespace stowage::bench {
 
@@ -26,7 +27,9 @@ Measurement measure(std::string workload, const Cluster& cluster, const std::vec
     runs.emplace_back(placement.seconds, placement.phase_seconds);
 
     const std::uint64_t plan_digest = digest(*placement.backlog, placement.plan);
-    if (run > 0 && plan_digest != result.digest)
+    result.optimization = placement.plan.optimization;
+    result.is_repeatable &= !result.optimization || !result.optimization->hit_time_limit;
+    if (run > 0 && result.is_repeatable && plan_digest != result.digest)
       throw std::runtime_error(result.workload + ": two runs gave different plans");
     result.digest = plan_digest;
     result.backend = placement.backend;
@@ -35,6 +38,14 @@ Measurement measure(std::string workload, const Cluster& cluster, const std::vec
     result.placed = placement.plan.placed_count();
     result.classes = placement.classes;
     result.pairs_scanned = placement.pairs_scanned;
+  }
+  if (options.objective && options.objective->kind == Objective::Kind::kNodes) {
+    std::vector<Profile> packing = profiles;
+    for (Profile& profile : packing) profile.fit_strategy = FitStrategy::kMostAllocated;
+    Warnings repeated;
+    const host::Placement packed = host::place(cluster, packing, {.threads = options.threads}, repeated);
+    result.nodes_when_most_allocated = Usage(*packed.backlog, packed.plan).nodes_in_use();
+    result.placed_when_most_allocated = packed.plan.placed_count();
   }
   std::ranges::sort(runs);
   for (const auto& [seconds, phases] : runs) result.all_seconds.push_back(seconds);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/plan_writers.h"
+
 namespace stowage::bench {
 namespace {
 
@@ -42,6 +44,12 @@ void TableReport::add(const Measurement& measurement) {
   out_.print("|{:10.0f} {:7.0f} {:8.0f} {:7.0f} {:5.0f} | {:>7} {:>13}  {:016x}\n", share(kClassing), share(kPacking),
              share(kTransfer), share(kKernels), share(kMerge), short_number(measurement.pairs_per_second()),
              megabytes(measurement.engine_bytes) + '/' + megabytes(measurement.peak_bytes), measurement.digest);
+  if (measurement.optimization) out_.print("  {}\n", io::describe(*measurement.optimization));
+  if (measurement.nodes_when_most_allocated) {
+    out_.print("  MostAllocated places {} with {} in use.\n",
+               io::counted(measurement.placed_when_most_allocated, "pod"),
+               io::counted(*measurement.nodes_when_most_allocated, "node"));
+  }
   out_.flush();
 }
 
@@ -57,6 +65,11 @@ void write_json(io::Output& out, const Machine& machine, const std::vector<Measu
               io::json_string(each.workload), name_of(each.backend), each.threads, each.digest);
     out.print(R"("nodes": {}, "pods": {}, "placed": {}, "classes": {},)", each.nodes, each.pods, each.placed,
               each.classes);
+    if (each.optimization) out.print(" \"optimization\": {},", io::json_of(*each.optimization).text());
+    if (each.nodes_when_most_allocated) {
+      out.print(R"( "most_allocated": {{"placed": {}, "nodes_in_use": {}}},)", each.placed_when_most_allocated,
+                *each.nodes_when_most_allocated);
+    }
     out.print("\n   \"pods_per_second\": {{\"median\": {:.1f}, \"min\": {:.1f}, \"max\": {:.1f}}}, ",
               each.pods_per_second(each.seconds), each.pods_per_second(each.all_seconds.back()),
               each.pods_per_second(each.all_seconds.front()));

@@ -69,10 +69,13 @@ ExitStatus BenchCommand::run() const {
     const std::size_t first = measurements.size();
     for (const BackendKind kind : kinds) {
       Warnings repeated;
-      measurements.push_back(bench::measure(subject.name, cluster, profiles, {.backend = kind, .threads = threads},
-                                            repeats, measurements.size() == first ? warnings : repeated));
+      measurements.push_back(bench::measure(subject.name, cluster, profiles,
+                                            {.backend = kind, .threads = threads, .objective = objective}, repeats,
+                                            measurements.size() == first ? warnings : repeated));
       if (table) table->add(measurements.back());
-      if (measurements.back().digest == measurements[first].digest) continue;
+      if (measurements.back().digest == measurements[first].digest || !measurements.back().is_repeatable ||
+          !measurements[first].is_repeatable)
+        continue;
       print_message("error", fmt::format("{}: {} and {} gave different plans", subject.name, name_of(kinds.front()),
                                          name_of(kind)));
       status = kFailure;

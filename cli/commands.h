@@ -121,6 +121,7 @@ struct BenchCommand {
   std::vector<BackendKind> backends;
   int threads = 0;
   int repeats = 5;
+  std::optional<Objective> objective;
 
   ExitStatus run() const;
 };

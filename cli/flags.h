@@ -10,6 +10,7 @@
 
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "host/optimize/optimize.h"
 
 namespace stowage::cli {
 
@@ -93,6 +94,28 @@ inline void add_planning_options(CLI::App& app, PlanningCommand& command,
 inline void add_no_preemption(CLI::App& app, host::PlaceOptions& options) {
   app.add_flag_callback(
       "--no-preemption", [&] { options.preemption = Preemption::kOff; }, "Never evict a pod to make room");
+}
+
+inline void add_objective(CLI::App& app, std::optional<Objective>& objective) {
+  const auto given = [&objective]() -> Objective& { return objective ? *objective : objective.emplace(); };
+  const auto set_kind = [=](const std::string& name) {
+    given().kind = name == "pods" ? Objective::Kind::kPods : Objective::Kind::kNodes;
+  };
+  const auto set_limit = [=](const std::string& text) {
+    double& seconds = given().time_limit_seconds;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
+    const bool is_number = error == std::errc() && (*end == '\0' || end == std::string_view("s"));
+    if (!is_number || !(seconds >= host::kLeastTimeLimit && seconds <= host::kMostTimeLimit))
+      throw CLI::ValidationError("--time-limit", fmt::format("{} is not from {} to {} seconds", text,
+                                                             host::kLeastTimeLimit, host::kMostTimeLimit));
+  };
+  CLI::Option* optimize =
+      one_of({"pods", "nodes"},
+             app.add_option_function<std::string>("--optimize", set_kind,
+                                                  "Trade preferences for more pods placed, or for fewer nodes in use"));
+  app.add_option_function<std::string>("--time-limit", set_limit, "For --optimize (default: 30)")
+      ->type_name("SECONDS")
+      ->needs(optimize);
 }
 
 template <class Command>

@@ -14,6 +14,7 @@ void describe(CLI::App& app, PlaceCommand& command) {
   add_planning_options(app, command, {"table", "json", "csv", "bindings", "proto"});
   add_config(app, command.config);
   add_no_preemption(app, command.options);
+  add_objective(app, command.options.objective);
   app.add_flag("--verify", command.verify, "Check the plan against every hard rule, independently of the engine");
   add_repeatable(app, "--drain", command.drain, "NODE|SELECTOR", "Take these nodes away, and place their pods again");
   app.add_option("--report", command.report, "Also write the plan as one HTML page")->type_name("FILE");
@@ -22,6 +23,7 @@ void describe(CLI::App& app, PlaceCommand& command) {
   stowage snapshot | stowage place - -o csv
   stowage place cluster.json --drain topology.kubernetes.io/zone=b
   stowage place cluster.json --report plan.html
+  stowage place cluster.json --optimize pods --time-limit 10
 
 Exit status: 0 if every pod is placed, 1 if some are not, 2 for bad input, 3 for any other failure.)");
 }
@@ -150,6 +152,7 @@ void describe(CLI::App& app, BenchCommand& command) {
       ->check(CLI::IsMember(kBackends))
       ->type_name("");
   add_threads(app, command.threads);
+  add_objective(app, command.objective);
   add_number(app, "--repeat", command.repeats, 1, kMostRepeats,
              "Runs of each, of which the median counts (default: 5)");
   app.footer(workload_list() + R"(
@@ -157,6 +160,7 @@ void describe(CLI::App& app, BenchCommand& command) {
 Examples:
   stowage bench
   stowage bench fleet one-class --nodes 1000000 --pods 1000000 --repeat 3
+  stowage bench full --nodes 10000 --optimize pods --repeat 1
   stowage bench my-cluster.json --backend cpu,reference -o json)");
 }
 

@@ -79,6 +79,8 @@ ExitStatus PlaceCommand::run() const {
   }
   if (format == "bindings") warn_of_what_cannot_be_bound(placement, warnings);
   print_warnings(warnings);
+  if (placement.plan.optimization && format != "table" && format != "json")
+    print_message("optimised", io::describe(*placement.plan.optimization));
   if (verify && !passes_verification(placement)) return kFailure;
 
   io::PlanReport plan{placement, warnings, read_time.count()};

@@ -39,7 +39,7 @@ ExitStatus CapacityCommand::run() const {
   const whatif::CapacityAnswer answer =
       whatif::find_capacity(std::move(input), io::read_input(workloads, {}, warnings).cluster, options, warnings);
   give(answer, format, warnings);
-  return answer.copies > 0 ? kSuccess : kSomePodsUnplaced;
+  return answer.members.front().pods > 0 ? kSuccess : kSomePodsUnplaced;
 }
 
 ExitStatus SizeCommand::run() const {

@@ -13,6 +13,7 @@ find_package(ZLIB REQUIRED)
 find_library(CIVETWEB civetweb REQUIRED)
 
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(clp REQUIRED IMPORTED_TARGET clp)
 pkg_check_modules(gmp REQUIRED IMPORTED_TARGET gmpxx)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 

@@ -13,4 +13,9 @@ stowage_library(stowage_host STATIC
   verify/placement_check.cpp verify/policy_check.cpp verify/verify.cpp
   resident/batch.cpp resident/bound_pods.cpp resident/cohorts.cpp resident/decisions.cpp resident/name_set.cpp
   resident/resident_engine.cpp resident/round.cpp resident/session.cpp resident/store.cpp)
-target_link_libraries(stowage_host PUBLIC stowage_model stowage_kernels absl::function_ref)
+target_link_libraries(stowage_host PUBLIC stowage_model stowage_kernels absl::function_ref PRIVATE stowage_optimize)
+
+stowage_library(stowage_optimize OBJECT
+  optimize/coarsening.cpp optimize/optimize.cpp optimize/packing.cpp optimize/problem.cpp optimize/relaxation.cpp
+  optimize/search.cpp optimize/seating.cpp)
+target_link_libraries(stowage_optimize PRIVATE stowage_model stowage_kernels PkgConfig::clp)

@@ -17,11 +17,11 @@ Engine::Engine(const std::vector<Node>& nodes, Residents& residents, EngineOptio
       clock_(clock),
       nodes_(nodes, residents, options_.seed, options_.spare_rows, options_.tuning, clock) {}
 
-EngineResult Engine::run(const Backlog& backlog, const ReportProgress& report_progress) {
+EngineResult Engine::run(const Backlog& backlog, const ReportProgress& report_progress, const Prelude& prelude) {
   PackedCluster cluster(nodes_, backlog, residents_, clock_);
   prepare_for(cluster);
   const kernels::PhaseClock::Scope scope(clock_, kernels::Phase::kMerge, "stowage::merge");
-  Plan plan = run_queue(cluster, *window_, report_progress);
+  Plan plan = run_queue(cluster, *window_, report_progress, prelude);
   window_->end_run();
   return {std::move(plan), cluster.class_count(), window_->pairs_scanned(), std::chrono::steady_clock::now()};
 }

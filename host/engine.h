@@ -35,7 +35,7 @@ class Engine {
   PackedNodes& packed_nodes() { return nodes_; }
 
   /// The backlog's nodes must be the engine's. The resources of the pods that it places stay taken.
-  EngineResult run(const Backlog& backlog, const ReportProgress& report_progress = {});
+  EngineResult run(const Backlog& backlog, const ReportProgress& report_progress = {}, const Prelude& prelude = {});
 
   /// The best `most` nodes for the first pod of the queue.
   Ranking rank(const Backlog& backlog, std::size_t most);

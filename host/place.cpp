@@ -5,6 +5,7 @@
 
 #include "host/caveats.h"
 #include "host/engine.h"
+#include "host/optimize/optimize.h"
 #include "host/reference/scheduler.h"
 #include "kernels/cuda/cuda_backend.h"
 #include "kernels/kokkos/runtime.h"
@@ -39,6 +40,12 @@ class Placer {
         starting.reset();
         run_in_bulk();
       });
+    }
+    if (options_.objective) {
+      ListedResidents residents(*result_.backlog);
+      result_.plan = optimize(*result_.backlog, residents, std::move(result_.plan),
+                              {*options_.objective, options_.seed, start}, warnings_);
+      last_decision_ = std::chrono::steady_clock::now();
     }
     result_.seconds = std::chrono::duration<double>(last_decision_ - start).count();
     result_.phase_seconds = clock_.seconds();

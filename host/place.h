@@ -18,6 +18,7 @@ struct PlaceOptions {
   std::optional<std::uint64_t> seed;
   Preemption preemption = Preemption::kOn;
   Tuning tuning;
+  std::optional<Objective> objective;
   std::span<const Replicas> further_pods;  ///< They join the cluster's own.
   /// Called now and then, on the calling thread, with the number of pods tried and of all pods. May be empty.
   std::function<void(PodIndex, PodIndex)> report_progress;

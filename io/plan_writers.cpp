@@ -123,6 +123,22 @@ Json json_of(const Warnings& warnings) {
   });
 }
 
+Json json_of(const Optimization& report) {
+  return Json::object({{"objective", report.kind == Objective::Kind::kPods ? "pods" : "nodes"},
+                       {"default", report.by_default},
+                       {"optimized", report.optimized},
+                       {"bound", report.bound},
+                       {"hitTimeLimit", report.hit_time_limit}});
+}
+
+std::string describe(const Optimization& report) {
+  const bool is_of_pods = report.kind == Objective::Kind::kPods;
+  return fmt::format("{}: {} by default, {} optimised, and {} {} in any plan{}.",
+                     is_of_pods ? "Pods placed" : "Nodes in use", with_commas(report.by_default),
+                     with_commas(report.optimized), is_of_pods ? "at most" : "at least", with_commas(report.bound),
+                     report.hit_time_limit ? "; stopped at the time limit" : "");
+}
+
 void write_table(const PlanReport& report, Output& out) {
   const host::Placement& placement = report.placement;
   const Plan& plan = placement.plan;
@@ -148,6 +164,7 @@ void write_table(const PlanReport& report, Output& out) {
             counted(is_used.size(), "node"),
             plan.victim_count() == 0 ? "" : ", evicting " + with_commas(plan.victim_count()) + ",", placement.seconds,
             counted(placement.classes, "class", "es"), name_of(placement.backend));
+  if (plan.optimization) out.print("{}\n", describe(*plan.optimization));
 }
 
 void write_json(const PlanReport& report, Output& out) {
@@ -168,6 +185,8 @@ void write_json(const PlanReport& report, Output& out) {
   out.print(" \"summary\": {{\"backend\": \"{}\", \"nodes\": {}, \"pods\": {}, \"placed\": {}, \"classes\": {},\n",
             name_of(placement.backend), placement.backlog->nodes().size(), placement.plan.size(),
             placement.plan.placed_count(), placement.classes);
+  if (const auto& optimization = placement.plan.optimization)
+    out.print("             \"optimization\": {},\n", json_of(*optimization).text());
   out.print("             \"seconds\": {{\"read\": {:.6f}, \"schedule\": {:.6f}}}}}}}\n", report.read_seconds,
             placement.seconds);
 }

@@ -34,6 +34,9 @@ void write_unplaced(const host::Placement& placement, std::string_view heading, 
 /// The victims and the claims.
 void write_errands(const host::Placement& placement, Output& out);
 Json json_of(const Warnings& warnings);
+Json json_of(const Optimization& report);
+/// One sentence.
+std::string describe(const Optimization& report);
 
 /// For people: the placed pods, then the others grouped by reason, then a summary.
 void write_table(const PlanReport& report, Output& out);

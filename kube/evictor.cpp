@@ -26,7 +26,7 @@ void Evictor::evict(const std::string& victim, const std::string& preemptor, con
   const auto [entry, is_new] = evictions_.try_emplace(victim);
   Eviction& eviction = entry->second;
   for (const auto& gate : {of_node, all_}) eviction.gates.emplace_back(gate)->add_step();
-  if (!is_new || bound.cohort->pod.terminating) return;
+  if (!is_new || bound.cohort->pod.is_preempted) return;
   eviction.uid = mirror_.stamp_of("Pod", victim)->uid;
   // The preemptor's name may be of a namespace that the victim's owner cannot see.
   eviction.note = fmt::format("Preempted by pod {} on node {}", mirror_.stamp_of("Pod", preemptor)->uid, node);
@@ -39,6 +39,11 @@ std::shared_ptr<Gate> Evictor::gate_for(const Pod& pod, const std::string& node)
   if (reaches_beyond_nodes_ || repels(pod) || pod.volumes || std::ranges::any_of(spread, &SpreadConstraint::hard))
     return all_;
   return by_node_.contains(node) ? by_node_.at(node) : nullptr;
+}
+
+bool Evictor::are_all_leaving() const {
+  return std::ranges::all_of(
+      evictions_, [&](const auto& each) { return mirror_.find_bound(each.first)->cohort->pod.is_preempted; });
 }
 
 bool Evictor::is_wanted(const std::string& victim, const std::string& uid) const {

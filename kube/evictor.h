@@ -18,6 +18,9 @@ class Evictor {
   /// What a pod that this round has placed must wait for. Null if nothing.
   std::shared_ptr<Gate> gate_for(const Pod& pod, const std::string& node) const;
 
+  /// Whether the cluster shows every victim as preempted, so that the engine will not evict more in its place.
+  bool are_all_leaving() const;
+
   void pod_left(const std::string& key);
 
  private:

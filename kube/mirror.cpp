@@ -70,7 +70,7 @@ bool Mirror::is_being_cleared(const std::string& node) const {
 
 host::Decisions Mirror::place(host::Batch batch) {
   if (!unreadable_policy_.empty()) throw InputError(unreadable_policy_.begin()->second);
-  batch.preemption = Preemption::kOn;
+  batch.preemption = Preemption::kNeverInVain;
   batch.live_time = absl::ToUnixSeconds(absl::Now());
   Warnings warnings;
   host::Decisions decisions = session_.place(std::move(batch), warnings);

@@ -85,6 +85,8 @@ void Term::run_round() {
     } else {
       waitlist_.mark_placed(placed.emplace_back(key));
       reporter_.retract(key);
+      const std::string& nominated = waitlist_.pod(key).nominated_node;
+      if (!nominated.empty() && nominated != decisions[i].node) wake(kRoom);
     }
   }
   if (placed.empty()) return;
@@ -141,15 +143,38 @@ void Term::evict_for(const std::vector<std::string>& placed) {
 void Term::bind(const std::vector<std::string>& placed) {
   std::vector<std::pair<std::vector<std::string>, Gates>> crews;
   absl::flat_hash_map<std::string, std::size_t> by_gang;
+  std::vector<std::pair<std::string, std::weak_ptr<Gate>>> behind_victims;
   for (const std::string& key : placed) {
     const Pod& pod = waitlist_.pod(key);
     const std::size_t index = pod.group ? by_gang.emplace(gang_key_of(pod), crews.size()).first->second : crews.size();
     auto& [members, gates] = index == crews.size() ? crews.emplace_back() : crews[index];
     const host::BoundPod& assumed = *mirror_.find_bound(members.emplace_back(key));
-    if (auto gate = evictor_.gate_for(pod, *assumed.site->name)) gates.push_back(std::move(gate));
+    if (const auto gate = evictor_.gate_for(pod, *assumed.site->name)) {
+      gates.push_back(gate);
+      if (!pod.group) behind_victims.emplace_back(key, gate);
+    }
     claims_.prepare(pod, *assumed.site->name, assumed.errands.get(), gates);
   }
   for (auto& [members, gates] : crews) binder_.start(std::move(members), std::move(gates));
+  if (!behind_victims.empty())
+    client_.after(1s, std::bind_front(&Term::stop_waiting_for_victims, this, std::move(behind_victims)));
+}
+
+/// Victims can take long to leave. Once the cluster shows what has been set in motion, the nomination keeps a
+/// preemptor's room, and the pods are free to take any other that comes up. A gang has only its placement to keep it.
+void Term::stop_waiting_for_victims(std::vector<std::pair<std::string, std::weak_ptr<Gate>>> waiting) {
+  const bool are_leaving = evictor_.are_all_leaving();
+  std::erase_if(waiting, [&](const auto& each) {
+    const auto& [key, weak] = each;
+    const std::shared_ptr<Gate> gate = weak.lock();
+    const host::BoundPod* assumed = mirror_.find_bound(key);
+    if (!gate || gate->is_open() || assumed == nullptr || !assumed->is_assumed) return true;
+    const bool preempts = assumed->errands && !assumed->errands->victims.empty();
+    if (!are_leaving || (preempts && waitlist_.pod(key).nominated_node != *assumed->site->name)) return false;
+    binder_.withdraw(key);
+    return true;
+  });
+  if (!waiting.empty()) client_.after(1s, std::bind_front(&Term::stop_waiting_for_victims, this, std::move(waiting)));
 }
 
 void Term::take_back(const std::string& key, const std::string& failure) {

@@ -35,6 +35,7 @@ class Term final : private Mirror::Observer {
   void describe(const std::vector<std::string>& placed);
   void evict_for(const std::vector<std::string>& placed);
   void bind(const std::vector<std::string>& placed);
+  void stop_waiting_for_victims(std::vector<std::pair<std::string, std::weak_ptr<Gate>>> waiting);
   void take_back(const std::string& key, const std::string& failure);
 
   const LiveOptions& options_;

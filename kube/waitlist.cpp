@@ -14,7 +14,8 @@ unsigned changes_that_may_lift(const Explanation& reason, const Pod& pod) {
   };
   const bool is_by_spread =
       has([](Refusal each) { return each == Refusal::kSpreadSkew || each == Refusal::kSpreadKeyMissing; });
-  const bool reads_counts = is_by_spread || has([](Refusal each) { return each == Refusal::kExistingAntiAffinity; }) ||
+  const bool reads_counts = is_by_spread || pod.group ||
+                            has([](Refusal each) { return each == Refusal::kExistingAntiAffinity; }) ||
                             std::ranges::any_of(pod.spec->spread, &SpreadConstraint::hard) ||
                             !std::ranges::all_of(pod.spec->affinity, &PodAffinityTerm::is_preferred);
   const bool lacks_room = has([](Refusal each) {

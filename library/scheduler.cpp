@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "host/optimize/optimize.h"
 #include "host/resident/session.h"
 #include "io/cluster_reader.h"
 #include "io/object_reader.h"
@@ -65,8 +66,10 @@ struct [[gnu::visibility("hidden")]] Scheduler::State {
     batch.is_dry_run = mode == Mode::kDryRun;
     batch.preemption = preemption;
     std::unique_lock lock(mutex);
+    batch.objective = objective;
     const host::Decisions decisions = session.place(std::move(batch), warnings);
     policy_report = decisions.policy_report();
+    optimization = decisions.optimization();
     lock.unlock();
     return {spell_out(decisions), warnings.list()};
   }
@@ -75,6 +78,8 @@ struct [[gnu::visibility("hidden")]] Scheduler::State {
   host::Session session;
   Preemption preemption;
   PolicyReport policy_report;
+  std::optional<Objective> objective;
+  std::optional<Optimization> optimization;
 };
 
 Scheduler::Scheduler() : Scheduler(Options{}) {}
@@ -138,6 +143,20 @@ Scheduler::Placements Scheduler::place_backlog(Mode mode) {
 PolicyReport Scheduler::policy_report() const {
   const std::scoped_lock lock(state_->mutex);
   return state_->policy_report;
+}
+
+void Scheduler::optimize_for(std::optional<Objective> objective) {
+  if (objective && !(objective->time_limit_seconds >= host::kLeastTimeLimit &&
+                     objective->time_limit_seconds <= host::kMostTimeLimit))
+    throw InputError(
+        fmt::format("time_limit_seconds: must be from {} to {}", host::kLeastTimeLimit, host::kMostTimeLimit));
+  const std::scoped_lock lock(state_->mutex);
+  state_->objective = objective;
+}
+
+std::optional<Optimization> Scheduler::optimization() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->optimization;
 }
 
 Scheduler::BestNodes Scheduler::rank(std::string_view pod, std::size_t most) {

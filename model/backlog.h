@@ -34,7 +34,12 @@ struct Resident {
 /// A run's own placements arrive after all of its residents.
 inline constexpr std::uint64_t kFirstPlacedArrival = std::uint64_t{1} << 63;
 
-enum class Preemption : bool { kOff, kOn };
+enum class Preemption {
+  kOff,
+  kOn,
+  /// kube-scheduler can evict for a pod that then does not fit after all. This takes such evictions back.
+  kNeverInVain,
+};
 
 /// Like pods that stand next to each other in the queue.
 struct QueueEntry : Replicas {
@@ -96,7 +101,8 @@ class Backlog {
   const std::vector<QueueEntry>& queue() const { return queue_; }
   PodIndex pod_count() const { return queue_.empty() ? 0 : queue_.back().first + queue_.back().count; }
 
-  bool preempts() const { return preemption_ == Preemption::kOn; }
+  bool preempts() const { return preemption_ != Preemption::kOff; }
+  bool may_evict_in_vain() const { return preemption_ == Preemption::kOn; }
 
   /// Null if the cluster has no policy objects.
   const Policy* policy() const { return policy_ ? &*policy_ : nullptr; }

@@ -10,6 +10,7 @@
 #include "model/backlog.h"
 #include "model/outcomes.h"
 #include "model/refusal.h"
+#include "stowage/optimization.h"
 
 namespace stowage {
 
@@ -95,6 +96,7 @@ class Plan {
   void refuse(PodIndex first, PodIndex end, ReasonId reason) { outcomes_.fill(first, end, kUnplaced + reason); }
 
   std::shared_ptr<const PolicyOutcome> policy_outcome;  ///< Null unless the backlog has a policy.
+  std::optional<Optimization> optimization;
 
  private:
   static constexpr std::uint32_t kUnplaced = 1U << 31;

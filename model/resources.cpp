@@ -27,7 +27,7 @@ bool is_counted_in_bytes(std::string_view name) {
   return name == kMemory || name == kEphemeralStorage || name.starts_with("hugepages-");
 }
 
-std::string describe_amount(std::string_view resource, double amount) {
+std::string describe_amount(std::string_view resource, double amount, int decimals) {
   if (resource == kCpu) amount /= 1000;
   std::string_view suffix;
   for (const std::string_view larger : {"Ki", "Mi", "Gi", "Ti", "Pi", "Ei"}) {
@@ -35,7 +35,8 @@ std::string describe_amount(std::string_view resource, double amount) {
     amount /= 1024;
     suffix = larger;
   }
-  return fmt::format("{:.15g}{}", std::round(amount * 1000) / 1000, suffix);
+  const double precision = std::pow(10, decimals);
+  return fmt::format("{:.15g}{}", std::round(amount * precision) / precision, suffix);
 }
 
 std::int64_t Resources::amount(std::string_view name) const {

@@ -20,7 +20,7 @@ bool is_scalar_resource(std::string_view name);
 bool is_counted_in_bytes(std::string_view name);
 
 /// "1.5" for 1500 of cpu, and "4Gi" for so many bytes.
-std::string describe_amount(std::string_view resource, double amount);
+std::string describe_amount(std::string_view resource, double amount, int decimals = 3);
 
 /// Amounts as the scheduler counts them: millicores of cpu, whole units of the rest. None is negative.
 struct Resources {

@@ -17,11 +17,11 @@ target_link_libraries(stowage_backend_tests PUBLIC stowage_bench GTest::gmock GT
 
 add_executable(stowage_tests
   host/bookings_test.cpp host/bulk_test.cpp host/gangs_test.cpp host/name_set_test.cpp host/preemption_test.cpp
-  host/queues_test.cpp host/quotas_test.cpp host/rules_test.cpp
+  host/optimize_test.cpp host/queues_test.cpp host/quotas_test.cpp host/rules_test.cpp
   host/verify_test.cpp host/volumes_test.cpp io/cluster_reader_test.cpp
-  io/config_reader_test.cpp kernels/arithmetic_test.cpp model/backlog_test.cpp model/controllers_test.cpp model/quantity_test.cpp
-  model/requests_test.cpp)
-target_link_libraries(stowage_tests PRIVATE stowage_backend_tests stowage_cuda)
+  io/config_reader_test.cpp kernels/arithmetic_test.cpp model/admission_test.cpp model/backlog_test.cpp
+  model/controllers_test.cpp model/quantity_test.cpp model/requests_test.cpp whatif/questions_test.cpp)
+target_link_libraries(stowage_tests PRIVATE stowage_backend_tests stowage_cuda stowage_whatif)
 stowage_discover(stowage_tests)
 
 add_executable(stowage_library_tests library/scheduler_test.cpp)
@@ -39,15 +39,18 @@ target_compile_definitions(stowage_emulated_tests PRIVATE THRUST_DEVICE_SYSTEM=T
 target_link_libraries(stowage_emulated_tests PRIVATE stowage_backend_tests)
 stowage_discover(stowage_emulated_tests TEST_PREFIX Emulated. TEST_FILTER "*/cuda:DeviceMemory.*")
 
-# It links only with libFuzzer, but the linter needs to know how it compiles.
+# These link only with libFuzzer, but the linter needs to know how they compile.
 add_executable(stowage_stream_fuzzer fuzz/mutator.cpp fuzz/stream_fuzzer.cpp)
-target_link_libraries(stowage_stream_fuzzer PRIVATE stowage_stream stowage_cuda)
-target_link_options(stowage_stream_fuzzer PRIVATE -fsanitize=fuzzer)
-if(STOWAGE_FUZZER)
-  add_test(NAME Fuzz.stream COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz 10 ${PROJECT_BINARY_DIR})
-else()
-  set_target_properties(stowage_stream_fuzzer PROPERTIES EXCLUDE_FROM_ALL ON)
-endif()
+add_executable(stowage_reader_fuzzer fuzz/reader_fuzzer.cpp)
+foreach(name stream reader)
+  target_link_libraries(stowage_${name}_fuzzer PRIVATE stowage_stream stowage_cuda)
+  target_link_options(stowage_${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  if(STOWAGE_FUZZER)
+    add_test(NAME Fuzz.${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz ${name} 10 ${PROJECT_BINARY_DIR})
+  else()
+    set_target_properties(stowage_${name}_fuzzer PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endforeach()
 
 add_subdirectory(cli)
 add_subdirectory(kube)

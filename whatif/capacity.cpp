@@ -96,7 +96,25 @@ class CapacitySearch {
     static const Workload kMakesClaims;
     for (const Pod& pod : pods) add_member({.pod = &pod, .workload = &kMakesClaims}, "Pod");
     if (unit_.empty()) throw InputError("--workload: has no Pod, and no workload with replicas");
-    if (is_lone()) unit_pods_ = unit_.front().count = 1;
+    if (!is_lone()) return;
+    unit_pods_ = unit_.front().count = 1;
+    drop_idle_preferences(derived_.pods.back());
+  }
+
+  /// Like pods that only fill nodes up end on the same ones in whatever order, and spreading so many is slow.
+  void drop_idle_preferences(Pod& pod) const {
+    const Profile& profile = *std::ranges::find(input_.profiles, pod.spec->scheduler_name, &Profile::name);
+    if (pod.volumes || Policy::is_in(input_.cluster.catalog) ||
+        std::ranges::any_of(pod.spec->spread.empty() ? profile.default_spread : pod.spec->spread,
+                            &SpreadConstraint::hard) ||
+        !std::ranges::all_of(pod.spec->affinity, &PodAffinityTerm::is_preferred)) {
+      return;
+    }
+    const auto spec = std::make_shared<PodSpec>(*pod.spec);
+    spec->affinity.clear();
+    spec->spread = {
+        {.topology_key = std::string(kZoneLabel), .hard = false}};  // It selects nothing, and keeps the defaults off.
+    pod.spec = spec;
   }
 
   void add_member(Replicas replicas, std::string_view kind) {

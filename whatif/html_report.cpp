@@ -10,7 +10,7 @@
 namespace stowage::whatif {
 namespace {
 
-constexpr std::size_t kMostCells = 600;  // For each resource.
+constexpr std::size_t kMostCells = 450;  // For each resource.
 constexpr std::size_t kMostZones = 16;
 constexpr std::size_t kMostResources = 6;
 constexpr std::size_t kMostReasons = 40;
@@ -25,7 +25,7 @@ body{font:15px/1.45 system-ui,sans-serif;color:#1b2430;background:#fff;max-width
 overflow-wrap:anywhere}
 h1{font-size:26px;margin:0}h2{font-size:18px;margin:28px 0 6px}p{margin:4px 0}small,.quiet{color:#566273}
 .cards{display:flex;flex-wrap:wrap;gap:12px;margin-top:16px}
-.cards div{flex:1 1 130px;border:1px solid #d9dfe7;border-radius:8px;padding:10px 14px}
+.cards div{flex:1 1 auto;border:1px solid #d9dfe7;border-radius:8px;padding:10px 14px}
 .cards b{display:block;font-size:24px}
 table{border-collapse:collapse;width:100%;table-layout:fixed}
 th,td{text-align:left;vertical-align:top;padding:7px 16px 7px 0;border-top:1px solid #d9dfe7}
@@ -60,7 +60,7 @@ class HeatMap {
     const std::size_t nodes_in_a_cell = (nodes_.size() + kMostCells - 1) / kMostCells;
     out.print(
         "<h2>Allocation by node and zone</h2><p class=quiet>A square is {}, the fullest first, and has the same place "
-        "in each column. <i class=l0></i> empty",
+        "in each column.<br><i class=l0></i> empty",
         nodes_in_a_cell > 1 ? "up to " + io::counted(nodes_in_a_cell, "node") : "a node");
     for (int level = 1; level <= 5; ++level) out.print(" <i class=l{}></i> to {}%", level, 20 * level);
     out.print(" <i class=l6></i> over <i class=none></i> not offered</p>\n<table{}><thead><tr><th>Zone",
@@ -75,7 +75,8 @@ class HeatMap {
         for (std::size_t first = 0; first < members.size(); first += nodes_in_a_cell)
           write_cell(std::span(members).subspan(first, std::min(nodes_in_a_cell, members.size() - first)),
                      each.resource, out);
-        out.print("</div><small>{} of {}</small>\n", percent(held, offered), describe_amount(each.resource, offered));
+        out.print("</div><small>{} of {}</small>\n", percent(held, offered),
+                  describe_amount(each.resource, offered, 1));
       }
     }
     out.print("</table>\n");
@@ -158,7 +159,8 @@ void write_html_report(const io::PlanReport& report, const std::string& note, io
   const std::vector<Usage::Total> totals = usage.totals();
   const auto resources = std::span(totals).first(std::min(totals.size(), kMostResources));
   out.print("{}<h1>{} of {} placed</h1><p>{}</p>\n<div class=cards>", kHead, io::with_commas(plan.placed_count()),
-            io::counted(plan.size(), "pending pod"), as_html(note));
+            io::counted(plan.size(), "pending pod"),
+            as_html(note + (plan.optimization ? ' ' + io::describe(*plan.optimization) : "")));
   const auto card = [&](const std::string& figure, const std::string& caption) {
     out.print("<div><b>{}</b>{}</div>", figure, as_html(caption));
   };

@@ -78,19 +78,23 @@ void write_table(const CapacityAnswer& answer, io::Output& out) {
   io::Rows members;
   for (const CapacityAnswer::Member& each : answer.members) {
     pods += each.pods;
-    members.push_back({each.name, with_commas(each.pods_in_a_copy), with_commas(each.pods)});
+    members.push_back(
+        {each.name, with_commas(each.pods_in_a_copy), with_commas(answer.copies), with_commas(each.pods)});
   }
-  out.print("There is room for {}{} more {}{}.{}\n", answer.is_at_limit ? "at least " : "", with_commas(answer.copies),
-            answer.copies == 1 ? "copy" : "copies", pods == answer.copies ? "" : ", or " + counted(pods, "pod"),
+  const std::string count = answer.members.size() == 1
+                                ? fmt::format("{} of {}", counted(pods, "more pod"), answer.members.front().name)
+                                : fmt::format("{} more {} of the mix, or {}", with_commas(answer.copies),
+                                              answer.copies == 1 ? "copy" : "copies", counted(pods, "pod"));
+  out.print("There is room for {}{}.{}\n", answer.is_at_limit ? "at least " : "", count,
             answer.runs_out.empty() ? "" : fmt::format(" What runs out first: {}.", answer.runs_out));
   if (!answer.first_to_fail.empty()) out.print("The next pod of {}: ", answer.first_to_fail);
   out.print("{}\n\n",
             answer.is_at_limit ? "The search stops at " + counted(kMostCopiedPods, "pod") + '.' : answer.reason);
-  io::write_columns({"WORKLOAD", "PODS IN A COPY", "PODS THAT FIT"}, members, out);
+  io::write_columns({"WORKLOAD", "PODS IN A COPY", "COPIES", "PODS THAT FIT"}, members, out);
   io::Rows rows;
   for (const Usage::Total& after : answer.after) {
     const auto before = std::ranges::find(answer.before, after.resource, &Usage::Total::resource);
-    rows.push_back({after.resource, describe_amount(after.resource, after.allocatable),
+    rows.push_back({after.resource, describe_amount(after.resource, after.allocatable, 1),
                     percent(before != answer.before.end() ? before->held : 0, after.allocatable),
                     percent(after.held, after.allocatable)});
   }
@@ -129,6 +133,7 @@ void write_table(const DrainAnswer& answer, const host::Placement& placement, io
     out.print("DaemonSet and mirror pods that go with their nodes: {}.\n", with_commas(answer.gone_with_nodes.size()));
   out.print("With those that were pending anyway, {} of {} are placed.\n", with_commas(placement.plan.placed_count()),
             counted(placement.plan.size(), "pod"));
+  if (placement.plan.optimization) out.print("{}\n", io::describe(*placement.plan.optimization));
 }
 
 void write_table(const SizeAnswer& answer, io::Output& out) {
@@ -183,7 +188,7 @@ void write_table(const std::vector<Contestant>& contestants, io::Output& out) {
       add(total.resource + " allocated", fmt::format("{} ({} on nodes in use)", percent(total.held, total.allocatable),
                                                      percent(total.held_in_use, total.allocatable_in_use)));
       if (total.resource == kPods) continue;
-      add(total.resource + " stranded", fmt::format("{} ({})", describe_amount(total.resource, total.stranded),
+      add(total.resource + " stranded", fmt::format("{} ({})", describe_amount(total.resource, total.stranded, 1),
                                                     percent(total.stranded, total.allocatable)));
     }
   }

@@ -152,7 +152,7 @@ bool Attempts::try_to_place(PodIndex index, const GangDomain& domain, bool may_p
     if (!before) before = checkpoint();
     nominated = eviction->node;
     for (const Occupant* victim : eviction->victims) {
-      undoes_failure |= victim->queued || victim->gang != nullptr;
+      undoes_failure |= victim->queued || victim->gang != nullptr || !state.backlog.may_evict_in_vain();
       remove(*victim, index);
     }
   }

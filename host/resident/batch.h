@@ -5,6 +5,7 @@
 
 #include "host/resident/name_set.h"
 #include "model/backlog.h"
+#include "stowage/optimization.h"
 
 namespace stowage::host {
 
@@ -42,6 +43,7 @@ class Batch {
   bool with_missing_replicas = false;
   bool is_dry_run = false;
   Preemption preemption = Preemption::kOff;
+  std::optional<Objective> objective;
   /// Set by a scheduler that runs on a cluster. Bookings then count from this time, victims stay until they are
   /// removed, and a pod that the policy cannot judge gets a reason instead of failing the batch.
   std::optional<Time> live_time;

@@ -15,6 +15,7 @@ void Decisions::add_plan(const Backlog& backlog, const Plan& plan) {
   reasons_.insert(reasons_.end(), plan.reasons().begin(), plan.reasons().end());
   placed_count_ += plan.placed_count();
   if (plan.policy_outcome) policy_report_ = plan.policy_outcome->report;
+  optimization_ = plan.optimization;
   entries_.reserve(size() + plan.size());
   for (const auto& [pod, errands] : plan.all_errands()) errands_[size() + pod] = errands;
   std::string name;

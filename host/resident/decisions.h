@@ -35,6 +35,7 @@ class Decisions {
   std::size_t placed_count() const { return placed_count_; }
   Decision operator[](std::size_t index) const;
   const PolicyReport& policy_report() const { return policy_report_; }
+  const std::optional<Optimization>& optimization() const { return optimization_; }
 
  private:
   static constexpr std::uint32_t kPlaced = UINT32_MAX;
@@ -55,6 +56,7 @@ class Decisions {
   absl::flat_hash_map<std::size_t, std::shared_ptr<const Errands>> errands_;
   std::size_t placed_count_ = 0;
   PolicyReport policy_report_;
+  std::optional<Optimization> optimization_;
 };
 
 }  // namespace stowage::host

@@ -29,6 +29,7 @@ class ResidentEngine final : public NodeWatcher {
   BackendKind backend() const { return backend_; }
   /// Empty unless the GPU has failed.
   const std::string& device_fault() const { return device_fault_; }
+  std::optional<std::uint64_t> seed() const { return options_.seed; }
   std::uint64_t packings() const { return packings_; }
 
   void node_added() override;

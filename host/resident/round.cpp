@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "host/optimize/optimize.h"
 #include "host/resident/session.h"
 #include "model/ordinal_labels.h"
 
@@ -22,7 +23,13 @@ class Session::Round {
 
     const Backlog backlog = session_.backlog_of(std::move(pending_), batch_.preemption, warnings_, batch_.live_time);
     if (backlog.policy() != nullptr && !batch_.live_time) batch_.require_no_fault_under(*backlog.policy());
-    const Plan plan = session_.engine_.run(backlog, store_.bound(), warnings_);
+    const auto start = std::chrono::steady_clock::now();
+    Plan plan = session_.engine_.run(backlog, store_.bound(), warnings_);
+    if (batch_.objective) {
+      undo(plan);
+      plan = optimize(backlog, store_.bound(), std::move(plan), {*batch_.objective, session_.engine_.seed(), start},
+                      warnings_);
+    }
     session_.add_caveats(backlog, plan, warnings_);
     decisions_.add_plan(backlog, plan);
     if (batch_.is_dry_run) {

@@ -9,18 +9,26 @@ class QueueRun {
  public:
   QueueRun(PackedCluster& cluster, Window& window) : cluster_(cluster), window_(window) {}
 
-  Plan run(const ReportProgress& report_progress) && {
-    run_pass(cluster_.runs(), report_progress);
-    for (std::size_t steps = 0; std::exchange(steps, plan_.steps().size()) != plan_.steps().size() || lend_again();) {
-      run_pass(std::exchange(waiting_, {}), {});
+  Plan run(const ReportProgress& report_progress, const Prelude& prelude) && {
+    if (prelude) {
+      window_.begin();
+      window_.scan();  // Opens the ledger.
     }
-    explain_failures();
+    if (!prelude || prelude(state_)) run_passes(report_progress);
     plan_.finish(cluster_.backlog(), cluster_.claims().bindings(plan_));
     if (policy_ != nullptr) policy_->finish(plan_);
     return std::move(plan_);
   }
 
  private:
+  void run_passes(const ReportProgress& report_progress) {
+    run_pass(cluster_.runs(), report_progress);
+    for (std::size_t steps = 0; std::exchange(steps, plan_.steps().size()) != plan_.steps().size() || lend_again();) {
+      run_pass(std::exchange(waiting_, {}), {});
+    }
+    explain_failures();
+  }
+
   void run_pass(std::span<const Run> runs, const ReportProgress& report_progress) {
     sweeper_.failed_gangs.clear();
     if (policy_ != nullptr) policy_->begin_pass();
@@ -102,8 +110,8 @@ class QueueRun {
 
 }  // namespace
 
-Plan run_queue(PackedCluster& cluster, Window& window, const ReportProgress& report_progress) {
-  return QueueRun(cluster, window).run(report_progress);
+Plan run_queue(PackedCluster& cluster, Window& window, const ReportProgress& report_progress, const Prelude& prelude) {
+  return QueueRun(cluster, window).run(report_progress, prelude);
 }
 
 Ranking rank_first_pod(PackedCluster& cluster, Window& window, std::size_t most) {

@@ -56,7 +56,7 @@ std::span<const NodeId> RunState::nodes_kept_from(const Applicant& applicant) {
 }
 
 bool RunState::has_prey(const QueueEntry& entry) {
-  if (!entry.may_preempt || !cluster_.backlog().preempts()) return false;
+  if (!entry.may_preempt || !may_preempt_) return false;
   if (!lowest_resident_priority_) {
     lowest_resident_priority_ = cluster_.residents().lowest_priority(Priorities(cluster_.backlog().cluster()));
   }

@@ -84,6 +84,8 @@ class RunState {
   /// Whether the entry's pods may preempt, and some pod has had a lower priority.
   bool has_prey(const QueueEntry& entry);
 
+  void forbid_preemption() { may_preempt_ = false; }
+
   /// The nodes whose pods or nominees have changed since the first call, in order.
   std::span<const NodeId> touched();
 
@@ -121,6 +123,7 @@ class RunState {
   Occupants occupants_;
   absl::flat_hash_map<NodeId, std::vector<Occupant>> nominees_;
   std::vector<const Occupant*> waiting_nominees_;  ///< And some that have been placed since.
+  bool may_preempt_ = cluster_.backlog().preempts();
   std::optional<std::int32_t> lowest_resident_priority_;
   std::int32_t lowest_placed_priority_ = INT32_MAX;
   std::optional<std::vector<NodeId>> touched_;

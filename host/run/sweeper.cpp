@@ -123,7 +123,7 @@ Sweeper::Outcome Sweeper::attempt(const Run& run, PodIndex pod, GangDomain domai
     if (!eviction) break;
     nominated = eviction->node;
     for (Occupant& victim : eviction->victims) {
-      undoes_failure |= victim.queued || victim.gang != nullptr;
+      undoes_failure |= victim.queued || victim.gang != nullptr || !state_.cluster().backlog().may_evict_in_vain();
       state_.remove(std::move(victim), pod);
     }
   }

@@ -11,6 +11,7 @@
 #include "stowage/backend.h"
 #include "stowage/errors.h"
 #include "stowage/explanation.h"
+#include "stowage/optimization.h"
 #include "stowage/policy_report.h"
 
 namespace stowage {
@@ -110,6 +111,11 @@ class STOWAGE_API Scheduler {
 
   /// The queues, bookings and suspended pods as the last of those four calls left them, even if it was a dry run.
   PolicyReport policy_report() const;
+
+  /// From now on those four calls seek a better plan than kube-scheduler's, or with nothing no longer do.
+  void optimize_for(std::optional<Objective> objective);
+  /// How the last of those calls fared, if it had an objective.
+  std::optional<Optimization> optimization() const;
 
   /// The best `most` nodes, from 1 to 10,000, for one pending Pod. Changes nothing.
   BestNodes rank(std::string_view pod, std::size_t most);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "host/optimize/optimize.h"
 #include "io/config_reader.h"
 #include "io/decode_rules.h"
 #include "io/json_parser.h"
@@ -43,6 +44,19 @@ std::string kind_in(std::string_view field_name) {
       kind += i == 0 || field_name[i - 1] == '_' ? static_cast<char>(std::toupper(field_name[i])) : field_name[i];
   }
   return kind.starts_with("Csi") ? kind.replace(0, 3, "CSI") : kind;
+}
+
+std::optional<Objective> decode_objective(Field place) {
+  const std::optional<std::uint64_t> kind = number_in(place["optimize"]);
+  const std::optional<std::uint64_t> milliseconds = number_in(place["time_limit_ms"]);
+  if (kind > std::uint64_t{v1::Objective_MAX}) throw InputError("place.optimize: is unknown to this version");
+  if (milliseconds && (!kind || static_cast<double>(*milliseconds) > 1000 * host::kMostTimeLimit))
+    throw InputError(
+        fmt::format("place.time_limit_ms: needs optimize, and must be at most {}", 1000 * host::kMostTimeLimit));
+  if (!kind) return std::nullopt;
+  Objective objective{static_cast<Objective::Kind>(*kind - 1)};
+  if (milliseconds) objective.time_limit_seconds = static_cast<double>(*milliseconds) / 1000;
+  return objective;
 }
 
 class RequestDecoder {
@@ -120,6 +134,7 @@ class RequestDecoder {
     batch.with_missing_replicas = place["with_missing_replicas"].boolean_or(false);
     batch.is_dry_run = place["dry_run"].boolean_or(false);
     if (place["with_preemption"].boolean_or(false)) batch.preemption = Preemption::kOn;
+    batch.objective = decode_objective(place);
     if (place["changes"] && (batch.is_dry_run || batch.with_missing_replicas)) {
       throw InputError("place.changes: must be empty with dry_run or with_missing_replicas; send an Update first");
     }

@@ -137,6 +137,14 @@ bool encode_chunk(const host::Decisions& decisions, std::size_t& next, v1::Decis
   take(decisions.policy_report().queues, chunk.mutable_queues());
   take(decisions.policy_report().bookings, chunk.mutable_bookings());
   take(decisions.policy_report().suspended, chunk.mutable_suspended());
+  if (const std::optional<Optimization>& report = decisions.optimization(); report && next == end) {
+    v1::Optimization& encoded = *chunk.mutable_optimization();
+    encoded.set_objective(static_cast<v1::Objective>(static_cast<int>(report->kind) + 1));
+    encoded.set_by_default(report->by_default);
+    encoded.set_optimized(report->optimized);
+    encoded.set_bound(report->bound);
+    encoded.set_hit_time_limit(report->hit_time_limit);
+  }
   return next < end;
 }
 

@@ -16,13 +16,13 @@ add_custom_command(OUTPUT ${stubs}/stowage/v1/stream_pb2.py DEPENDS ${schema_fil
     --plugin=protoc-gen-grpc=${GRPC_PYTHON_PLUGIN} ${schema_files})
 add_custom_target(stowage_python_stubs ALL DEPENDS ${stubs}/stowage/v1/stream_pb2.py)
 
-set(suites cli stream_files protocol policy grpc load)
+set(suites cli stream_files protocol policy grpc load questions report optimize)
 if(NOT STOWAGE_SANITIZE)
-  list(APPEND suites install)
+  list(APPEND suites install files)
 endif()
 foreach(suite IN LISTS suites)
   add_test(NAME Program.${suite} COMMAND ${PYTHON_WITH_GRPC} ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
-  set_tests_properties(Program.${suite} PROPERTIES TIMEOUT 1200
+  set_tests_properties(Program.${suite} PROPERTIES TIMEOUT 1200 SKIP_RETURN_CODE 77
     ENVIRONMENT "STOWAGE=$<TARGET_FILE:stowage>;PYTHONPATH=${stubs};STOWAGE_SANITIZE=${STOWAGE_SANITIZE}")
 endforeach()
 

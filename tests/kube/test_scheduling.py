@@ -140,6 +140,29 @@ class Scheduling(ClusterTest):
         self.start()
         eventually(self.nodes_by_pod, {"high": "a"}.__eq__)
 
+    def test_pods_do_not_wait_for_slow_victims_if_there_is_other_room(self):
+        term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"no": "such"}}}
+        aloof = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+        self.create(node("a"), node("small", 1), pod("low", 4, nodeName="a"), pod("high", 4, priority=9))
+        self.create(pod("bystander", affinity=aloof))
+        self.start()
+        self.assertEqual(self.wait_until_bound(2), {"low": "a", "bystander": "small"})
+        self.create(node("b"))
+        self.assertEqual(self.wait_until_bound(3)["high"], "b")
+
+    def test_nobody_takes_the_room_of_an_eviction_that_would_be_in_vain(self):
+        labels = {"app": "x"}
+        spread = {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule"}
+        self.create(node("a", zone="1"), node("b", zone="2"), pod("full", 4, nodeName="b", priority=99))
+        self.create(pod("leaving", 0, labels, nodeName="a"), pod("low", 3, nodeName="a"))
+        self.create(pod("peer", 1, labels, nodeName="a", priority=99), pod("later", 3))
+        self.api("DELETE", f"{PODS}/leaving")
+        constraints = [{**spread, "labelSelector": {"matchLabels": labels}}]
+        self.create(pod("preemptor", 1, labels, priority=9, topologySpreadConstraints=constraints))
+        self.start()
+        self.wait_for_message("later", "2 Insufficient cpu")
+        self.assertNotIn("deletionTimestamp", self.pod("low")["metadata"])
+
     def test_a_claim_gets_its_volume_before_the_bind(self):
         self.create(node("a"), node("b"), pod("p", volumes=USES_CLAIM))
         _, claim, volume = self.add("---\n".join([storage_class("kubernetes.io/no-provisioner"), CLAIM, VOLUME]))

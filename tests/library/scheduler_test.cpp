@@ -37,6 +37,17 @@ class Library : public testing::Test {
   Scheduler scheduler_;
 };
 
+TEST_F(Library, OptimizesOnRequest) {
+  const std::string pods = pod("s", "2") + pod("t", "2") + pod("large", "4");
+  scheduler_.optimize_for(stowage::Objective{});
+  scheduler_.place(pods, Scheduler::Mode::kDryRun);
+  EXPECT_EQ(scheduler_.optimization(), (stowage::Optimization{stowage::Objective::Kind::kPods, 2, 3, 3}));
+  scheduler_.optimize_for(std::nullopt);
+  EXPECT_THAT(lines(scheduler_.place(pods)), ElementsAre("default/s a", "default/t b", "default/large -"));
+  EXPECT_EQ(scheduler_.optimization(), std::nullopt);
+  EXPECT_THROW(scheduler_.optimize_for(stowage::Objective{.time_limit_seconds = -1}), stowage::InputError);
+}
+
 TEST_F(Library, GivesNodesOrReasons) {
   const auto placements = scheduler_.place_replicas(pod("web"), 3, 7);
   EXPECT_THAT(lines(placements), ElementsAre("default/web-7 a", "default/web-8 b", "default/web-9 -"));

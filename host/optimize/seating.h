@@ -1,0 +1,54 @@
+#pragma once
+
+#include "host/optimize/search.h"
+#include "host/run/cursor.h"
+
+namespace stowage::host {
+
+/// Rounds a relaxation to binds. Every bind passes the engine's filters: at once for a pod with rules that the problem
+/// lacks, and at the end, when the search is done with it, for a movable one.
+class Seating {
+ public:
+  Seating(RunState& state, const Problem& problem, const Relaxation& relaxation, Deadline& deadline);
+
+  void seat_most_pods();
+  void seat_on_fewest_nodes();
+
+ private:
+  using KindId = Packing::KindId;
+
+  /// Nodes in the order that they are tried, and where the last look at them ended.
+  struct Shelf {
+    std::vector<NodeId> nodes;
+    std::size_t next = 0;
+    std::size_t candidates = 16;  ///< The best of so many is taken.
+  };
+  using Shelves = std::vector<Shelf*>;
+  using ShelvesFor = std::function<Shelves(KindId)>;
+
+  void seat_fixed_pods();
+  void seat_tier(std::span<const KindId> tier, std::span<const std::int64_t> admitted, const ShelvesFor& shelves_for);
+  /// As many as it can, up to `most`; and a gang's other members with them.
+  void seat(KindId kind, std::int64_t most, const ShelvesFor& shelves_for);
+  void start_gang(const Gang& gang, const ShelvesFor& shelves_for);
+  bool seat_one(KindId kind, const Shelves& shelves, GangDomain domain);
+  std::optional<NodeId> choose(KindId kind, Shelf& shelf, absl::FunctionRef<bool(NodeId)> is_feasible);
+  Applicant next_applicant(KindId kind, GangDomain domain);
+  void bind(const Applicant& applicant, KindId kind, NodeId node);
+  void bind_movable_pods();
+
+  RunState& state_;
+  const Problem& problem_;
+  const Relaxation& relaxation_;
+  Deadline& deadline_;
+  Packing packing_{problem_};
+  Search search_{problem_, relaxation_, packing_, deadline_};
+  std::vector<std::int64_t> waiting_;  ///< By kind: neither bound nor packed.
+  std::vector<Cursor> cursors_;        ///< By kind.
+  absl::flat_hash_map<const Gang*, std::vector<KindId>> members_;
+  std::vector<std::pair<KindId, NodeId>> bound_;
+  std::function<void(KindId, NodeId)> on_seat_;
+  bool binds_at_once_ = false;
+};
+
+}  // namespace stowage::host
