@@ -1,6 +1,7 @@
 #include "whatif/size.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -108,8 +109,8 @@ SizeAnswer find_size(GrowingCluster& cluster, const host::PlaceOptions& options,
   };
 
   std::int64_t enough = 0;
-  for (std::int64_t more = std::ssize(cluster.shapes()); try_with(enough).unplaced > 0; more *= 4) {
-    if (more > 2 * kMostAddedNodes)
+  for (std::int64_t more = std::ssize(cluster.shapes()); try_with(enough).unplaced > 0; more *= 8) {
+    if (more >= 8 * kMostAddedNodes)
       throw InputError(fmt::format("the pods need more than the limit of {} nodes", enough));
     const Trial& trial = try_with(std::min(more, kMostAddedNodes));
     const bool has_gained = trial.unplaced < try_with(enough).unplaced;
@@ -120,8 +121,16 @@ SizeAnswer find_size(GrowingCluster& cluster, const host::PlaceOptions& options,
   const auto does_as_well = [&](std::int64_t added) {
     return std::ranges::equal(try_with(added).placed, best.placed, std::greater_equal());
   };
-  const auto found = trials.find(enough);
-  std::int64_t too_few = found == trials.begin() ? -1 : std::prev(found)->first;  // It placed fewer.
+  std::int64_t too_few = enough == 0 ? -1 : std::prev(trials.find(enough))->first;  // It placed fewer.
+  // Each node tends to place as many as the last, so a few runs on that line save most of the halving.
+  for (int guesses = 0; guesses < 4 && too_few > 0 && enough - too_few > 2; ++guesses) {
+    const auto& [earlier, before] = *std::prev(trials.find(too_few));
+    const double left = trials.at(too_few).unplaced;
+    const double slope = std::max(1e-3, (before.unplaced - left) / static_cast<double>(too_few - earlier));
+    const std::int64_t guess = std::clamp<std::int64_t>(
+        too_few + std::llround(std::ceil((left - best.unplaced) / slope)), too_few + 1, enough - 1);
+    (does_as_well(guess) ? enough : too_few) = guess;
+  }
   answer.nodes = find_boundary(enough, too_few, does_as_well);
   answer.placement = cluster.place_with(answer.nodes, options, warnings);
   return answer;
