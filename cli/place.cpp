@@ -1,4 +1,5 @@
 #include <chrono>
+#include <filesystem>
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
@@ -52,6 +53,36 @@ bool passes_verification(const host::Placement& placement) {
   return violations.empty();
 }
 
+void warn_of_budgets(const whatif::DrainAnswer& drained, Warnings& warnings) {
+  for (const whatif::DrainAnswer::Budget& budget : drained.budgets) {
+    if (!budget.obstacle.empty()) warnings.add("these disruption budgets would block the drain", budget.name);
+  }
+}
+
+void require_sound_outputs(const PlaceCommand& command) {
+  if (command.format == "proto") require_binary_output();
+  for (const std::string& input : command.inputs) {
+    if (std::error_code absent; std::filesystem::equivalent(input, command.report, absent))
+      throw InputError("--report: would overwrite the input " + input);
+  }
+}
+
+void write_outputs(const PlaceCommand& command, io::PlanReport plan,
+                   const std::optional<whatif::DrainAnswer>& drained) {
+  const std::string note = drained ? headline_of(*drained) : "";
+  if (!command.report.empty())
+    io::write_file(command.report, [&](io::Output& out) { whatif::write_html_report(plan, note, out); });
+  if (command.report == "-") return;
+  if (drained) plan.further_members.emplace_back("drain", io::Json::object(whatif::members_of(*drained)));
+  io::write_file("-", [&](io::Output& out) {
+    if (command.format == "json") return io::write_json(plan, out);
+    if (command.format == "csv") return io::write_csv(plan, out);
+    if (command.format == "bindings") return io::write_bindings(plan, out);
+    if (command.format == "proto") return io::write_replies(plan, out);
+    return drained ? whatif::write_table(*drained, plan.placement, out) : io::write_table(plan, out);
+  });
+}
+
 }  // namespace
 
 io::Input PlanningCommand::read(Warnings& warnings) const {
@@ -63,7 +94,7 @@ io::Input PlanningCommand::read(Warnings& warnings) const {
 }
 
 ExitStatus PlaceCommand::run() const {
-  if (format == "proto") require_binary_output();
+  require_sound_outputs(*this);
   const auto start = std::chrono::steady_clock::now();
   Warnings warnings;
   auto [cluster, profiles] = read(warnings);
@@ -72,35 +103,16 @@ ExitStatus PlaceCommand::run() const {
   std::optional<whatif::Drain> draining;
   if (!drain.empty()) draining.emplace(cluster, drain, warnings);
   const host::Placement placement = place_with_progress(cluster, profiles, options, warnings);
-  const whatif::DrainAnswer drained = draining ? draining->answer(placement) : whatif::DrainAnswer();
-  for (const whatif::DrainAnswer::Budget& budget : drained.budgets) {
-    if (!budget.obstacle.empty() && format != "table")
-      warnings.add("these disruption budgets would block the drain", budget.name);
-  }
+  const auto drained = draining ? std::optional(draining->answer(placement)) : std::nullopt;
+  if (drained && format != "table") warn_of_budgets(*drained, warnings);
   if (format == "bindings") warn_of_what_cannot_be_bound(placement, warnings);
   print_warnings(warnings);
   if (placement.plan.optimization && format != "table" && format != "json")
     print_message("optimised", io::describe(*placement.plan.optimization));
   if (verify && !passes_verification(placement)) return kFailure;
 
-  io::PlanReport plan{placement, warnings, read_time.count()};
-  if (draining) plan.further_members.emplace_back("drain", io::Json::object(whatif::members_of(drained)));
-  if (!report.empty()) {
-    io::write_file(
-        report, [&](io::Output& out) { whatif::write_html_report(plan, draining ? headline_of(drained) : "", out); });
-  }
-  const auto write = format == "json"       ? io::write_json
-                     : format == "csv"      ? io::write_csv
-                     : format == "bindings" ? io::write_bindings
-                     : format == "proto"    ? io::write_replies
-                                            : io::write_table;
-  if (report != "-") {
-    io::write_file("-", [&](io::Output& out) {
-      draining&& format == "table" ? whatif::write_table(drained, placement, out) : write(plan, out);
-    });
-  }
-  const bool is_clean =
-      placement.plan.placed_count() == placement.plan.size() && drained.stranded() + drained.blocking_budgets() == 0;
+  write_outputs(*this, {placement, warnings, read_time.count()}, drained);
+  const bool is_clean = placement.plan.placed_count() == placement.plan.size() && (!drained || drained->is_harmless());
   return is_clean ? kSuccess : kSomePodsUnplaced;
 }
 

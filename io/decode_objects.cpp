@@ -218,7 +218,8 @@ DisruptionBudget decode_disruption_budget(Field object) {
   }
   std::ranges::sort(budget.disrupted_pods);
   budget.has_selector = static_cast<bool>(object["spec"]["selector"]);
-  if (status) return budget;
+  const bool is_placeholder = status["expectedPods"].text() == "0" && !status["observedGeneration"];  // From --dry-run.
+  if (status && !is_placeholder) return budget;
   budget.least_available = decode_portion(object["spec"]["minAvailable"]);
   budget.most_unavailable = decode_portion(object["spec"]["maxUnavailable"]);
   return budget;

@@ -100,7 +100,9 @@ std::optional<std::string_view> find_annotation(Field metadata, std::string_view
 Labels decode_labels(Field labels) {
   std::vector<Labels::Label> decoded;
   decoded.reserve(labels.members().size());
-  for (const Field label : labels.members()) decoded.emplace_back(label.key(), label.text());
+  for (const Field label : labels.members()) {
+    if (decoded.emplace_back(label.key(), label.text()).second.starts_with("{{")) label.fail("is not a label's value");
+  }
   return Labels::from(std::move(decoded));
 }
 

@@ -127,6 +127,12 @@ std::string_view probe_text(Field field, std::initializer_list<std::string_view>
   return found ? found->text() : "";
 }
 
+/// For an item of a plain List. Empty unless its shape leaves no doubt.
+std::string_view evident_kind(Field object) {
+  if (probe(object, {"spec", "containers"}, Kind::kSequence)) return "Pod";
+  return probe(object, {"status", "allocatable"}, Kind::kMapping) ? "Node" : "";
+}
+
 bool has_pod_template(Field object) {
   return probe(object, {"spec", "template", "spec", "containers"}, Kind::kSequence) ||
          probe(object, {"spec", "containers"}, Kind::kSequence) ||
@@ -157,6 +163,7 @@ void ObjectReader::read(Field object, ListType implied) {
   std::string_view kind = "object";
   try {
     const bool is_mapping = object.kind() == Kind::kMapping;
+    if (implied.kind.empty() && !implied.api_version.empty()) implied.kind = evident_kind(object);
     if (!is_mapping || (object["kind"].text().empty() && implied.kind.empty())) {
       if (is_mapping && object.members().empty()) return;
       if (setting_ == Setting::kFolder && !(is_mapping && (object["metadata"] || object["items"]))) {
@@ -164,7 +171,8 @@ void ObjectReader::read(Field object, ListType implied) {
       }
       if (is_mapping && object["items"])
         object["kind"].fail("is required; kubectl writes it after the items, so is the file cut short?");
-      if (is_mapping) object["kind"].fail("is required");
+      if (is_mapping)
+        object["kind"].fail(object["Name"] ? "is required; use kubectl get -o yaml, not describe" : "is required");
       object.fail("is plain text, not a Kubernetes object; kubectl get needs -o yaml or -o json");
     }
     kind = object["kind"].text_or(implied.kind);
@@ -248,6 +256,8 @@ void ObjectReader::skip(Field object, std::string_view kind) {
   if (kind == "PodGroup" || kind == "CompositePodGroup" || kind == "Workload" || kind == "Queue" ||
       kind == "QueuePolicy" || kind == "LimitSet" || object["apiVersion"].text().starts_with("stowage.io/")) {
     warn("these kinds of pod group and queue policy are not applied; the objects are skipped");
+  } else if (kind == "ResourceQuota") {
+    warn("ResourceQuotas are not applied; a cluster may refuse to create some of the pods");
   } else if (kind == kConfigurationKind) {
     warnings_.add("a KubeSchedulerConfiguration among the inputs is skipped; only --config sets one", source_);
   } else if (has_pod_template(object) || kind == "Job") {

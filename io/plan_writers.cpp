@@ -133,7 +133,7 @@ Json json_of(const Optimization& report) {
 
 std::string describe(const Optimization& report) {
   const bool is_of_pods = report.kind == Objective::Kind::kPods;
-  return fmt::format("{}: {} by default, {} optimised, and {} {} in any plan{}.",
+  return fmt::format("{}: {} by default, {} optimised, and {} {} possible{}.",
                      is_of_pods ? "Pods placed" : "Nodes in use", with_commas(report.by_default),
                      with_commas(report.optimized), is_of_pods ? "at most" : "at least", with_commas(report.bound),
                      report.hit_time_limit ? "; stopped at the time limit" : "");

@@ -48,6 +48,16 @@ void Plan::undo_last_step() {
   }
 }
 
+void Plan::take_reasons_from(const Plan& other) {
+  for (PodIndex pod = 0; (pod = other.next_unplaced(pod, other.size())) < other.size();) {
+    const PodIndex end = other.next_with_other_outcome(pod, other.size());
+    const ReasonId reason = add_reason(other.reasons()[other.reason_id(pod)]);
+    for (PodIndex first = pod; (first = next_unplaced(pod, end)) < end;)
+      refuse(first, pod = next_placed(first, end), reason);
+    pod = end;
+  }
+}
+
 std::vector<PodIndex> Plan::bind_order() const {
   std::vector<PodIndex> order;
   order.reserve(placed_count_);

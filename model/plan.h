@@ -95,6 +95,9 @@ class Plan {
   void refuse(PodIndex pod, ReasonId reason) { outcomes_.set(pod, kUnplaced + reason); }
   void refuse(PodIndex first, PodIndex end, ReasonId reason) { outcomes_.fill(first, end, kUnplaced + reason); }
 
+  /// For the pods that neither has placed. `other` is of the same queue, or empty.
+  void take_reasons_from(const Plan& other);
+
   std::shared_ptr<const PolicyOutcome> policy_outcome;  ///< Null unless the backlog has a policy.
   std::optional<Optimization> optimization;
 

@@ -32,14 +32,15 @@ bool belongs_to_its_node(const Pod& pod, const Workload* workload) {
          (workload != nullptr && workload->kind == Workload::Kind::kDaemonSet);
 }
 
-Usage::Usage(const Backlog& of, const Plan& plan) : backlog(of), held(of.nodes().size()), is_in_use(held.size()) {
+Usage::Usage(const Backlog& of, std::span<const Resident> residents, const Plan& plan)
+    : backlog(of), held(of.nodes().size()), is_in_use(held.size()) {
   const auto add = [&](const Pod& pod, const Workload* workload, NodeIndex node) {
     held[node] += pod.spec->requests.held;
     if (!belongs_to_its_node(pod, workload)) is_in_use[node] = true;
   };
   std::set<std::pair<const Pod*, std::string_view>> evicted;
   for (const Resident& victim : plan.evicted()) evicted.emplace(victim.pod, victim.name);
-  for (const Resident& resident : backlog.residents()) {
+  for (const Resident& resident : residents) {
     if (!evicted.contains({resident.pod, resident.name})) add(*resident.pod, nullptr, resident.node);
   }
   for (const QueueEntry& entry : backlog.queue()) {

@@ -127,6 +127,8 @@ class CapacitySearch {
     pod.spec = spec;
     pod.created.reset();
     pod.position = UINT64_MAX;
+    if (!pod.node_name.empty())
+      warnings_.add("the nodeName of these workloads is ignored, so their copies may go to any node", name);
     pod.node_name = pod.nominated_node = "";
     pod.terminating = pod.reserves = false;
     replicas.pod = &pod;

@@ -98,6 +98,7 @@ void Drain::note_budgets(const Cluster& cluster, const std::vector<const Pod*>& 
 DrainAnswer Drain::answer(const host::Placement& placement) const {
   DrainAnswer answer = answer_;
   const Plan& plan = placement.plan;
+  answer.victims = plan.victim_count();
   for (const QueueEntry& entry : placement.backlog->queue()) {
     const std::string name = entry.pod->qualified_name();
     const auto move = std::ranges::lower_bound(answer.moves, name, {}, &DrainAnswer::Move::pod);

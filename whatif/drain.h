@@ -22,10 +22,12 @@ struct DrainAnswer {
 
   std::size_t stranded() const;
   std::size_t blocking_budgets() const;
+  bool is_harmless() const { return stranded() + blocking_budgets() + victims == 0; }
 
   std::vector<std::string> nodes;
   std::vector<Move> moves;  ///< By name.
   std::vector<std::string> gone_with_nodes;
+  std::size_t victims = 0;      ///< Of preemption, on the nodes that stay.
   std::vector<Budget> budgets;  ///< Those that cover a pod that must move.
 };
 

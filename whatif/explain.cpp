@@ -38,6 +38,11 @@ class PodSearch {
     const auto& found = by_namespace.empty() ? by_workload : by_namespace;
     require_at_most_one(found.size());
     if (!found.empty()) return found.begin()->second;
+    for (const Resident& each : placement.backlog->residents()) {
+      if (each.name.starts_with(name_))
+        throw InputError(
+            fmt::format("--pod: no pod is called {}; did you mean {}?", io::in_quotes(given_), each.qualified_name()));
+    }
     throw InputError(
         fmt::format("--pod: {} is neither running nor in the queue{}", io::in_quotes(given_),
                     placement.plan.size() == 0 ? "" : ", which starts with " + placement.backlog->qualified_name(0)));

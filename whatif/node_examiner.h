@@ -16,7 +16,7 @@ class NodeExaminer {
  public:
   explicit NodeExaminer(const reference::Attempt& attempt);
 
-  std::vector<Finding> examine(NodeIndex node);
+  std::vector<Finding> examine(NodeIndex index);
 
  private:
   using Blockers = std::map<reference::Domain, const reference::Occupant*>;

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "model/policy/outcome.h"
 #include "whatif/boundary.h"
 
 namespace stowage::whatif {
@@ -14,6 +15,7 @@ namespace {
 struct Trial {
   std::vector<PodIndex> placed;  ///< By queue entry.
   PodIndex unplaced = 0;
+  double entitlements = 0;       ///< Of the queues that wait, as far as they could matter. They may grow with the pool.
   bool has_spare_nodes = false;  ///< Enough of each shape are untouched for any pod or gang that is left.
 };
 
@@ -30,6 +32,12 @@ Trial assess(const host::Placement& placement, const GrowingCluster& cluster) {
     if (entry.gang != nullptr) wanted = std::max<std::size_t>(wanted, std::min(entry.gang->minimum, trial.unplaced));
     for (const SpreadConstraint& each : entry.spread())
       wanted = std::max<std::size_t>(wanted, std::min<PodIndex>(each.min_domains, 1000));
+  }
+  for (const PolicyReport::Queue& queue :
+       plan.policy_outcome ? std::span(plan.policy_outcome->report.queues) : std::span<const PolicyReport::Queue>()) {
+    for (const PolicyReport::Resource& each : queue.resources)
+      trial.entitlements +=
+          queue.waiting > 0 && each.demand > 0 ? std::min(each.entitlement.value_or(0), 2 * each.demand + 1) : 0;
   }
   std::vector<std::size_t> spare(cluster.shapes().size());
   for (std::size_t node = cluster.own_nodes(); node < is_touched.size(); ++node)
@@ -56,10 +64,29 @@ GrowingCluster::GrowingCluster(io::Input input, Cluster templates, Warnings& war
     if (workload.kind != Workload::Kind::kDaemonSet) continue;
     known.insert(daemon_sets_.workloads.emplace_back(workload).pod.qualified_name());
   }
+  check_daemons(warnings);
   for (const Pod& pod : input_.cluster.pods) {
     if (pod.owner.kind == name_of(Workload::Kind::kDaemonSet) && known.insert(pod.ns + '/' + pod.owner.name).second)
       warnings.add("new nodes get no pods of these DaemonSets, which are not in the input",
                    pod.ns + '/' + pod.owner.name);
+  }
+}
+
+void GrowingCluster::check_daemons(Warnings& warnings) {
+  Cluster alone = daemon_sets_;
+  alone.catalog = input_.cluster.catalog;
+  alone.priority_classes = input_.cluster.priority_classes;
+  for (std::size_t shape = 0; shape < shapes().size(); ++shape) {
+    alone.nodes = {copy_of(shapes()[shape], 0)};
+    Warnings repeated;
+    const host::Placement placement = host::place(alone, input_.profiles, {.preemption = Preemption::kOff}, repeated);
+    for (const QueueEntry& entry : placement.backlog->queue()) {
+      if (placement.plan.is_placed(entry.first)) continue;
+      misfits_.emplace(shape, entry.pod->qualified_name());
+      warnings.add("the pods of these DaemonSets would stay pending on new nodes",
+                   fmt::format("{} on {} ({})", entry.pod->qualified_name(), shapes()[shape].name,
+                               placement.plan.reason(entry.first)));
+    }
   }
 }
 
@@ -85,6 +112,7 @@ host::Placement GrowingCluster::place_with(std::int64_t added, host::PlaceOption
   DerivedObjects derived;
   for (const Replicas& daemons : missing_replicas(daemon_sets_, nodes, derived)) {
     for (std::uint32_t i = 0; i < daemons.count; ++i) {
+      if (misfits_.contains({daemons.pinned_to[i] % shapes().size(), daemons.pod->qualified_name()})) continue;
       Pod& pod = cluster.pods.emplace_back(*daemons.pod);
       pod.name = daemons.name(i, nodes);
       pod.node_name = nodes[daemons.pinned_to[i]].name;
@@ -112,10 +140,11 @@ SizeAnswer find_size(GrowingCluster& cluster, const host::PlaceOptions& options,
   for (std::int64_t more = std::ssize(cluster.shapes()); try_with(enough).unplaced > 0; more *= 8) {
     if (more >= 8 * kMostAddedNodes)
       throw InputError(fmt::format("the pods need more than the limit of {} nodes", enough));
+    const double entitlements = trials.rbegin()->second.entitlements;
     const Trial& trial = try_with(std::min(more, kMostAddedNodes));
     const bool has_gained = trial.unplaced < try_with(enough).unplaced;
     if (has_gained) enough = std::min(more, kMostAddedNodes);
-    if (!has_gained && trial.has_spare_nodes) break;
+    if (!has_gained && trial.has_spare_nodes && trial.entitlements <= entitlements) break;
   }
   const Trial& best = try_with(enough);
   const auto does_as_well = [&](std::int64_t added) {
@@ -132,7 +161,11 @@ SizeAnswer find_size(GrowingCluster& cluster, const host::PlaceOptions& options,
     (does_as_well(guess) ? enough : too_few) = guess;
   }
   answer.nodes = find_boundary(enough, too_few, does_as_well);
+  // A run with nodes to spare says what those lack.
+  Warnings repeated;
+  const Plan ample = best.unplaced > 0 ? cluster.place_with(trials.rbegin()->first, options, repeated).plan : Plan();
   answer.placement = cluster.place_with(answer.nodes, options, warnings);
+  answer.placement.plan.take_reasons_from(ample);
   return answer;
 }
 

@@ -20,11 +20,13 @@ class GrowingCluster {
   const std::vector<Node>& shapes() const { return templates_.nodes; }
 
  private:
+  void check_daemons(Warnings& warnings);
   Node copy_of(const Node& shape, std::int64_t number);
 
   io::Input input_;
   Cluster templates_;
   Cluster daemon_sets_;
+  std::set<std::pair<std::size_t, std::string>> misfits_;  ///< A shape, and a DaemonSet that does not fit on it.
   std::size_t own_nodes_ = input_.cluster.nodes.size();
   std::size_t own_pods_ = input_.cluster.pods.size();
 };

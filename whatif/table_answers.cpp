@@ -103,11 +103,13 @@ void write_table(const CapacityAnswer& answer, io::Output& out) {
 
 std::string headline_of(const DrainAnswer& answer) {
   const std::size_t blocking = answer.blocking_budgets();
-  return fmt::format("Draining {} moves {}: {} placed again, {} stranded.{}",
-                     answer.nodes.size() == 1 ? answer.nodes.front() : counted(answer.nodes.size(), "node"),
-                     counted(answer.moves.size(), "pod"), with_commas(answer.moves.size() - answer.stranded()),
-                     with_commas(answer.stranded()),
-                     blocking > 0 ? fmt::format(" {} would block it.", counted(blocking, "disruption budget")) : "");
+  return fmt::format(
+      "Draining {} moves {}: {} placed again, {} stranded.{}{}",
+      answer.nodes.size() == 1 ? answer.nodes.front() : counted(answer.nodes.size(), "node"),
+      counted(answer.moves.size(), "pod"), with_commas(answer.moves.size() - answer.stranded()),
+      with_commas(answer.stranded()),
+      answer.victims > 0 ? fmt::format(" {} would be evicted to make room.", counted(answer.victims, "other pod")) : "",
+      blocking > 0 ? fmt::format(" {} would block it.", counted(blocking, "disruption budget")) : "");
 }
 
 void write_table(const DrainAnswer& answer, const host::Placement& placement, io::Output& out) {
@@ -129,6 +131,8 @@ void write_table(const DrainAnswer& answer, const host::Placement& placement, io
   }
   io::write_columns({"POD", "FROM", "TO"}, rows, out);
   io::write_errands(placement, out);
+  if (placement.plan.size() - placement.plan.placed_count() > answer.stranded())
+    io::write_unplaced(placement, "Not placed", out);
   if (!answer.gone_with_nodes.empty())
     out.print("DaemonSet and mirror pods that go with their nodes: {}.\n", with_commas(answer.gone_with_nodes.size()));
   out.print("With those that were pending anyway, {} of {} are placed.\n", with_commas(placement.plan.placed_count()),

@@ -9,21 +9,6 @@
 namespace stowage::host {
 namespace {
 
-/// By node. A plan's victims still count.
-std::vector<bool> nodes_in_use(const Backlog& backlog, const Residents& residents, const Plan& plan) {
-  std::vector<bool> is_in_use(backlog.nodes().size());
-  for (NodeIndex node = 0; node < is_in_use.size(); ++node) {
-    residents.for_each_on(node, [&](const Resident& each) {
-      if (!belongs_to_its_node(*each.pod)) is_in_use[node] = true;
-    });
-  }
-  for (PodIndex pod = 0; (pod = plan.next_placed(pod, plan.size())) < plan.size(); ++pod) {
-    const QueueEntry& entry = backlog.entry_of(pod);
-    if (!belongs_to_its_node(*entry.pod, entry.workload)) is_in_use[plan.node(pod)] = true;
-  }
-  return is_in_use;
-}
-
 /// From the highest priority down.
 std::vector<PodIndex> placed_by_priority(const Backlog& backlog, const Plan& plan) {
   std::vector<PodIndex> counts;
@@ -48,11 +33,27 @@ bool delays_a_booking(const Plan& plan, const Plan& by_default) {
   });
 }
 
-void copy_reasons(const Plan& from, Plan& to) {
-  for (PodIndex pod = 0, end = 0; (pod = from.next_unplaced(end, from.size())) < from.size();) {
-    end = from.next_with_other_outcome(pod, from.size());
-    to.refuse(pod, end, to.add_reason(from.reasons()[from.reason_id(pod)]));
+/// Returns each preemptor's node.
+Homes repeat_evictions(const Plan& by_default, RunState& state) {
+  Homes homes;
+  state.gangs().load();
+  for (const Plan::Step& step : by_default.steps()) {
+    if (step.kind != Plan::Step::Kind::kEvict) continue;
+    const Resident& victim = by_default.evicted()[step.victim];
+    NodeTable& nodes = state.cluster().nodes();
+    const auto is_victim = [&](const Occupant& each) { return each.pod == victim.pod && each.name == victim.name; };
+    state.remove(*std::ranges::find_if(state.occupants().load(nodes.id_of(step.node)), is_victim), step.pod);
+    if (by_default.is_placed(step.pod)) homes[step.pod] = nodes.id_of(by_default.node(step.pod));
   }
+  return homes;
+}
+
+/// Whether each eviction still serves the pod that it was made for.
+bool keeps_preemptors(const Plan& plan, const Plan& by_default) {
+  return std::ranges::all_of(plan.steps(), [&](const Plan::Step& step) {
+    return step.kind == Plan::Step::Kind::kPlace || (plan.is_placed(step.pod) && by_default.is_placed(step.pod) &&
+                                                     plan.node(step.pod) == by_default.node(step.pod));
+  });
 }
 
 class Optimizer {
@@ -63,61 +64,89 @@ class Optimizer {
         by_default_(by_default),
         seed_(options.seed),
         report_{options.objective.kind},
-        // The last passes take about as long as the default plan did.
-        deadline_(options.start +
-                  std::chrono::duration_cast<Deadline::Clock::duration>(
-                      std::chrono::duration<double>(0.97 * options.objective.time_limit_seconds)) -
-                  2 * (Deadline::Clock::now() - options.start)) {
+        deadline_(deadline_of(options)) {
     report_.by_default = report_.optimized = figure_of(by_default);
-    report_.bound = seeks_pods() ? by_default.size() : figure_of(Plan());
   }
 
+  /// Tries ever more cautious ways, until one does better.
   std::optional<Plan> find_better_plan() {
-    if (report_.by_default == report_.bound || backlog_.nodes().empty() || deadline_.has_passed()) return std::nullopt;
+    for (const bool evicts : {false, true}) {
+      if (evicts && by_default_.evicted().empty()) break;
+      report_.bound = seeks_pods() ? by_default_.size() : 0;
+      for (const bool is_second_way : {false, true}) {
+        const bool can_gain =
+            report_.by_default != report_.bound || (!evicts && by_default_.victim_count() > 0) || has_priorities();
+        if (!can_gain || backlog_.nodes().empty() || (is_second_way && seeks_pods() && !has_fixed_pods_) ||
+            deadline_.has_passed())
+          break;
+        if (Plan plan = attempt(evicts, is_second_way); is_better(plan)) {
+          report_.optimized = figure_of(plan);
+          return plan;
+        }
+      }
+    }
+    // A pod that is placed and then evicted counts as placed, though it takes no room.
+    if (!by_default_.ousted().empty()) report_.bound = seeks_pods() ? by_default_.size() : 0;
+    return std::nullopt;
+  }
+
+  Optimization report() const {
+    Optimization report = report_;
+    report.hit_time_limit = deadline_.was_hit();
+    return report;
+  }
+
+ private:
+  bool seeks_pods() const { return report_.kind == Objective::Kind::kPods; }
+  bool has_priorities() const {
+    return seeks_pods() && report_.by_default < by_default_.size() &&
+           backlog_.queue().front().priority != backlog_.queue().back().priority;
+  }
+
+  /// It leaves time to bind the result, and for the last passes, which can take as long as the default plan did.
+  Deadline deadline_of(const OptimizeOptions& options) const {
+    const std::chrono::duration<double> left =
+        0.97 * std::chrono::duration<double>(options.objective.time_limit_seconds) -
+        (seeks_pods() ? 1.5 : 0.5) * (Deadline::Clock::now() - options.start);
+    return Deadline(options.start + std::chrono::duration_cast<Deadline::Clock::duration>(left));
+  }
+
+  std::uint64_t figure_of(const Plan& plan) const {
+    return seeks_pods() ? plan.placed_count() : Usage(backlog_, running_, plan).nodes_in_use();
+  }
+
+  Plan attempt(bool evicts, bool is_second_way) {
+    const Prelude seat = [&](RunState& state) {
+      state.forbid_preemption();
+      Homes homes = evicts ? repeat_evictions(by_default_, state) : Homes();
+      const Problem problem(state, seeks_pods() ? nullptr : &by_default_,
+                            Usage(backlog_, running_, state.plan()).is_in_use, std::move(homes));
+      const Relaxation relaxation(problem, report_.kind, deadline_);
+      report_.bound = relaxation.bound();
+      has_fixed_pods_ = !problem.fixed.empty();
+      Seating seating(state, problem, relaxation, deadline_);
+      if (seeks_pods()) {
+        seating.seat_most_pods(!is_second_way);
+      } else {
+        seating.seat_on_fewest_nodes(is_second_way ? &by_default_ : nullptr);
+        state.plan().take_reasons_from(by_default_);
+      }
+      return seeks_pods();
+    };
     kernels::PhaseClock clock;
     const auto on_cpu = [&](const kernels::Columns& columns, double) {
       return make_backend(BackendKind::kCpu, columns, 1, clock);
     };
     Plan plan;
     kernels::with_threads(1, [&] {
-      plan = Engine(backlog_.nodes(), residents_, {on_cpu, seed_}, clock)
-                 .run(backlog_, {}, std::bind_front(&Optimizer::seat, this))
-                 .plan;
+      plan = Engine(backlog_.nodes(), residents_, {on_cpu, seed_}, clock).run(backlog_, {}, seat).plan;
     });
-    if (!is_better(plan)) return std::nullopt;
-    report_.optimized = figure_of(plan);
     return plan;
   }
 
-  Optimization report() const {
-    Optimization report = report_;
-    report.hit_time_limit = deadline_.was_hit();
-    // Only a default plan that evicts can lie beyond the bound.
-    if (by_default_.victim_count() > 0)
-      report.bound = seeks_pods() ? std::max(report.bound, report.optimized) : std::min(report.bound, report.optimized);
-    return report;
-  }
-
- private:
-  bool seeks_pods() const { return report_.kind == Objective::Kind::kPods; }
-
-  std::uint64_t figure_of(const Plan& plan) const {
-    return seeks_pods() ? plan.placed_count() : std::ranges::count(nodes_in_use(backlog_, residents_, plan), true);
-  }
-
-  bool seat(RunState& state) {
-    state.forbid_preemption();
-    const Problem problem(state, seeks_pods() ? nullptr : &by_default_, nodes_in_use(backlog_, residents_, Plan()));
-    const Relaxation relaxation(problem, report_.kind, deadline_);
-    report_.bound = relaxation.bound();
-    Seating seating(state, problem, relaxation, deadline_);
-    seeks_pods() ? seating.seat_most_pods() : seating.seat_on_fewest_nodes();
-    if (!seeks_pods()) copy_reasons(by_default_, state.plan());
-    return seeks_pods();
-  }
-
   bool is_better(const Plan& plan) const {
-    if (delays_a_booking(plan, by_default_)) return false;
+    if (delays_a_booking(plan, by_default_) || !keeps_preemptors(plan, by_default_)) return false;
+    if (plan.victim_count() > 0 && by_default_.withdrawals() + by_default_.ousted().size() > 0) return false;
     if (!seeks_pods()) return plan.placed_count() == by_default_.placed_count() && figure_of(plan) < report_.by_default;
     const auto standing = [&](const Plan& each) {
       return std::pair(placed_by_priority(backlog_, each), each.victim_count() == 0);
@@ -127,10 +156,12 @@ class Optimizer {
 
   const Backlog& backlog_;
   Residents& residents_;
+  const std::vector<Resident> running_ = residents_.list(backlog_.nodes().size());
   const Plan& by_default_;
   std::optional<std::uint64_t> seed_;
   Optimization report_;
   Deadline deadline_;
+  bool has_fixed_pods_ = false;
 };
 
 }  // namespace
@@ -140,9 +171,11 @@ Plan optimize(const Backlog& backlog, Residents& residents, Plan by_default, con
   Optimizer optimizer(backlog, residents, by_default, options);
   std::optional<Plan> better = optimizer.find_better_plan();
   const Optimization report = optimizer.report();
-  if (!better && by_default.victim_count() > 0)
-    warnings.add("the default plan is kept, with its evictions, since no plan without any was found to be as good");
   Plan plan = better ? *std::move(better) : std::move(by_default);
+  if (plan.victim_count() > 0)
+    warnings.add(
+        "the default plan's evictions are kept, since no plan without them did as well; --no-preemption rules them "
+        "out");
   plan.optimization = report;
   return plan;
 }

@@ -17,7 +17,7 @@ struct OptimizeOptions {
   std::chrono::steady_clock::time_point start;  ///< Of the default plan. The time limit counts from here.
 };
 
-/// Returns a plan without evictions if it finds a better one than `by_default`, and otherwise that. Either has its
+/// Returns a better plan than `by_default`, which evicts the same pods or none, or else that. Either has its
 /// `optimization`.
 Plan optimize(const Backlog& backlog, Residents& residents, Plan by_default, const OptimizeOptions& options,
               Warnings& warnings);

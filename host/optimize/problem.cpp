@@ -30,8 +30,8 @@ Problem::Vector size_of(const PodClass& pod_class, const PackedCluster& cluster,
   return size;
 }
 
-Problem::Problem(RunState& state, const Plan* chosen, const std::vector<bool>& in_use)
-    : nodes(state.cluster().nodes().rows()) {
+Problem::Problem(RunState& state, const Plan* chosen, const std::vector<bool>& in_use, Homes preemptors)
+    : nodes(state.cluster().nodes().rows()), homes(std::move(preemptors)) {
   PackedCluster& cluster = state.cluster();
   for (NodeId node = 0; node < nodes; ++node) is_in_use.push_back(in_use[cluster.nodes().index_of(node)]);
   group_pods(cluster, chosen);
@@ -41,17 +41,25 @@ Problem::Problem(RunState& state, const Plan* chosen, const std::vector<bool>& i
 
 void Problem::group_pods(PackedCluster& cluster, const Plan* chosen) {
   absl::flat_hash_map<std::tuple<std::uint32_t, std::int32_t, const Account*, const Gang*, bool>, std::size_t> known;
-  const auto add = [&](const Run& run) {
+  const auto add_alike = [&](const Run& run) {
     const QueueEntry& entry = *run.entry;
     const PodClass& pod_class = cluster.pod_class(run.class_id);
     const bool is_held = pod_class.pinned || pod_class.statics->only_node || entry.holds_nomination() ||
-                         belongs_to_its_node(*entry.pod, entry.workload);
+                         homes.contains(run.first) || belongs_to_its_node(*entry.pod, entry.workload);
     if (is_held && entry.gang == nullptr) return fixed.push_back(run);
     const auto [index, is_new] = known.try_emplace(
         {run.class_id, entry.priority, cluster.account_of(entry), entry.gang, run.has_like_pods()}, kinds.size());
     Kind& kind = is_new ? kinds.emplace_back() : kinds[index->second];
     kind.runs.push_back(run);
     kind.count += run.count;
+  };
+  const auto add = [&](const Run& run) {
+    for (Run part = run; part.first < run.end(); part.first += part.count) {
+      const auto home = homes.lower_bound(part.first);
+      part.count =
+          std::max<PodIndex>(1, std::min(run.end(), home != homes.end() ? home->first : run.end()) - part.first);
+      add_alike(part);
+    }
   };
   for (const Run& run : cluster.runs()) {
     if (run.is_rejected || cluster.pod_class(run.class_id).pipeline->broken_filter) continue;

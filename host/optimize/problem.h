@@ -5,6 +5,9 @@
 
 namespace stowage::host {
 
+/// The nodes that preemptors must keep.
+using Homes = std::map<PodIndex, NodeId>;
+
 /// A backlog as vector packing: resources, and the rules that look at a node alone. Other rules only narrow it.
 struct Problem {
   using Vector = absl::InlinedVector<std::int64_t, 4>;  ///< By dimension.
@@ -26,7 +29,7 @@ struct Problem {
   };
 
   /// Of the pods that `chosen` places, or of all if that is null. `in_use` is by node index.
-  Problem(RunState& state, const Plan* chosen, const std::vector<bool>& in_use);
+  Problem(RunState& state, const Plan* chosen, const std::vector<bool>& in_use, Homes preemptors);
 
   std::size_t dimensions() const { return columns.size(); }
   std::span<const std::int64_t> room_of(NodeId node) const {
@@ -41,7 +44,9 @@ struct Problem {
   std::vector<bool> is_in_use;
   std::vector<std::vector<bool>> masks;
   std::vector<Kind> kinds;
-  std::vector<Run> fixed;  ///< Pods that are held or nominated to one node. They are not among the kinds.
+  Homes homes;
+  std::vector<Run>
+      fixed;  ///< Pods that are held or nominated to one node, or have a home. They are not among the kinds.
 
  private:
   void group_pods(PackedCluster& cluster, const Plan* chosen);

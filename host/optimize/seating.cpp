@@ -26,8 +26,8 @@ Seating::Seating(RunState& state, const Problem& problem, const Relaxation& rela
   }
 }
 
-void Seating::seat_most_pods() {
-  seat_fixed_pods();
+void Seating::seat_most_pods(bool fixed_go_first) {
+  seat_fixed_pods(fixed_go_first);
   std::vector<Shelf> groups;
   for (const NodeGroup& group : relaxation_.groups()) groups.push_back({group.nodes});
   std::vector<std::int64_t> admitted(waiting_.size());
@@ -86,29 +86,43 @@ void Seating::seat_tier(std::span<const KindId> tier, std::span<const std::int64
   for (const KindId kind : tier) waiting_[kind] = left[kind];
 }
 
-void Seating::seat_on_fewest_nodes() {
-  seat_fixed_pods();
-  Shelf open{.candidates = 64};
-  Shelf closed{.candidates = 1};
-  std::vector<bool> is_open(problem_.nodes);
+void Seating::seat_on_fewest_nodes(const Plan* start) {
+  seat_fixed_pods(true);
+  if (start != nullptr) copy_seats(*start);
   std::vector<std::pair<double, double>> worth;
   for (NodeId node = 0; node < problem_.nodes; ++node) {
-    ((is_open[node] = packing_.is_in_use(node)) ? open : closed).nodes.push_back(node);
     const std::span<const std::int64_t> room = problem_.room_of(node);
     worth.emplace_back(relaxation_.price_of(room, relaxation_.group_of(node)),
                        std::inner_product(room.begin(), room.end(), problem_.scale.begin(), 0.0));
   }
-  std::ranges::stable_sort(closed.nodes, std::greater(), [&](NodeId node) { return worth[node]; });
-  on_seat_ = [&](KindId, NodeId node) {
-    if (!is_open[node]) open.nodes.push_back(node);
-    is_open[node] = true;
+  const std::vector<KindId> order = choosiest_first();
+  const auto seat_all = [&] {
+    Shelf open{.candidates = 64};
+    Shelf closed{.candidates = 1};
+    std::vector<bool> is_open(problem_.nodes);
+    for (NodeId node = 0; node < problem_.nodes; ++node)
+      ((is_open[node] = packing_.is_in_use(node)) ? open : closed).nodes.push_back(node);
+    std::ranges::stable_sort(closed.nodes, std::greater(), [&](NodeId node) { return worth[node]; });
+    on_seat_ = [&](KindId, NodeId node) {
+      if (!is_open[node]) open.nodes.push_back(node);
+      is_open[node] = true;
+    };
+    for (std::int64_t before = -1, left = 0; before != left;) {  // One pod's partner may come after it.
+      for (const KindId kind : order) seat(kind, waiting_[kind], [&](KindId) { return Shelves{&open, &closed}; });
+      before = std::exchange(left, std::accumulate(waiting_.begin(), waiting_.end(), std::int64_t{0}));
+    }
+    on_seat_ = {};
   };
-  const ShelvesFor shelves_for = [&](KindId) {
-    closed.next = 0;
-    return Shelves{&open, &closed};
-  };
+  seat_all();
+  const std::int64_t trials = trials_for(state_.plan().size(), state_.plan().size()) / 4;
+  search_.pack_more(waiting_, trials);
+  search_.empty_nodes(trials);
+  bind_movable_pods();
+  seat_all();
+}
 
-  // The pods that need most nodes open them, the choosiest take theirs, and the smallest fill the gaps.
+/// The choosiest take their nodes, those that need most nodes open them, and the smallest fill the gaps.
+std::vector<Seating::KindId> Seating::choosiest_first() const {
   std::vector<std::int64_t> choices;
   for (const std::vector<bool>& mask : problem_.masks) choices.push_back(std::ranges::count(mask, true));
   std::vector<KindId> order(waiting_.size());
@@ -117,29 +131,38 @@ void Seating::seat_on_fewest_nodes() {
     const Problem::Kind& kind = problem_.kinds[index];
     return std::tuple(choices[kind.mask], kind.most_on_a_node == 1 ? -kind.count : 0, kind.is_movable, -kind.bulk);
   });
-  const auto seat_all = [&] {
-    for (std::int64_t before = -1, left = 0; before != left;) {  // One pod's partner may come after it.
-      for (const KindId kind : order) seat(kind, waiting_[kind], shelves_for);
-      before = std::exchange(left, std::accumulate(waiting_.begin(), waiting_.end(), std::int64_t{0}));
-    }
-  };
-  seat_all();
-  search_.empty_nodes(trials_for(state_.plan().size(), state_.plan().size()) / 4);
-  bind_movable_pods();
-  std::erase_if(open.nodes, [&](NodeId node) { return !(is_open[node] = packing_.is_in_use(node)); });
-  seat_all();
-  on_seat_ = {};
+  return order;
 }
 
-void Seating::seat_fixed_pods() {
-  for (const Run& run : problem_.fixed) {
+/// Those that the rules allow without the pods that are not bound yet.
+void Seating::copy_seats(const Plan& plan) {
+  std::map<PodIndex, KindId> kinds_by_first_pod;
+  for (KindId kind = 0; kind < waiting_.size(); ++kind) {
+    for (const Run& run : problem_.kinds[kind].runs) kinds_by_first_pod[run.first] = kind;
+  }
+  for (const Run& run : problem_.fixed) kinds_by_first_pod[run.first] = UINT32_MAX;
+  on_seat_ = [](KindId, NodeId) {};
+  for (const PodIndex pod : plan.bind_order()) {
+    const KindId kind = std::prev(kinds_by_first_pod.upper_bound(pod))->second;
+    if (kind == UINT32_MAX || waiting_[kind] == 0) continue;
+    Shelf own{{state_.cluster().nodes().id_of(plan.node(pod))}};
+    seat_one(kind, {&own}, {});
+  }
+}
+
+void Seating::seat_fixed_pods(bool seats_all) {
+  std::vector<Run> runs = problem_.fixed;
+  const auto rest =
+      std::ranges::stable_partition(runs, [&](const Run& run) { return problem_.homes.contains(run.first); });
+  if (!seats_all) runs.erase(rest.begin(), rest.end());
+  for (const Run& run : runs) {
     const Problem::Vector size = size_of(state_.cluster().pod_class(run.class_id), state_.cluster(), problem_.columns);
     for (PodIndex pod = run.first; pod < run.end(); ++pod) {
       const Applicant applicant = state_.applicant(run, pod, {});
       if (state_.is_held(applicant.account)) break;
       NodeTrial trial(state_, applicant);
       const auto is_feasible = [&](NodeId node) { return node != kNoNode && trial.verdict_on(node).is_feasible(); };
-      NodeId node = state_.nominated_node(*run.entry);
+      NodeId node = problem_.homes.contains(pod) ? problem_.homes.at(pod) : state_.nominated_node(*run.entry);
       if (!is_feasible(node)) {
         const std::span<const NodeId> candidates = state_.candidates(applicant);
         const auto found = std::ranges::find_if(candidates, is_feasible);
@@ -154,12 +177,13 @@ void Seating::seat_fixed_pods() {
 
 void Seating::seat(KindId kind, std::int64_t most, const ShelvesFor& shelves_for) {
   const Gang* gang = problem_.kinds[kind].entry().gang;
-  if (most == 0 || (!binds_at_once_ && deadline_.has_passed())) return;
+  if (most == 0 || deadline_.has_passed()) return;
+  ++visits_;
   if (gang != nullptr && !state_.gangs().has_started(*gang)) start_gang(*gang, shelves_for);
   if (gang != nullptr && !state_.gangs().has_started(*gang)) return;
   const GangDomain domain = gang != nullptr ? state_.gangs()[*gang].domain() : GangDomain();
   for (most = std::min(most, waiting_[kind]); most > 0 && seat_one(kind, shelves_for(kind), domain); --most) {
-    if (most % 1024 == 0 && !binds_at_once_ && deadline_.has_passed()) return;
+    if (deadline_.has_passed()) return;
   }
 }
 
@@ -215,14 +239,17 @@ std::optional<NodeId> Seating::choose(KindId kind, Shelf& shelf, absl::FunctionR
   const Problem::Vector& size = problem_.kinds[kind].size;
   std::optional<NodeId> best;
   double least = INFINITY;
-  for (std::size_t looked = 0, found = 0; looked < shelf.nodes.size() && found < shelf.candidates; ++looked) {
-    shelf.next = shelf.next < shelf.nodes.size() ? shelf.next : 0;
+  if (std::exchange(shelf.visit, visits_) != visits_ || !problem_.kinds[kind].is_movable) shelf.spent = 0;
+  if (shelf.candidates == 1 || shelf.next < shelf.spent) shelf.next = shelf.spent;
+  for (std::size_t looked = shelf.spent, found = 0; looked < shelf.nodes.size() && found < shelf.candidates; ++looked) {
+    if (shelf.next >= shelf.nodes.size()) shelf.next = shelf.spent;
     const NodeId node = shelf.nodes[shelf.next++];
     if (!packing_.has_room(size, node) || !packing_.admits(kind, node) || !is_feasible(node)) continue;
     ++found;
     if (const double added = packing_.imbalance_added_by(size, node); added < least)
       std::tie(least, best) = std::pair(added, node);
   }
+  if (!best || shelf.candidates == 1) shelf.spent = best ? shelf.next - 1 : shelf.nodes.size();
   return best;
 }
 

@@ -21,7 +21,7 @@ struct Optimization {
   Objective::Kind kind = Objective::Kind::kPods;
   std::uint64_t by_default = 0;
   std::uint64_t optimized = 0;
-  std::uint64_t bound = 0;      ///< No plan without evictions does better.
+  std::uint64_t bound = 0;      ///< No plan does better, unless it evicts other pods than this one.
   bool hit_time_limit = false;  ///< If not, the same input gives the same plan again.
 
   bool operator==(const Optimization&) const = default;

@@ -38,6 +38,7 @@ class Files(unittest.TestCase):
             "empty documents": "# a comment\n---\n---\n" + SHOP + "---\n# another\n",
             "quoted quantities": SHOP.replace("cpu: 2,", "cpu: '2',").replace("cpu: 500m", "cpu: 0.5"),
             "definitions": SHOP + unrelated,
+            "items without a kind": SHOP.replace("kind: NodeList", "kind: List"),
         }.items():
             self.assertEqual(self.place(variant), expected, name)
 
@@ -47,6 +48,8 @@ class Files(unittest.TestCase):
             (SHOP.replace("replicas: 3", "replicas: {{ .Values.replicas }}"), "Helm template"),
             (SHOP.replace("replicas: 3", "replicas: '{{ .Values.replicas }}'"), "Helm template"),
             ("NAME   STATUS   AGE\nweb    Ready    3d\n", "-o yaml"),
+            (SHOP.replace("app: cache", "app: '{{ .Chart.Name }}'"), "Helm template"),
+            ("Name:  web\nNamespace:  shop\n", "not describe"),
             (dump[:-9], "cut short"),
             (gzip.compress(dump.encode())[:-9], "cut short"),
             ("apiVersion: v1\nitems:\n- kind: Node\n  metadata: {name: a}\n", "cut short"),
@@ -86,6 +89,7 @@ class Files(unittest.TestCase):
         status, _, errors = self.place(SHOP, "--report", page, preexec_fn=capped(resource.RLIMIT_FSIZE, 1000))
         self.assertEqual((status, page.read_text(), len(list(self.folder.iterdir()))), (3, "old", 2))
         self.assertIn(f"cannot write {page}", errors)
+        self.assertIn("would overwrite", self.place(SHOP, "--report", self.folder / "input")[2])
         self.assertIn("No space left", self.place(SHOP, "--report", "/dev/full")[2])
 
     def test_a_closed_pipe_ends_it_quietly(self):

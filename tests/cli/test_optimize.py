@@ -15,7 +15,7 @@ class Optimize(unittest.TestCase):
     def test_the_summary_has_the_default_the_result_and_the_bound(self):
         status, table, _ = run("place", "-", "--optimize=pods", "--verify", stdin=listing(*OBJECTS))
         self.assertEqual(
-            (status, table.splitlines()[-1]), (0, "Pods placed: 2 by default, 3 optimised, and at most 3 in any plan.")
+            (status, table.splitlines()[-1]), (0, "Pods placed: 2 by default, 3 optimised, and at most 3 possible.")
         )
         plan = json.loads(run("place", "-", "--optimize=nodes", "-ojson", stdin=listing(*OBJECTS[:4]))[1])
         expected = {"objective": "nodes", "default": 2, "optimized": 1, "bound": 1, "hitTimeLimit": False}

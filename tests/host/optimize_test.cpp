@@ -137,10 +137,10 @@ TEST(Optimize, KeepsEveryHardRuleAndIsNeverWorse) {
     }
     std::erase_if(gains, [](const auto& each) { return each.second == 0; });
     EXPECT_TRUE(gains.empty() || gains.begin()->second > 0);
-    EXPECT_GE(most.plan.optimization->bound,
-              std::max(most.plan.placed_count(), preemption == Preemption::kOff ? plain.plan.placed_count() : 0));
+    EXPECT_GE(most.plan.optimization->bound, most.plan.placed_count());
+    EXPECT_TRUE(most.plan.victim_count() == 0 || most.plan.victim_count() == plain.plan.victim_count());
     EXPECT_LE(fewest.plan.optimization->bound, fewest.plan.optimization->optimized);
-    EXPECT_LE(Usage(*fewest.backlog, fewest.plan).nodes_in_use(), fewest.plan.optimization->by_default);
+    EXPECT_LE(Usage(*fewest.backlog, fewest.plan).nodes_in_use(), Usage(*plain.backlog, plain.plan).nodes_in_use());
     improved += gains.empty() ? 0 : 1;
   }
   EXPECT_GE(improved, seeds_for(BackendKind::kCpu, 200) / 50);
@@ -149,17 +149,27 @@ TEST(Optimize, KeepsEveryHardRuleAndIsNeverWorse) {
 const std::string kFragmenting =
     nodes(2, "cpu: 4") + array("small", 2, "", "", "cpu: 2") + array("large", 1, "", "", "cpu: 4");
 
-TEST(Optimize, PutsHigherPrioritiesFirstAndEvictsNobody) {
+TEST(Optimize, PutsHigherPrioritiesFirst) {
   const Scenario scenario = parse(nodes(2, "cpu: 4") + array("small", 2, "", "priority: 5", "cpu: 2") +
                                   array("large", 1, "", "priority: 5", "cpu: 4") + array("low", 9, ""));
   const Outcome outcome = place(scenario, {.objective = {{Kind::kPods}}});
   EXPECT_THAT(placed_by_array(outcome), ElementsAre(Pair("large", 1), Pair("low", 0), Pair("small", 2)));
+}
 
-  const Outcome evicting =
-      place(parse(nodes(1) + pod("low", "nodeName: n0", "", "cpu: 1") + pod("high", "priority: 1")),
-            {.objective = {{Kind::kPods}}});
-  EXPECT_THAT(evicting.decisions, ElementsAre("default/high n0 -default/low"));
-  EXPECT_TRUE(evicting.warned_of("the default plan is kept"));
+TEST(Optimize, KeepsTheDefaultsEvictionsIfItMustAndImprovesTheRest) {
+  const std::string preemption = node("own", "pool: own", "cpu: 1") + pod("low", "nodeName: own", "", "cpu: 1") +
+                                 pod("high", "priority: 1, nodeSelector: {pool: own}");
+  const Outcome outcome = place(parse(kFragmenting + preemption), {.objective = {{Kind::kPods}}});
+  EXPECT_EQ(outcome.decisions.front(), "default/high own -default/low");
+  EXPECT_EQ(placed_by_array(outcome).at("large") + placed_by_array(outcome).at("small"), 3);
+  EXPECT_TRUE(outcome.warned_of("evictions are kept"));
+}
+
+TEST(Optimize, APinnedPodDoesNotAlwaysComeFirst) {
+  const Scenario scenario =
+      parse(nodes(1, "cpu: 4") + pod("pinned", "nodeSelector: {kubernetes.io/hostname: n0}", "", "cpu: 4") +
+            array("small", 4, ""));
+  EXPECT_EQ(optimized(scenario, Kind::kPods).plan.placed_count(), 4);
 }
 
 TEST(Optimize, ASessionKeepsTheOptimisedPlan) {

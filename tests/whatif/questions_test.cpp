@@ -177,6 +177,22 @@ TEST(Size, CountsTheDaemonSetsOfNewNodes) {
   EXPECT_EQ(whatif::find_size(growing, {}, warnings).nodes, 4);
 }
 
+TEST(Size, WarnsOfDaemonSetsThatDoNotFitAndSaysWhatTheTemplateLacks) {
+  Warnings warnings;
+  whatif::GrowingCluster growing(input_of(parse(array("j", 1, "") + workload("DaemonSet", "agent", ""))),
+                                 parse(node("x", "", "cpu: 50m")).cluster, warnings);
+  EXPECT_THAT(warnings.list().at(0).subjects,
+              ElementsAre(HasSubstr("default/agent on x (0/1 nodes are available: 1 Insufficient cpu")));
+  EXPECT_THAT(whatif::find_size(growing, {}, warnings).placement.plan.reason(0), HasSubstr("1 Insufficient cpu"));
+}
+
+TEST(Size, GoesOnWhileAShareGrows) {
+  Warnings warnings;
+  whatif::GrowingCluster growing(input_of(parse(node("n") + queue("q", "share: 0.1") + array("j", 3, in_queue("q")))),
+                                 parse(node("x")).cluster, warnings);
+  EXPECT_EQ(whatif::find_size(growing, {}, warnings).nodes, 7);
+}
+
 TEST(Drain, PlacesAsTheReferenceDoesWithoutTheNodes) {
   for_each_seed(100, [](std::uint64_t seed, Dice& dice) {
     Scenario drained = small_scenario(seed, dice);
@@ -220,7 +236,8 @@ TEST(Drain, NamesTheBudgetsThatWouldBlockIt) {
   };
   std::string objects = node("a", "zone: x", "cpu: 99") + node("b") +
                         pod("agent", "nodeName: a", owned_by("DaemonSet", "agent")) +
-                        budget("big", "maxUnavailable: 50%") + budget("free", "minAvailable: 1") +
+                        budget("big", "maxUnavailable: 50%") +
+                        budget("free", "minAvailable: 1", "status: {disruptionsAllowed: 0, expectedPods: 0}") +
                         budget("spent", "minAvailable: 0", "status: {disruptionsAllowed: 0}");
   for (const std::string app : {"big", "free", "spent"}) {
     for (const char* number : {"0", "1"})
