@@ -48,8 +48,8 @@ const Schema kAffinity("", {{"nodeAffinity", &kNodeAffinity},
 const Schema kPodSpec(
     "nodeName nodeSelector activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks "
     "ephemeralContainers hostAliases hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride imagePullSecrets "
-    "os "
-    "overhead preemptionPolicy priority priorityClassName readinessGates resourceClaims restartPolicy runtimeClassName "
+    "os overhead preemptionPolicy priority priorityClassName readinessGates resourceClaims restartPolicy "
+    "runtimeClassName "
     "schedulerName schedulingGates securityContext serviceAccount serviceAccountName setHostnameAsFQDN "
     "shareProcessNamespace subdomain terminationGracePeriodSeconds volumes schedulingGroup workloadRef",
     {{"containers", &kContainer},
@@ -67,8 +67,7 @@ const Schema kWorkloadSpec(
     "replicas selector activeDeadlineSeconds backoffLimit backoffLimitPerIndex completionMode completions managedBy "
     "manualSelector maxFailedIndexes minReadySeconds ordinals parallelism paused persistentVolumeClaimRetentionPolicy "
     "podFailurePolicy podManagementPolicy podReplacementPolicy progressDeadlineSeconds revisionHistoryLimit "
-    "serviceName "
-    "strategy successPolicy suspend ttlSecondsAfterFinished updateStrategy volumeClaimTemplates",
+    "serviceName strategy successPolicy suspend ttlSecondsAfterFinished updateStrategy volumeClaimTemplates",
     {{"template", &kTemplate}});
 const Schema kWorkload("apiVersion kind status", {{"metadata", &kMetadata}, {"spec", &kWorkloadSpec}});
 const Schema kTaint("key value effect timeAdded");
@@ -87,10 +86,9 @@ const Schema kClaim("apiVersion kind status", {{"metadata", &kMetadata}, {"spec"
 const Schema kVolumeAffinity("", {{"required", &kNodeTerms}});
 const Schema kVolumeSpec(
     "accessModes capacity claimRef mountOptions persistentVolumeReclaimPolicy storageClassName "
-    "volumeAttributesClassName "
-    "volumeMode awsElasticBlockStore azureDisk azureFile cephfs cinder csi fc flexVolume flocker gcePersistentDisk "
-    "glusterfs "
-    "hostPath iscsi local nfs photonPersistentDisk portworxVolume quobyte rbd scaleIO storageos vsphereVolume",
+    "volumeAttributesClassName volumeMode awsElasticBlockStore azureDisk azureFile cephfs cinder csi fc flexVolume "
+    "flocker gcePersistentDisk glusterfs hostPath iscsi local nfs photonPersistentDisk portworxVolume quobyte rbd "
+    "scaleIO storageos vsphereVolume",
     {{"nodeAffinity", &kVolumeAffinity}});
 const Schema kVolume("apiVersion kind status", {{"metadata", &kMetadata}, {"spec", &kVolumeSpec}});
 const Schema kStorageClass(
