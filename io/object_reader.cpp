@@ -151,6 +151,14 @@ std::string describe(Field object, std::string_view kind, std::size_t number) {
   return fmt::format("{} number {}", kind, number);
 }
 
+[[noreturn]] void refuse_without_kind(Field object) {
+  if (object.kind() != Kind::kMapping) {
+    object.fail("is plain text, not a Kubernetes object; kubectl get needs -o yaml or -o json");
+  }
+  if (object["items"]) object["kind"].fail("is required; kubectl writes it after the items, so is the file cut short?");
+  object["kind"].fail(object["Name"] ? "is required; use kubectl get -o yaml, not describe" : "is required");
+}
+
 }  // namespace
 
 void ObjectReader::read(Field object, ListType implied) {
@@ -169,11 +177,7 @@ void ObjectReader::read(Field object, ListType implied) {
       if (setting_ == Setting::kFolder && !(is_mapping && (object["metadata"] || object["items"]))) {
         return warnings_.add("these files hold something other than Kubernetes objects, which is skipped", source_);
       }
-      if (is_mapping && object["items"])
-        object["kind"].fail("is required; kubectl writes it after the items, so is the file cut short?");
-      if (is_mapping)
-        object["kind"].fail(object["Name"] ? "is required; use kubectl get -o yaml, not describe" : "is required");
-      object.fail("is plain text, not a Kubernetes object; kubectl get needs -o yaml or -o json");
+      refuse_without_kind(object);
     }
     kind = object["kind"].text_or(implied.kind);
     const std::string_view api_version = object["apiVersion"].text_or(kind == implied.kind ? implied.api_version : "");
