@@ -58,9 +58,9 @@ def eventually(read, test=bool, seconds=60):
 
 
 class Scheduler:
-    def __init__(self, folder, arguments, environment):
+    def __init__(self, folder, arguments, environment, launcher):
         self.output = tempfile.NamedTemporaryFile(dir=folder)
-        command = [STOWAGE, "kube", "--http=127.0.0.1:0", *map(str, arguments)]
+        command = [*launcher, STOWAGE, "kube", "--http=127.0.0.1:0", *map(str, arguments)]
         self.process = subprocess.Popen(command, stderr=self.output, env=environment)
         self.url = self.wait_for(r"(http://.*)/metrics").group(1)
 
@@ -144,11 +144,11 @@ class ClusterTest(unittest.TestCase):
     def create(self, *objects):
         create(self.plane.server, list(objects))
 
-    def start(self, *flags, kubeconfig=None, elects=False, environment=None):
+    def start(self, *flags, kubeconfig=None, elects=False, environment=None, launcher=()):
         flags = [*flags, "--lease-seconds=3" if elects else "--no-leader-election"]
         if environment is None:
             flags.append(f"--kubeconfig={kubeconfig or self.kubeconfig}")
-        scheduler = Scheduler(self.folder, flags, environment)
+        scheduler = Scheduler(self.folder, flags, environment, launcher)
         self.addCleanup(self.finish, scheduler)
         return scheduler
 

@@ -6,7 +6,8 @@ import os
 import subprocess
 import sys
 
-from cluster import ClusterTest, eventually, main, node, pod
+from cluster import LEASE, ClusterTest, eventually, main, node, pod
+from control_plane import LOOPBACK
 from program import run
 
 PLUGIN = """
@@ -69,6 +70,28 @@ class Access(ClusterTest):
         self.assertIn("user.auth-provider: is not supported", run("snapshot", env=environment)[2])
         self.assertIn('no context "typo"', run("snapshot", "--context=typo", env=environment)[2])
         self.assertEqual(json.loads(run("snapshot", "--context=local", env=environment)[1])["kind"], "List")
+
+    def test_a_pod_uses_its_service_account(self):
+        # The kubelet's path is fixed, so it is mounted where only this process sees it.
+        with_own_mounts = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
+        if subprocess.run([*with_own_mounts, "mount -t tmpfs none /var/run"], check=False).returncode != 0:
+            self.skipTest("this system grants no mount namespace")
+        files = {"token": self.account.token, "ca.crt": self.account.certificate.read_text(), "namespace": "stowage"}
+        account = self.folder / "kubernetes.io/serviceaccount"
+        account.mkdir(parents=True)
+        for name, text in files.items():
+            (account / name).write_text(text)
+        script = 'mount -t tmpfs none /var/run; ln -s "$HOME" /var/run/secrets; exec "$@"'
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.folder),
+            "KUBERNETES_SERVICE_HOST": LOOPBACK,
+            "KUBERNETES_SERVICE_PORT": str(self.account.port),
+        }
+        self.create(node("a"), pod("p"))
+        scheduler = self.start(elects=True, environment=environment, launcher=[*with_own_mounts, script, "sh"])
+        self.assertEqual(self.wait_until_bound(1), {"p": "a"})
+        self.assertEqual(self.api("GET", LEASE)["spec"]["holderIdentity"], scheduler.wait_for("leading: as (.*)")[1])
 
     def test_token_files_and_plugins_are_asked_again_after_a_refusal(self):
         token = self.folder / "token"
