@@ -27,6 +27,15 @@ std::string_view key_of(ondemand::field& field) {
   return plain ? *plain : std::string_view(field.unescaped_key());
 }
 
+/// False if the member is absent or of another type. Any other error has ruined the iterator, and must end the parse.
+template <class Value>
+bool find_member(ondemand::object& object, std::string_view key, Value& value) {
+  const simdjson::error_code error = object[key].get(value);
+  if (error == simdjson::SUCCESS) return true;
+  if (error == simdjson::NO_SUCH_FIELD || error == simdjson::INCORRECT_TYPE) return false;
+  throw simdjson::simdjson_error(error);
+}
+
 class JsonParser {
  public:
   JsonParser(Source& source, const ObjectVisitor& visit)
@@ -60,12 +69,12 @@ class JsonParser {
     if (value.type() == ondemand::json_type::array) return parse_items(value.get_array(), {});
     ondemand::object object = value.get_object();
     ListType list;
-    const bool is_list = object["kind"].get(list.kind) == simdjson::SUCCESS && list.kind.ends_with("List");
+    const bool is_list = find_member(object, "kind", list.kind) && list.kind.ends_with("List");
     if (is_list) {
       list.kind.remove_suffix(4);
-      if (object["apiVersion"].get(list.api_version) != simdjson::SUCCESS) list.api_version = {};
+      if (!find_member(object, "apiVersion", list.api_version)) list.api_version = {};
       ondemand::value items;
-      if (object["items"].get(items) == simdjson::SUCCESS && !items.is_null()) parse_items(items.get_array(), list);
+      if (find_member(object, "items", items) && !items.is_null()) parse_items(items.get_array(), list);
     }
     object.reset();
     document_.assign(1, {});
