@@ -58,6 +58,7 @@ class FieldMutator {
         return field->is_repeated() ? reflection.AddString(&message, field, text_for(field))
                                     : reflection.SetString(&message, field, text_for(field));
       case FieldDescriptor::CPPTYPE_BOOL: return reflection.SetBool(&message, field, true);
+      case FieldDescriptor::CPPTYPE_ENUM: return reflection.SetEnumValue(&message, field, static_cast<int>(number));
       case FieldDescriptor::CPPTYPE_INT32:
         return reflection.SetInt32(&message, field, static_cast<std::int32_t>(number));
       case FieldDescriptor::CPPTYPE_UINT32: return reflection.SetUInt32(&message, field, number);

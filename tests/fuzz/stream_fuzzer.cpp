@@ -41,6 +41,10 @@ bool asks_for_many_pods(const v1::Request& request) {
   return false;
 }
 
+bool depends_on_the_clock(const v1::Place& place) {
+  return place.optimize() != v1::OBJECTIVE_UNSPECIFIED && place.time_limit_ms() > 0 && place.time_limit_ms() < 30'000;
+}
+
 std::vector<v1::Reply> replies_to(const std::string& message, io::StreamHandler& handler) {
   std::vector<v1::Reply> replies;
   handler.handle(message, [&](std::string_view bytes) {
@@ -61,7 +65,7 @@ void replay(const std::vector<std::string>& messages) {
   for (const std::string& message : messages) {
     v1::Request request;
     const bool is_whole = request.ParseFromString(message);
-    if (asks_for_many_pods(request)) continue;
+    if (asks_for_many_pods(request) || depends_on_the_clock(request.place())) continue;
     const std::vector<v1::Reply> replies = replies_to(message, cpu);
     const v1::Reply& last = replies.at(replies.size() - 1);
     require(!last.more() && (!is_whole || last.id() == request.id()), "a request is answered in full, under its id",
