@@ -32,7 +32,7 @@ class Optimize(unittest.TestCase):
     def test_bench_finds_it_repeatable_on_every_backend_and_better(self):
         flags = (
             "--nodes",
-            10 if SANITIZED else 80,
+            15 if SANITIZED else 80,
             "--backend=cpu,reference",
             "--repeat=2",
             "--time-limit=3600",
