@@ -152,12 +152,13 @@ SizeAnswer find_size(GrowingCluster& cluster, const host::PlaceOptions& options,
   };
   std::int64_t too_few = enough == 0 ? -1 : std::prev(trials.find(enough))->first;  // It placed fewer.
   // Each node tends to place as many as the last, so a few runs on that line save most of the halving.
-  for (int guesses = 0; guesses < 4 && too_few > 0 && enough - too_few > 2; ++guesses) {
+  for (int guesses = 0; guesses < 8 && too_few > 0 && enough - too_few > 1; ++guesses) {
     const auto& [earlier, before] = *std::prev(trials.find(too_few));
     const double left = trials.at(too_few).unplaced;
     const double slope = std::max(1e-3, (before.unplaced - left) / static_cast<double>(too_few - earlier));
-    const std::int64_t guess = std::clamp<std::int64_t>(
-        too_few + std::llround(std::ceil((left - best.unplaced) / slope)), too_few + 1, enough - 1);
+    const std::int64_t last_too_few = too_few + std::llround(std::ceil((left - best.unplaced) / slope)) - 1;
+    const bool is_refuted = last_too_few >= enough;
+    const std::int64_t guess = is_refuted ? (too_few + enough) / 2 : std::max(last_too_few, too_few + 1);
     (does_as_well(guess) ? enough : too_few) = guess;
   }
   answer.nodes = find_boundary(enough, too_few, does_as_well);

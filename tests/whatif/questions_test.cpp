@@ -170,6 +170,15 @@ TEST(Size, TheAnswerWorksAndOneFewerDoesNot) {
   });
 }
 
+TEST(Size, NeedsFewRunsWhenLaterNodesTakeMorePods) {
+  Warnings warnings;
+  whatif::GrowingCluster growing(input_of(parse(array("big", 700, "", "", "cpu: 4") + array("small", 2000, ""))),
+                                 parse(node("x", "", "cpu: 4")).cluster, warnings);
+  const whatif::SizeAnswer answer = whatif::find_size(growing, {}, warnings);
+  EXPECT_EQ(answer.nodes, 1200);
+  EXPECT_LE(answer.placed_by_run.size(), 14);
+}
+
 TEST(Size, CountsTheDaemonSetsOfNewNodes) {
   Warnings warnings;
   whatif::GrowingCluster growing(input_of(parse(array("j", 12, "") + workload("DaemonSet", "agent", ""))),
