@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "optimize/optimize.h"
+#include "whatif/seeds.h"
 
 namespace stowage::cli {
 
@@ -120,6 +121,11 @@ inline void add_planning_options(CLI::App& app, PlanningCommand& command,
 inline void add_no_preemption(CLI::App& app, host::PlaceOptions& options) {
   app.add_flag_callback(
       "--no-preemption", [&] { options.preemption = Preemption::kOff; }, "Never evict a pod to make room");
+}
+
+inline void add_trials(CLI::App& app, std::uint32_t& trials) {
+  add_number(app, "--trials", trials, 1, whatif::kMostTrials,
+             "Repeat it with ties broken in N ways, and say if the answer depends on luck (default: 1)");
 }
 
 inline void add_drain(CLI::App& app, PlaceCommand& command) {

@@ -58,7 +58,8 @@ void refuse_to_overwrite_input(std::string_view flag, const std::string& output,
   }
 }
 
-ProgressBar::ProgressBar() : is_terminal_(isatty(STDERR_FILENO) != 0), next_draw_(Clock::now() + 300ms) {}
+ProgressBar::ProgressBar(std::string_view verb, std::string_view noun)
+    : verb_(verb), noun_(noun), is_terminal_(isatty(STDERR_FILENO) != 0), next_draw_(Clock::now() + 300ms) {}
 
 ProgressBar::~ProgressBar() {
   if (is_shown_) std::fputs("\r\x1b[K", stderr);
@@ -67,8 +68,8 @@ ProgressBar::~ProgressBar() {
 void ProgressBar::update(std::uint64_t done, std::uint64_t total) {
   if (!is_terminal_ || total == 0 || Clock::now() < next_draw_) return;
   constexpr std::uint64_t kWidth = 30;
-  const std::string line = fmt::format("\rPlacing [{:{}}] {:3}%  {} of {}", std::string(kWidth * done / total, '='),
-                                       kWidth, 100 * done / total, io::with_commas(done), io::counted(total, "pod"));
+  const std::string line = fmt::format("\r{} [{:{}}] {:3}%  {} of {}", verb_, std::string(kWidth * done / total, '='),
+                                       kWidth, 100 * done / total, io::with_commas(done), io::counted(total, noun_));
   std::fputs(line.c_str(), stderr);
   is_shown_ = true;
   next_draw_ = Clock::now() + 100ms;

@@ -26,7 +26,8 @@ void refuse_to_overwrite_input(std::string_view flag, const std::string& output,
 /// Appears only on a terminal, and only once a run has taken a while. Erases itself.
 class ProgressBar {
  public:
-  ProgressBar();
+  /// The words must outlive it.
+  explicit ProgressBar(std::string_view verb = "Placing", std::string_view noun = "pod");
   ~ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
@@ -34,6 +35,8 @@ class ProgressBar {
   void update(std::uint64_t done, std::uint64_t total);
 
  private:
+  std::string_view verb_;
+  std::string_view noun_;
   bool is_terminal_;
   bool is_shown_ = false;
   std::chrono::steady_clock::time_point next_draw_;
