@@ -45,7 +45,7 @@ def read_text(path):
 def recordings(test):
     """Gives each case's cluster file, its flags and its decisions."""
     folder = ROOT / "tests/recordings"
-    cases = sorted(folder.glob("*/*"))
+    cases = sorted(case for family in ("cases", "edge", "reports") for case in (folder / family).iterdir())
     assert len(cases) == 104
     for case in cases:
         decisions = json.loads(read_text(next(case.glob("expected.*"))))["decisions"]
