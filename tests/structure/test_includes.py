@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 LAYERS = {
     "": [
         "include",
+        "cel",
         "model",
         "controlplane",
         "reference kernels",
@@ -110,6 +111,7 @@ class Includes(unittest.TestCase):
     def test_a_wrong_include_is_named_with_its_line(self):
         one_way = [
             ("include/stowage/a.h", "model/b.h"),
+            ("cel/a.h", "model/b.h"),
             ("model/a.h", "host/pack/b.h"),
             ("cli/a.h", "tests/support/b.h"),
             ("kernels/rules/a.h", "kernels/cpu/b.h"),

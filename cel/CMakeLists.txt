@@ -1,0 +1,2 @@
+stowage_library(stowage_cel STATIC .)
+target_link_libraries(stowage_cel PRIVATE absl::strings fmt::fmt PkgConfig::gmp PkgConfig::re2)
