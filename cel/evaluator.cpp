@@ -143,11 +143,13 @@ class Evaluator {
     return is_optional && !is_error(found) ? Value::optional(std::move(found)) : *found;
   }
 
-  Value presence(const Expression& has, Scope& scope) {
+  /// As a branch of `?:`, cel-go's `has` of an optional gives that optional and not a bool.
+  Value presence(const Expression& has, Scope& scope, bool is_branch = false) {
     bool is_optional = false;
     std::optional<Value> found = follow(has.operands[0], scope, is_optional);
     if (found && !is_error(found)) found = look_up(*found, has.operands[1].literal);
-    return is_error(found) ? *found : Value(found.has_value());
+    if (is_error(found)) return *found;
+    return is_branch && is_optional ? Value::optional(std::move(found)) : Value(found.has_value());
   }
 
   /// Walks a chain of fields and keys. From its first optional step on, what is missing is nothing and not an error.
@@ -190,7 +192,8 @@ class Evaluator {
   Value conditional(const Expression& choice, Scope& scope) {
     const Value condition = evaluate(choice.operands[0], scope);
     if (!condition.is(Kind::kBool)) return error_of_condition(condition);
-    return evaluate(choice.operands[condition.as_bool() ? 1 : 2], scope);
+    const Expression& branch = choice.operands[condition.as_bool() ? 1 : 2];
+    return branch.form == Form::kHas ? presence(branch, scope, true) : evaluate(branch, scope);
   }
 
   Value or_value(const Expression& call, Scope& scope) {

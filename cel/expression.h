@@ -39,7 +39,7 @@ struct Expression {
   Form form = Form::kLiteral;
   bool is_optional = false;  ///< `.?` or `[?`.
   bool is_method = false;
-  int height = 1;
+  int height = 0;
   std::size_t offset = 0;  ///< In the source.
   std::string name;        ///< Of the function, or of the variable that is read or declared.
   Value literal;

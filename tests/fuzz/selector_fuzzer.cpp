@@ -18,7 +18,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     const auto selector = cel::Selector::compile(text);
     const cel::Verdict first = selector->judge(device);
-    selector->judge({});
+    [[maybe_unused]] const cel::Verdict of_another = selector->judge({});
     const cel::Verdict second = selector->judge(device);
     if (first.matches != second.matches || first.error != second.error) std::abort();
     if (first.matches && !first.error.empty()) std::abort();
