@@ -104,6 +104,17 @@ def optimize(args: argparse.Namespace) -> str:
     return "\n".join(rows)
 
 
+def topology(args: argparse.Namespace) -> str:
+    flags = [f"--nodes={max(50, sized(5000, args))}", "--backend=cpu", f"--repeat={args.repeat}"]
+    plain, nested = bench(args.stowage, "gangs", "nested-gangs", *flags)["results"]
+    rows = ["| Workload | Nodes | Pods | Engine time, ms | Time ÷ that of `gangs` |", "|---|--:|--:|--:|--:|"]
+    for name, result in (("gangs", plain), ("nested-gangs", nested)):
+        seconds = result["seconds"]["schedule"]
+        ratio = seconds / plain["seconds"]["schedule"]
+        rows.append(f"| `{name}` | {result['nodes']:,} | {result['pods']:,} | {1000 * seconds:,.0f} | {ratio:.1f} |")
+    return "\n".join(rows)
+
+
 SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "kube": against_kube,
     "baseline": against_baseline,
@@ -114,6 +125,7 @@ SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "live": live,
     "questions": questions,
     "optimize": optimize,
+    "topology": topology,
 }
 
 

@@ -32,8 +32,9 @@ std::string spec_json(const App& app, std::string_view more = "") {
 }
 
 std::string labels_json(const App& app) {
-  return fmt::format(R"("labels":{{"app":"{}"{}{}}})", app.name, app.more_labels,
-                     app.is_gang ? fmt::format(R"(,"scheduling.x-k8s.io/pod-group":"{}")", app.name) : "");
+  return fmt::format(R"("labels":{{"app":"{}"{}{}}}{})", app.name, app.more_labels,
+                     app.is_gang ? fmt::format(R"(,"scheduling.x-k8s.io/pod-group":"{}")", app.name) : "",
+                     app.annotations.empty() ? "" : R"(,"annotations":{)" + app.annotations + '}');
 }
 
 std::string_view controller_kind(const App& app, bool explicit_pods) {

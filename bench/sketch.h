@@ -36,13 +36,14 @@ struct App {
   std::string more_labels;  ///< Likewise.
   bool is_gang = false;
   bool is_held_to_a_zone = false;
+  std::string annotations;  ///< JSON members for its pods.
   bool is_running = false;  ///< On one node after another.
 };
 
 struct Sketch {
   std::vector<NodeSketch> nodes;
   std::vector<App> apps;
-  std::vector<std::string> policy;  ///< Whole objects.
+  std::vector<std::string> policy;  ///< Whole objects, of policy or topology.
   bool shuffled = false;
 };
 

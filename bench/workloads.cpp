@@ -166,6 +166,28 @@ Sketch gangs(const WorkloadSize& size, SeededRandom& random) {
   return sketch;
 }
 
+/// The nodes of `gangs`, and many small gangs. A zone stands for a block.
+Sketch nested_gangs(const WorkloadSize& size, SeededRandom& random) {
+  constexpr std::array<std::array<std::string_view, 2>, 4> kRequests = {
+      {{"required", kRackLabel}, {"preferred", kRackLabel}, {"preferred", kHostnameLabel}, {"unconstrained", "true"}}};
+  Sketch sketch = gangs(size, random);
+  sketch.policy.push_back(
+      fmt::format(R"({{"apiVersion":"kueue.x-k8s.io/v1beta2","kind":"Topology","metadata":{{"name":"default"}},)"
+                  R"("spec":{{"levels":[{{"nodeLabel":"{}"}},{{"nodeLabel":"{}"}},{{"nodeLabel":"{}"}}]}}}})",
+                  kZoneLabel, kRackLabel, kHostnameLabel));
+  for (const App& large : std::exchange(sketch.apps, {})) {
+    for (std::uint32_t left = large.replicas; left > 0; left -= sketch.apps.back().replicas) {
+      App& app = sketch.apps.emplace_back(large);
+      const auto& [strength, level] = kRequests.at(random.below(kRequests.size()));
+      app.name = fmt::format("job-{}", sketch.apps.size() - 1);
+      app.replicas = std::min(1U << random.below(5), left);
+      app.is_held_to_a_zone = false;
+      app.annotations = fmt::format(R"("kueue.x-k8s.io/podset-{}-topology":"{}")", strength, level);
+    }
+  }
+  return sketch;
+}
+
 std::string policy_object(std::string_view kind, std::string_view name, std::string_view spec) {
   return fmt::format(R"({{"apiVersion":"stowage.io/v1alpha1","kind":"{}","metadata":{{"name":"{}"}},"spec":{{{}}}}})",
                      kind, name, spec);
@@ -236,6 +258,7 @@ const std::vector<std::pair<std::string, Sketch (*)(Size, Random)>> kWorkloads =
     {"preemption", [](Size size, Random) { return preemption(size); }},
     {"volumes", [](Size size, Random random) { return stateful(fleet(size, {}, random)); }},
     {"gangs", gangs},
+    {"nested-gangs", nested_gangs},
     {"gridengine", [](Size size, Random) { return grid_engine(size); }},
 };
 

@@ -191,6 +191,7 @@ class Controllers {
       State& state = state_of(workload);
       if (state.wanted == 0) continue;
       if (workload.awaits_termination) warn_of_terminating_pods(workload);
+      if (workload.kind == Kind::kJob && asks_for_topology(workload.pod)) warn_of_unmarked_pods(workload);
       if (workload.kind != Kind::kDaemonSet) {
         state.lacking = count_lacking(workload);
         if (state.lacking == 0) continue;
@@ -203,6 +204,14 @@ class Controllers {
         if (states_[i].pod != nullptr) make_template(cluster_.workloads[i], states_[i]);
       }
     });
+  }
+
+  /// The queue warns of those that are pending.
+  void warn_of_unmarked_pods(const Workload& job) {
+    for (const Pod* pod : ownership_.pods_of(job)) {
+      if (!pod->node_name.empty() && !asks_for_topology(*pod))
+        warnings_.add(kUnmarkedPodsWarning, pod->qualified_name());
+    }
   }
 
   void warn_of_terminating_pods(const Workload& workload) {

@@ -10,6 +10,11 @@
 
 namespace stowage {
 
+inline constexpr std::string_view kUnmarkedPodsWarning =
+    "these pods are outside the topology request of their Job, since they lack its annotations; those belong in the "
+    "pod "
+    "template";
+
 /// The replicas that each workload lacks, in the order of `cluster.workloads`. They point into `cluster` and `derived`.
 /// `nodes` stand in for the cluster's own. Throws InputError above `kMostPendingPods`.
 std::vector<Replicas> missing_replicas(const Cluster& cluster, const std::vector<Node>& nodes, DerivedObjects& derived,

@@ -26,11 +26,20 @@ void SelectorOwners::add(const Workload& workload) {
   using enum Workload::Kind;
   if (workload.kind == kReplicaSet || workload.kind == kStatefulSet || workload.kind == kReplicationController) {
     owners_[{workload.pod.ns, name_of(workload.kind), workload.pod.name}] = &workload;
+  } else if (workload.kind == kJob && asks_for_topology(workload.pod)) {
+    gangs_of_jobs_[{workload.pod.ns, workload.pod.name}] = workload.pod.group.get();
   }
 }
 
 void SelectorOwners::remove(const Workload& workload) {
   owners_.erase({workload.pod.ns, name_of(workload.kind), workload.pod.name});
+  if (workload.kind == Workload::Kind::kJob) gangs_of_jobs_.erase({workload.pod.ns, workload.pod.name});
+}
+
+const GroupRef* SelectorOwners::gang_of_job(const Pod& pod) const {
+  if (gangs_of_jobs_.empty() || pod.owner.kind != name_of(Workload::Kind::kJob)) return nullptr;
+  const auto found = gangs_of_jobs_.find({pod.ns, pod.owner.name});
+  return found != gangs_of_jobs_.end() ? found->second : nullptr;
 }
 
 bool SelectorOwners::spreads_by_owner(const Pod& pod) {

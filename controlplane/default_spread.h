@@ -28,9 +28,12 @@ class SelectorOwners {
   /// Null if the pod's owner is absent or of a kind that default spreading does not know.
   const LabelSelector* selector_of_owner(const Pod& pod) const;
   std::vector<const Service*> services_of(const Pod& pod) const;
+  /// The gang that the pod's Job makes of its pods. Null if the Job is absent or makes none.
+  const GroupRef* gang_of_job(const Pod& pod) const;
 
  private:
   SelectorIndex<const Service*> services_;
+  absl::flat_hash_map<std::pair<std::string_view, std::string_view>, const GroupRef*> gangs_of_jobs_;
   absl::flat_hash_map<std::tuple<std::string_view, std::string_view, std::string_view>, const Workload*> owners_;
 };
 

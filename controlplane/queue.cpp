@@ -19,6 +19,7 @@ class BacklogBuilder {
         nodes_(backlog.nodes()),
         profiles_(profiles),
         warnings_(warnings),
+        owners_(owners),
         priorities_(backlog.cluster()),
         default_selectors_(owners, backlog.derived_) {}
 
@@ -155,13 +156,30 @@ class BacklogBuilder {
   }
 
   void form_gangs() {
-    for (const QueueEntry& entry : backlog_.queue_) backlog_.gangs_.note_pending(*entry.pod);
+    for (const QueueEntry& entry : backlog_.queue_) note_pending_members(entry);
     for (QueueEntry& entry : backlog_.queue_) {
       entry.gang = backlog_.gang_of(*entry.pod);
-      if (entry.held_back == nullptr && entry.gang != nullptr && !entry.gang->is_defined) {
+      if (entry.held_back != nullptr || entry.gang == nullptr) continue;
+      const PodSetTopology* pod_set = entry.gang->pod_set_of(*entry.pod);
+      if (!entry.gang->is_defined) {
         hold_back(entry, explain_undefined_gang(*entry.pod));
+      } else if (pod_set != nullptr && !pod_set->fault.empty()) {
+        hold_back(entry, {Explanation::Kind::kGang, pod_set->fault});
       }
     }
+  }
+
+  void note_pending_members(const QueueEntry& entry) {
+    const GroupRef* group = entry.pod->group.get();
+    if (group == nullptr) return;
+    const bool asks_job = group->implied_by == name_of(Workload::Kind::kJob) && entry.workload == nullptr;
+    const GroupRef* of_job = asks_job ? owners_.gang_of_job(*entry.pod) : nullptr;
+    if (asks_job && of_job == nullptr && group->is_whole && group->minimum == 0) {
+      warnings_.add("the gangs of these pods need only their pending members, since their Jobs are not in the input",
+                    entry.describe(nodes_));
+    }
+    backlog_.gangs_.note_pending(
+        {.pod = *entry.pod, .count = entry.count, .minimum = of_job != nullptr ? of_job->minimum : 0});
   }
 
   void add_bound_pods(const Replicas& replicas) {
@@ -238,6 +256,8 @@ class BacklogBuilder {
     entry.has_volumes = pod.volumes != nullptr;
     entry.is_nominated = !pod.nominated_node.empty();
     has_groups_ |= pod.group != nullptr;
+    if (owners_.gang_of_job(pod) != nullptr && !asks_for_topology(pod))
+      warnings_.add(kUnmarkedPodsWarning, entry.describe(nodes_));
     entry.priority = priorities_.priority_of(spec);
     entry.may_preempt = priorities_.may_preempt(spec) && profile->runs(Plugin::kDefaultPreemption, Stage::kPostFilter);
     check_against_policy(entry);
@@ -249,6 +269,7 @@ class BacklogBuilder {
   const std::vector<Node>& nodes_;
   const std::vector<Profile>& profiles_;
   Warnings& warnings_;
+  const SelectorOwners& owners_;
   bool has_groups_ = false;
   std::optional<bool> adds_default_tolerations_;  ///< They cost a copy of each pod, and seldom matter.
   std::optional<QuotaLedger> quotas_;

@@ -11,7 +11,8 @@ unsigned changes_that_may_lift(const Explanation& reason, const Pod& pod) {
   if (reason.kind == kGated || reason.kind == kUnsupported) return 0;
   unsigned changes = kNodes | kDefinitions;
   for (const auto& [objection, nodes] : reason.nodes_by_objection) changes |= traits_of(objection.refusal).lifted_by;
-  if (!pod.spec->spread.empty()) changes &= ~kOwners;  // They only decide a default spread.
+  if (!pod.spec->spread.empty()) changes &= ~kOwners;            // They only decide a default spread.
+  if (pod.group && pod.group->is_implied()) changes |= kOwners;  // Its Job may come to need fewer pods.
   if (reason.kind != kNoFeasibleNode) changes |= kRoom;
   if (pod.volumes || pod.group) changes |= kStorage;
   if (pod.group || std::ranges::any_of(pod.spec->spread, &SpreadConstraint::hard) ||

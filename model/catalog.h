@@ -11,6 +11,7 @@
 #include "model/requests.h"
 #include "model/storage.h"
 #include "model/taints.h"
+#include "model/topology.h"
 
 namespace stowage {
 
@@ -135,8 +136,8 @@ struct RuntimeClass {
 
 /// Each has a row in model/kinds.h.
 using Record = std::variant<Claim, Volume, StorageClass, CsiNode, CsiDriver, StorageCapacity, Attachment,
-                            DisruptionBudget, PodGroup, GroupedWorkload, Queue, QueuePolicy, LimitSet, LimitRange,
-                            ResourceQuota, RuntimeClass, Autoscaler>;
+                            DisruptionBudget, PodGroup, GroupedWorkload, Topology, Queue, QueuePolicy, LimitSet,
+                            LimitRange, ResourceQuota, RuntimeClass, Autoscaler>;
 
 template <class T, std::size_t kIndex = 0>
 constexpr std::size_t record_index() {

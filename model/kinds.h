@@ -102,7 +102,7 @@ inline constexpr auto kObjectKinds = [] {
       {"DaemonSet", "daemonsets", "daemon_set", as_workload(kDaemonSet),
        {"apps/v1"}, kNamespaced},
       {"Job", "jobs", "job", as_workload(kJob),
-       {"batch/v1"}, kNamespaced},
+       {"batch/v1"}, kNamespaced | kWatched | kOptional, kOwners},  // It also gives the size of its pods' gang.
       {"HorizontalPodAutoscaler", "horizontalpodautoscalers", "horizontal_pod_autoscaler", as<Autoscaler>(),
        {"autoscaling/v2"}, kNamespaced | kMayBeForbidden},
       {"LimitRange", "limitranges", "limit_range", as<LimitRange>(),
@@ -141,6 +141,11 @@ inline constexpr auto kObjectKinds = [] {
        kNamespaced | kWatched | kOptional, kDefinitions},
       {"Workload", "workloads", "workload", as<GroupedWorkload>(),
        {"scheduling.k8s.io/v1alpha1"}, kNamespaced | kWatched | kOptional | kNoSpellCheck, kDefinitions},
+      {"Topology", "topologies", "topology", as<Topology>(),
+       {"kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1", "kueue.x-k8s.io/v1alpha1"},
+       kWatched | kOptional | kNoSpellCheck | kMayBeForbidden, kDefinitions},
+      {"Topology", "topologies", "topology", as<Topology>(),
+       {"kai.scheduler/v1alpha1"}, kWatched | kOptional | kNoSpellCheck | kMayBeForbidden, kDefinitions},
 
       {"Queue", "queues", "queue", as<Queue>(),
        {"stowage.io/v1alpha1"}, kWatched | kOptional | kNoSpellCheck, kDefinitions},

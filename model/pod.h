@@ -11,6 +11,7 @@
 #include "model/requests.h"
 #include "model/storage.h"
 #include "model/taints.h"
+#include "model/topology.h"
 
 namespace stowage {
 
@@ -98,7 +99,13 @@ struct GroupRef {
   std::string workload;      ///< From a `workloadRef`.
   std::string replica;       ///< Tells the copies of a Workload's group apart.
   std::string topology_key;  ///< From the pod's own annotation.
+  std::optional<TopologyRequest> topology;
+  /// For a gang that has no group object: the kind of the object that `name` is of, such as "Job".
+  std::string implied_by;
+  std::uint32_t minimum = 0;  ///< Of such a gang, or 0 if the pod does not know it.
+  bool is_whole = false;      ///< Such a gang is evicted only as a whole, and by default needs all its pending pods.
 
+  bool is_implied() const { return !implied_by.empty(); }
   bool operator==(const GroupRef&) const = default;
 };
 
@@ -140,6 +147,8 @@ struct Pod {
 
 /// Whether the two differ in nothing that scheduling reads but their names, positions and nominated nodes.
 bool are_scheduled_alike(const Pod& a, const Pod& b);
+
+inline bool asks_for_topology(const Pod& pod) { return pod.group && pod.group->topology; }
 
 inline bool uids_differ(std::uint64_t a, std::uint64_t b) { return a != b && a != 0 && b != 0; }
 

@@ -122,7 +122,7 @@ class Optimizer {
       const Relaxation relaxation(problem, report_.kind, deadline_);
       report_.bound = relaxation.bound();
       has_fixed_pods_ = !problem.fixed.empty();
-      Seating seating(state, problem, relaxation, deadline_);
+      Seating seating(state, problem, relaxation, by_default_, deadline_);
       if (seeks_pods()) {
         seating.seat_most_pods(!is_second_way);
       } else {

@@ -41,7 +41,7 @@ void Problem::group_pods(PackedCluster& cluster, const Plan* chosen) {
     const PodClass& pod_class = cluster.pod_class(range.class_id);
     const bool is_held = pod_class.pinned || pod_class.statics->only_node || entry.holds_nomination() ||
                          homes.contains(range.first) || belongs_to_its_node(*entry.pod, entry.workload);
-    if (is_held && entry.gang == nullptr) return fixed.push_back(range);
+    if (entry.gang != nullptr ? entry.gang->is_nested() : is_held) return fixed.push_back(range);
     const auto [index, is_new] = known.try_emplace(
         {range.class_id, entry.priority, cluster.account_of(entry), entry.gang, range.has_like_pods()}, kinds.size());
     Kind& kind = is_new ? kinds.emplace_back() : kinds[index->second];

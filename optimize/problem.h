@@ -47,8 +47,8 @@ struct Problem {
   std::vector<std::vector<bool>> masks;
   std::vector<Kind> kinds;
   Homes homes;
-  std::vector<PodRange>
-      fixed;  ///< Pods that are held or nominated to one node, or have a home. They are not among the kinds.
+  std::vector<PodRange> fixed;  ///< Pods that are held or nominated to one node, have a home, or are in a nested gang.
+                                ///< They are not among the kinds.
 
  private:
   void group_pods(PackedCluster& cluster, const Plan* chosen);

@@ -17,8 +17,9 @@ std::int64_t trials_for(std::int64_t pods, std::int64_t of_all) {
 
 }  // namespace
 
-Seating::Seating(RunState& state, const Problem& problem, const Relaxation& relaxation, Deadline& deadline)
-    : state_(state), problem_(problem), relaxation_(relaxation), deadline_(deadline) {
+Seating::Seating(RunState& state, const Problem& problem, const Relaxation& relaxation, const Plan& by_default,
+                 Deadline& deadline)
+    : state_(state), problem_(problem), relaxation_(relaxation), by_default_(by_default), deadline_(deadline) {
   for (const Problem::Kind& kind : problem.kinds) {
     if (kind.entry().gang != nullptr) members_[kind.entry().gang].push_back(static_cast<KindId>(waiting_.size()));
     waiting_.push_back(kind.count);
@@ -150,8 +151,41 @@ void Seating::copy_seats(const Plan& plan) {
   }
 }
 
+/// The default plan has packed them as tightly as they ask, so each gets the same nodes, or is left to the engine.
+void Seating::keep_nested_gangs() {
+  const PackedCluster& cluster = state_.cluster();
+  std::map<std::uint32_t, std::vector<PodIndex>> gangs;
+  for (const PodIndex pod : by_default_.bind_order()) {
+    const Gang* gang = cluster.backlog().entry_of(pod).gang;
+    if (gang != nullptr && gang->is_nested()) gangs[gang->id].push_back(pod);
+  }
+  for (const auto& [id, pods] : gangs) {
+    const Journal::Mark before = state_.journal().mark();
+    if (!std::ranges::all_of(pods, std::bind_front(&Seating::repeat_placement, this)) ||
+        !state_.gangs().has_started(*cluster.backlog().entry_of(pods.front()).gang)) {
+      state_.journal().roll_back(before);
+      continue;
+    }
+    for (const PodIndex pod : pods) {
+      packing_.reserve(size_of(cluster.pod_class(cluster.range_of(pod).class_id), cluster, problem_.columns),
+                       cluster.nodes().id_of(by_default_.node(pod)), 1, true);
+    }
+  }
+}
+
+bool Seating::repeat_placement(PodIndex pod) {
+  const PodRange& range = state_.cluster().range_of(pod);
+  const NodeId node = state_.cluster().nodes().id_of(by_default_.node(pod));
+  const PendingPod pending = state_.pending_pod(range, pod, state_.gangs().domain_for(*range.entry));
+  if (state_.is_held(pending.account) || !NodeTrial(state_, pending).verdict_on(node).is_feasible()) return false;
+  state_.place(pending, node);
+  return true;
+}
+
 void Seating::seat_fixed_pods(bool seats_all) {
   std::vector<PodRange> ranges = problem_.fixed;
+  const bool has_gangs = std::erase_if(ranges, [](const PodRange& range) { return range.entry->gang != nullptr; }) > 0;
+  if (has_gangs && seats_all) keep_nested_gangs();
   const auto rest = std::ranges::stable_partition(
       ranges, [&](const PodRange& range) { return problem_.homes.contains(range.first); });
   if (!seats_all) ranges.erase(rest.begin(), rest.end());

@@ -9,7 +9,8 @@ namespace stowage::optimize {
 /// lacks, and at the end, when the search is done with it, for a movable one.
 class Seating {
  public:
-  Seating(RunState& state, const Problem& problem, const Relaxation& relaxation, Deadline& deadline);
+  Seating(RunState& state, const Problem& problem, const Relaxation& relaxation, const Plan& by_default,
+          Deadline& deadline);
 
   /// Unless `fixed_go_first`, those of them that have no home are left to the engine's passes.
   void seat_most_pods(bool fixed_go_first);
@@ -31,6 +32,8 @@ class Seating {
   using ShelvesFor = std::function<Shelves(KindId)>;
 
   void seat_fixed_pods(bool seats_all);
+  void keep_nested_gangs();
+  bool repeat_placement(PodIndex pod);
   void copy_seats(const Plan& plan);
   std::vector<KindId> choosiest_first() const;
   void seat_tier(std::span<const KindId> tier, std::span<const std::int64_t> admitted, const ShelvesFor& shelves_for);
@@ -46,6 +49,7 @@ class Seating {
   RunState& state_;
   const Problem& problem_;
   const Relaxation& relaxation_;
+  const Plan& by_default_;
   Deadline& deadline_;
   Packing packing_{problem_};
   Search search_{problem_, relaxation_, packing_, deadline_};

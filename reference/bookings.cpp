@@ -35,31 +35,31 @@ bool are_copies(const Pod& a, const Pod& b, const Policy& policy) {
 }  // namespace
 
 void Bookings::book(const Request& request) {
-  const std::map<std::string_view, Seats> domains = seats_by_domain(request);
+  std::vector<SeatsByDomain> domains;
+  for (const Part& part : request.parts) domains.push_back(seats_by_domain(part));
   for (const Time start : timetable_.times_of_change()) {
-    for (const auto& [domain, seats] : domains) {
-      const Seating seating = seat_members(request, seats, start);
-      if (seating.size() < request.needed) continue;
-      if (start > state_->backlog.now()) record(request, seating, start);
-      return;
-    }
+    Seating seating;
+    std::size_t part = 0;
+    const auto takes_part = [&](const auto& domain) {
+      return seat_members(request.parts[part], domain.second, start, seating);
+    };
+    while (part < domains.size() && std::ranges::any_of(domains[part], takes_part)) ++part;
+    if (part < domains.size()) continue;
+    if (start > state_->backlog.now()) record(request, seating, start);
+    return;
   }
 }
 
-std::map<std::string_view, Bookings::Seats> Bookings::seats_by_domain(const Request& request) const {
+Bookings::SeatsByDomain Bookings::seats_by_domain(const Part& part) const {
   const Backlog& backlog = state_->backlog;
   std::set<const QueueEntry*> entries;
-  for (const PodIndex member : request.members) entries.insert(&backlog.entry_of(member));
-  std::map<std::string_view, Seats> domains;
+  for (const PodIndex member : part.members) entries.insert(&backlog.entry_of(member));
+  SeatsByDomain domains;
   for (const NodeIndex node : tie_break_order(backlog.nodes(), std::nullopt)) {
-    std::string_view domain;
-    if (!request.topology_key.empty()) {
-      const std::string* value = state_->nodes[node].label(request.topology_key);
-      if (value == nullptr || (request.domain && *request.domain != *value)) continue;
-      domain = *value;
-    }
+    const std::optional<std::string> domain = part.domain.level.domain_of(backlog.nodes()[node].labels);
+    if (!domain || (part.domain.name && part.domain.name != domain)) continue;
     for (const QueueEntry* entry : entries) {
-      std::vector<Seat>& seats = domains[domain][entry];
+      std::vector<Seat>& seats = domains[*domain][entry];
       if (may_ever_use(backlog.nodes()[node], *entry, *backlog.policy()))
         seats.push_back({node, timetable_.all_needs(node, *entry->pod, entry->profile)});
     }
@@ -67,12 +67,16 @@ std::map<std::string_view, Bookings::Seats> Bookings::seats_by_domain(const Requ
   return domains;
 }
 
-/// Each member in turn takes the first seat that has room, if there is one, until there are enough.
-Bookings::Seating Bookings::seat_members(const Request& request, const Seats& seats, Time start) const {
+/// Each member in turn takes the first seat that has room, if there is one, until there are enough. If there are not,
+/// `seating` stays as it was.
+bool Bookings::seat_members(const Part& part, const Seats& seats, Time start, Seating& seating) const {
   const Backlog& backlog = state_->backlog;
-  Seating seating;
+  const std::size_t before = seating.size();
   std::map<Counter, Amount> taken;
-  for (const PodIndex member : request.members) {
+  for (const auto& [member, seat] : seating) {
+    for (const Need& need : seat->needs) taken[need.counter] += need.amount;
+  }
+  for (const PodIndex member : part.members) {
     const QueueEntry& entry = backlog.entry_of(member);
     const Time end = end_of(*entry.pod, start);
     const auto is_met = [&](const Need& need) {
@@ -91,10 +95,11 @@ Bookings::Seating Bookings::seat_members(const Request& request, const Seats& se
     });
     if (seat == seats.at(&entry).end()) continue;
     seating.emplace_back(member, &*seat);
-    if (seating.size() == request.needed) break;
+    if (seating.size() == before + part.needed) return true;
     for (const Need& need : seat->needs) taken[need.counter] += need.amount;
   }
-  return seating;
+  seating.resize(before);
+  return false;
 }
 
 /// `taken` is what the members that have been seated already need of the same counter.

@@ -8,13 +8,17 @@ namespace stowage::reference {
 /// The bookings of one pass. No later pod may take what a booked pod needs at its start.
 class Bookings {
  public:
+  /// Members that go to one domain.
+  struct Part {
+    std::vector<PodIndex> members;
+    std::size_t needed = 1;
+    HeldDomain domain;  ///< Without a name, the first by name that has room.
+  };
+
   struct Request {
     PodIndex turn{};
     const Gang* gang = nullptr;
-    std::vector<PodIndex> members;
-    std::size_t needed = 1;
-    std::string_view topology_key;      ///< Unless it is empty, all go to nodes with one value of it:
-    std::optional<std::string> domain;  ///< this one, or else the first by name that has room.
+    std::vector<Part> parts;
   };
 
   /// The arguments must outlive it.
@@ -41,9 +45,10 @@ class Bookings {
   };
   using Seats = std::map<const QueueEntry*, std::vector<Seat>>;  ///< Each entry's are in order of name.
   using Seating = std::vector<std::pair<PodIndex, const Seat*>>;
+  using SeatsByDomain = std::map<std::string, Seats>;
 
-  std::map<std::string_view, Seats> seats_by_domain(const Request& request) const;
-  Seating seat_members(const Request& request, const Seats& seats, Time start) const;
+  SeatsByDomain seats_by_domain(const Part& part) const;
+  bool seat_members(const Part& part, const Seats& seats, Time start, Seating& seating) const;
   bool has_room(const Need& need, Amount taken, Time start, Time end) const;
   const Booking* first_delayed(const Counter& counter, Amount amount, Time start, Time end) const;
   const Booking* first_delayed(const Need& need, const Pod& pod) const;

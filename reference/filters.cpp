@@ -146,10 +146,7 @@ Verdict Filters::judge(const NodeState& node, NodeIndex index) {
 }
 
 Verdict Filters::first_objection(const NodeState& node, NodeIndex index) const {
-  if (attempt_.gang_domain) {
-    const std::string* value = node.label(attempt_.entry.gang->topology_key);
-    if (value == nullptr || *value != *attempt_.gang_domain) return {{{Refusal::kOutsideGangDomain}}};
-  }
+  if (attempt_.gang_domain && !attempt_.gang_domain->has(node)) return {{{Refusal::kOutsideGangDomain}}};
   if (named_nodes_ && !std::ranges::binary_search(*named_nodes_, node.node->name)) return {{{Refusal::kNotNamed}}};
   if (const auto objection = attempt_.state.policy_counts.objection(attempt_.pod, *node.node)) return {{*objection}};
   if (attempt_.bookings != nullptr) {

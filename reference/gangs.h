@@ -4,8 +4,12 @@
 
 namespace stowage::reference {
 
-/// For a gang that is held to a domain: the one with most of its members, or an absent value if none has any.
-Attempts::GangDomain domain_of(const Gang& gang, const State& state);
+/// For a member that must share a domain with its gang or its pod set: the one with most of them, which has no name if
+/// none has any.
+Attempts::GangDomain settled_domain(const QueueEntry& member, const State& state);
+
+/// Where a member of a gang that has started may go. The first of a pod set may go anywhere in its topology.
+Attempts::GangDomain domain_for(const QueueEntry& member, const State& state);
 
 /// Whether it has its minimum and its domain, so that its other members are ordinary pods.
 bool has_started(const Gang& gang, const State& state);

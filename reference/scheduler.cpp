@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "controlplane/policy_report.h"
+#include "reference/gang_topology.h"
 #include "reference/gangs.h"
 #include "reference/lending.h"
 
@@ -38,13 +39,10 @@ class Passes {
     const Gang* gang = entry.held_back == nullptr ? entry.gang : nullptr;
     if (gang != nullptr && !has_started(*gang, state_) && !failed_gangs_.contains(gang)) start_gang(pod, entry);
     if (failed_gangs_.contains(gang)) return plan_.refuse(pod, plan_.add_reason(*shortfalls_.at(gang)));
-    const Attempts::GangDomain domain = gang != nullptr ? domain_of(*gang, state_) : std::nullopt;
-    if (plan_.is_placed(pod) || attempts_.try_to_place(pod, domain, true)) return;
-    if (!entry.pod->reserves) return;
-    book({.turn = pod,
-          .members = {pod},
-          .topology_key = gang != nullptr ? std::string_view(gang->topology_key) : "",
-          .domain = domain.value_or(std::nullopt)});
+    if (plan_.is_placed(pod) ||
+        attempts_.try_to_place(pod, gang != nullptr ? domain_for(entry, state_) : std::nullopt, true))
+      return;
+    if (entry.pod->reserves) book(pod, nullptr, {pod}, 1);
   }
 
   void start_gang(PodIndex turn, const QueueEntry& member) {
@@ -57,19 +55,22 @@ class Passes {
       return each.gang == &gang && each.held_back == nullptr && each.pod->reserves;
     };
     if (!gang.reserves && std::ranges::none_of(backlog_.queue(), asks_for_it)) return;
-    book({.turn = turn,
-          .gang = &gang,
-          .members = waiting_members(gang, attempts_),
-          .needed = gang.members_missing(state_.members_of(gang).size()),
-          .topology_key = gang.topology_key,
-          .domain = domain_of(gang, state_).value_or(std::nullopt)});
+    book(turn, &gang, waiting_members(gang, attempts_), gang.members_missing(state_.members_of(gang).size()));
   }
 
-  void book(Bookings::Request request) {
+  void book(PodIndex turn, const Gang* gang, std::vector<PodIndex> members, std::size_t needed) {
     const Policy* policy = backlog_.policy();
     if (policy == nullptr || (bookings_ ? std::ssize(bookings_->all()) : 0) >= policy->settings().most_bookings) return;
-    std::erase_if(request.members, [&](PodIndex pod) { return !attempts_.may_ever_start(pod); });
-    if (request.members.size() < request.needed) return;
+    std::erase_if(members, [&](PodIndex pod) { return !attempts_.may_ever_start(pod); });
+    if (members.size() < needed) return;
+    const bool is_nested = gang != nullptr && gang->is_nested();
+    if (is_nested) members.resize(needed);
+    Bookings::Request request{turn, gang};
+    for (const std::vector<PodIndex>& part :
+         is_nested ? split_by_pod_set(members, backlog_) : std::vector(1, members)) {
+      request.parts.push_back({part, is_nested ? part.size() : needed,
+                               settled_domain(backlog_.entry_of(part.front()), state_).value_or(HeldDomain())});
+    }
     if (!bookings_) bookings_.emplace(state_, attempts_.grants.limits());
     bookings_->book(request);
   }

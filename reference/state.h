@@ -74,6 +74,14 @@ struct State {
   std::map<std::string, Image, std::less<>> images;
 };
 
+/// Where a member of a gang may go.
+struct HeldDomain {
+  TopologyLevel level;
+  std::optional<std::string> name;  ///< If absent, none has been chosen, and it has no node.
+
+  bool has(const NodeState& node) const { return name && level.domain_of(node.node->labels) == name; }
+};
+
 /// One attempt to place one pod.
 struct Attempt {
   const State& state;
@@ -81,8 +89,8 @@ struct Attempt {
   const Pod& pod;
   const Mounts* mounts = nullptr;
   std::vector<const PodOnNode*> nominees;  ///< The others that wait for a node, and are not of lower priority.
-  /// Set for a member of a gang that is held to a domain. An absent value admits no node.
-  std::optional<std::optional<std::string>> gang_domain;
+  /// Set for a member of a gang that is held to a domain.
+  std::optional<HeldDomain> gang_domain;
   const Bookings* bookings = nullptr;
   const PodSpec& spec = *pod.spec;
   const Profile& profile = *entry.profile;

@@ -101,11 +101,11 @@ std::size_t steps_before_turn(PodIndex pod, const Plan& plan) {
 }
 
 reference::Attempts::GangDomain domain_at_turn(PodIndex pod, const Plan& plan, const reference::State& state) {
-  const Gang* gang = state.backlog.entry_of(pod).gang;
-  if (gang == nullptr || gang->topology_key.empty()) return std::nullopt;
-  if (plan.is_placed(pod)) return *state.nodes[plan.node(pod)].label(gang->topology_key);
-  const auto settled = reference::domain_of(*gang, state);
-  return *settled ? settled : std::nullopt;
+  const QueueEntry& entry = state.backlog.entry_of(pod);
+  const auto settled = reference::settled_domain(entry, state);
+  if (!settled || !plan.is_placed(pod)) return settled && settled->name ? settled : std::nullopt;
+  const TopologyLevel narrowest{settled->level.labels, settled->level.labels.size()};
+  return reference::HeldDomain{narrowest, narrowest.domain_of(state.cluster.nodes[plan.node(pod)].labels)};
 }
 
 /// Bookings are not replayed, but the pod's reason says which of them stood in its way.

@@ -46,7 +46,16 @@ class VariantClassifier {
     }
   };
 
-  static bool is_held(const QueueEntry& entry) { return entry.gang != nullptr && !entry.gang->topology_key.empty(); }
+  static bool is_held(const QueueEntry& entry) {
+    return entry.gang != nullptr && !entry.gang->level_of(*entry.pod).labels.empty();
+  }
+
+  /// The key of the narrowest domains that its pods may be held to.
+  const LabelColumn& confining_key(const QueueEntry& entry) const {
+    const PodSetTopology* pod_set = entry.gang->pod_set_of(*entry.pod);
+    return pod_set != nullptr ? packed_.nodes_.column(pod_set->at(pod_set->levels.size()))
+                              : packed_.nodes_.column(entry.gang->topology_key);
+  }
 
   std::uint32_t node_limits_of(const QueueEntry& entry) const {
     const Account* account = packed_.account_of(entry);
@@ -69,7 +78,7 @@ class VariantClassifier {
                     .binds_may_open_nodes = needs.closes_nodes() || entry.priority <= highest_nominee_,
                     .signature = Rules::signature_of(needs),
                     .node_limits = limits};
-    if (is_held(entry)) variant.keys.push_back(&packed_.nodes_.column(entry.gang->topology_key));
+    if (is_held(entry)) variant.keys.push_back(&confining_key(entry));
     return std::ranges::all_of(variant.keys, &LabelColumn::is_coarse) ? variant : listed;
   }
 

@@ -49,6 +49,27 @@ const LabelColumn& NodeTable::column_without_gaps(std::string_view key) {
   return plain.covers_every_node() ? plain : pack(key, true);
 }
 
+const LabelColumn& NodeTable::column(const TopologyLevel& level) {
+  const auto [entry, is_new] =
+      levels_.try_emplace({std::vector<std::string>(level.labels.begin(), level.labels.end()), level.depth});
+  if (!is_new) return *entry->second;
+  // A node keeps its row only while its packed labels stay the same.
+  for (const std::string& label : level.labels.first(may_change() ? level.labels.size() : 0)) column(label);
+
+  const auto scope = time_packing();
+  kernels::HostArray<ValueId> by_node(capacity_, kNoValue);
+  std::vector<std::string_view> texts;
+  absl::flat_hash_map<std::string, ValueId> ids;
+  for (NodeId node{}; node < sorted_rows_; ++node) {
+    const std::optional<std::string> domain = level.domain_of((*this)[node].labels);
+    if (!domain) continue;
+    by_node[node] = ids.try_emplace(*domain, texts.size()).first->second;
+    if (by_node[node] == texts.size()) texts.push_back(copy(*domain));
+  }
+  return *(entry->second = &store({.column = {std::move(by_node), sorted_rows_, std::move(texts), tuning_},
+                                   .level = {entry->first.first, level.depth}}));
+}
+
 NodeId NodeTable::find(std::string_view name) {
   const ValueId value = names().find(name);
   return value == kNoValue || names_->nodes_in(value).empty() ? kNoNode : names_->nodes_in(value).front();
@@ -116,6 +137,10 @@ const LabelColumn& NodeTable::store(Packed packed) {
 }
 
 void NodeTable::add_row(Packed& packed, NodeId node) {
+  if (!packed.level.labels.empty()) {
+    const std::optional<std::string> domain = packed.level.domain_of((*this)[node].labels);
+    return packed.column.add(node, domain ? std::optional(copy(*domain)) : std::nullopt);
+  }
   const std::string* value = packed.key ? (*this)[node].labels.find(*packed.key) : &(*this)[node].name;
   if (value != nullptr) {
     packed.column.add(node, keep(*value));
@@ -124,10 +149,9 @@ void NodeTable::add_row(Packed& packed, NodeId node) {
   }
 }
 
-std::string_view NodeTable::keep(std::string_view text) {
-  if (!may_change()) return text;
-  char* copy = static_cast<char*>(texts_.allocate(text.size() + 1, 1));
-  return {copy, text.copy(copy, text.size())};
+std::string_view NodeTable::copy(std::string_view text) {
+  char* stored = static_cast<char*>(texts_.allocate(text.size() + 1, 1));
+  return {stored, text.copy(stored, text.size())};
 }
 
 bool NodeTable::packed_labels_agree(const Node& a, const Node& b) const {

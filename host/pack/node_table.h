@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <map>
 #include <memory_resource>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 #include "host/pack/team.h"
 #include "kernels/phase_clock.h"
 #include "model/node.h"
+#include "model/topology.h"
 
 namespace stowage::host {
 
@@ -77,6 +79,8 @@ class NodeTable {
   const LabelColumn& column(std::string_view key);
   /// The same, with the value "" on the nodes that lack the label.
   const LabelColumn& column_without_gaps(std::string_view key);
+  /// The column in which each node's value is the name of its domain.
+  const LabelColumn& column(const TopologyLevel& level);
   std::size_t column_count() const { return columns_[0].size(); }
 
   /// Rises when a node comes that lacks a packed label which all others had.
@@ -105,11 +109,12 @@ class NodeTable {
   static constexpr std::uint32_t kDeparted = 1U << 31;
   static constexpr std::size_t kNodesPerPart = 1024;
 
-  /// A column, and the label that it holds. Names have no key.
+  /// A column, and the label that it holds. Names and the levels of a topology have no key.
   struct Packed {
     std::optional<std::string> key;
     bool fills_gaps = false;
     LabelColumn column;
+    TopologyLevel level;
   };
 
   bool wins_tie_by_name(NodeId a, NodeId b) const;
@@ -124,7 +129,8 @@ class NodeTable {
   }
   const LabelColumn& store(Packed packed);
   void add_row(Packed& packed, NodeId node);
-  std::string_view keep(std::string_view text);
+  std::string_view keep(std::string_view text) { return may_change() ? copy(text) : text; }
+  std::string_view copy(std::string_view text);
 
   const std::vector<Node>& nodes_;
   std::optional<std::uint64_t> seed_;
@@ -140,7 +146,8 @@ class NodeTable {
   std::deque<Packed> storage_;
   std::size_t gaps_opened_ = 0;
   const LabelColumn* names_ = nullptr;
-  std::array<absl::flat_hash_map<std::string, const LabelColumn*>, 2> columns_;  ///< With gaps, and without.
+  std::array<absl::flat_hash_map<std::string, const LabelColumn*>, 2> columns_;            ///< With gaps, and without.
+  std::map<std::pair<std::vector<std::string>, std::size_t>, const LabelColumn*> levels_;  ///< By labels and depth.
 };
 
 }  // namespace stowage::host

@@ -12,11 +12,17 @@ class Calendar::Search {
  public:
   Search(Calendar& calendar, const Request& request)
       : calendar_(calendar), meters_(calendar.meters_), nodes_(calendar.backlog_.nodes()), request_(request) {
-    for (const Member& member : request.members) {
-      auto sort = std::ranges::find_if(sorts_, [&](const Sort& each) { return are_alike(*each.sample, member); });
-      if (sort == sorts_.end()) sort = sorts_.insert(sort, {&member, std::vector<std::optional<bool>>(nodes_.size())});
-      ++sort->members;
-      sort_of_member_.push_back(sort - sorts_.begin());
+    for (const Part& part : request.parts) {
+      Rooms& rooms = parts_.emplace_back(Rooms{&part, std::vector<std::int64_t>(nodes_.size())});
+      for (const Member& member : part.members) {
+        auto sort = std::ranges::find_if(sorts_, [&](const Sort& each) { return are_alike(*each.sample, member); });
+        if (sort == sorts_.end())
+          sort = sorts_.insert(sort, {&member, std::vector<std::optional<bool>>(nodes_.size())});
+        ++sort->members;
+        if (sort->entries.empty() || sort->entries.back() != member.entry) sort->entries.push_back(member.entry);
+        rooms.sorts.insert(rooms.sort_of_member.emplace_back(sort - sorts_.begin()));
+      }
+      needed_ += part.needed;
     }
   }
 
@@ -39,16 +45,28 @@ class Calendar::Search {
  private:
   using Charges = absl::flat_hash_map<Counter, Amount>;
 
-  /// Members that differ at most in their volumes and pins.
+  /// Members that differ at most in their labels, volumes and pins.
   struct Sort {
     const Member* sample = nullptr;
     std::vector<std::optional<bool>> suits;  ///< By node.
     std::int64_t members = 0;
+    std::vector<const QueueEntry*> entries;
+    std::optional<bool> all_exclude_copies;  ///< On the nodes where the sample does.
   };
 
   struct Domain {
     std::int64_t room = 0;
     std::set<std::uint32_t> ranks;  ///< Of the nodes that have any.
+  };
+
+  /// The room for one part of the request.
+  struct Rooms {
+    const Part* part = nullptr;
+    std::vector<std::int64_t> by_node;
+    std::vector<std::size_t> sort_of_member;
+    std::set<std::size_t> sorts;
+    absl::flat_hash_map<std::string, Domain> domains;
+    std::set<std::string> roomy_domains;
   };
 
   static bool are_alike(const Member& a, const Member& b) {
@@ -107,55 +125,77 @@ class Calendar::Search {
     return *known;
   }
 
-  /// Brings up to date the node's room, which no seating there can exceed.
+  /// Whether a pod shares a node with its like can depend on its own labels, so one member does not speak for all.
+  bool fits_only_once(Sort& sort, NodeIndex node) const {
+    const auto excludes_copies = [&](const QueueEntry* entry) { return Rules::exclude_copies(*entry, nodes_[node]); };
+    if (!excludes_copies(sort.sample->entry)) return false;
+    if (!sort.all_exclude_copies) sort.all_exclude_copies = std::ranges::all_of(sort.entries, excludes_copies);
+    return *sort.all_exclude_copies;
+  }
+
   void measure(NodeIndex node) {
-    std::string_view name;
-    if (!request_.topology_key.empty()) {
-      const std::string* value = nodes_[node].labels.find(request_.topology_key);
-      if (value == nullptr || request_.domain.value_or(*value) != *value) return;
-      name = *value;
-    }
+    for (Rooms& rooms : parts_) measure(node, rooms);
+  }
+
+  /// Brings up to date the node's room, which no seating there can exceed.
+  void measure(NodeIndex node, Rooms& rooms) {
+    const Part& part = *rooms.part;
+    const std::optional<std::string> name = part.level.domain_of(nodes_[node].labels);
+    if (!name || (part.domain && *part.domain != *name)) return;
     std::int64_t room = 0;
-    for (Sort& sort : sorts_) {
-      const QueueEntry& entry = *sort.sample->entry;
-      std::int64_t copies = Rules::exclude_copies(entry, nodes_[node]) ? 1 : sort.members;
+    for (const std::size_t index : rooms.sorts) {
+      Sort& sort = sorts_[index];
+      std::int64_t copies = fits_only_once(sort, node) ? 1 : sort.members;
       sort.sample->account->find_on(node, [&](const Line& line) {
         if (line.is_per_node) narrow(line, *sort.sample, node, copies);
         return copies == 0;
       });
       room += copies > 0 && suits(sort, node) ? copies : 0;
     }
-    if (room == rooms_[node]) return;
-    Domain& domain = domains_[name];
-    domain.room += room - std::exchange(rooms_[node], room);
+    if (room == rooms.by_node[node]) return;
+    Domain& domain = rooms.domains[*name];
+    domain.room += room - std::exchange(rooms.by_node[node], room);
     if (room > 0) domain.ranks.insert(calendar_.ranks_[node]);
     if (room == 0) domain.ranks.erase(calendar_.ranks_[node]);
-    if (std::cmp_less(domain.room, request_.needed)) {
-      roomy_domains_.erase(name);
+    if (std::cmp_less(domain.room, part.needed)) {
+      rooms.roomy_domains.erase(*name);
     } else {
-      roomy_domains_.insert(name);
+      rooms.roomy_domains.insert(*name);
     }
   }
 
+  /// Each part in turn takes the first domain by name that seats it.
   bool seat_in_any_domain() {
+    if (std::ranges::any_of(parts_, [](const Rooms& each) { return each.roomy_domains.empty(); })) return false;
     std::int64_t allowed = 0;
     for (const Sort& sort : sorts_) {
-      std::int64_t copies = roomy_domains_.empty() ? 0 : sort.members;
+      std::int64_t copies = sort.members;
       for (const Line& line : sort.sample->account->shared) narrow(line, *sort.sample, kAnyNode, copies);
       allowed += copies;
     }
-    return std::cmp_greater_equal(allowed, request_.needed) &&
-           std::ranges::any_of(roomy_domains_, [&](std::string_view name) { return seat_in(domains_.at(name)); });
+    const auto is_seated = [&](const Rooms& rooms) {
+      return std::ranges::any_of(rooms.roomy_domains,
+                                 [&](const std::string& name) { return seat_in(rooms, rooms.domains.at(name)); });
+    };
+    if (std::cmp_greater_equal(allowed, needed_) && std::ranges::all_of(parts_, is_seated)) return true;
+    seats_.clear();
+    seated_.clear();
+    taken_.clear();
+    return false;
   }
 
-  /// Each member takes the first node by name.
-  bool seat_in(const Domain& domain) {
+  /// Each member takes the first node by name. If too few do, the seats stay as they were.
+  bool seat_in(const Rooms& rooms, const Domain& domain) {
+    auto before = std::tuple(seats_, seated_, taken_);
+    const std::vector<Member>& members = rooms.part->members;
+    const std::size_t enough = seats_.size() + rooms.part->needed;
     std::vector next_of_sort(sorts_.size(), domain.ranks.begin());
-    for (std::size_t i = 0; i < request_.members.size() && seats_.size() < request_.needed; ++i) {
-      const Member& member = request_.members[i];
+    for (std::size_t i = 0; i < members.size() && seats_.size() < enough; ++i) {
+      const Member& member = members[i];
+      const std::size_t sort = rooms.sort_of_member[i];
       const auto node_at = [&](std::uint32_t rank) { return calendar_.nodes_by_name_[rank]; };
-      const auto has_room = [&](std::uint32_t rank) { return has_seat(sort_of_member_[i], node_at(rank)); };
-      auto& next = next_of_sort[sort_of_member_[i]];
+      const auto has_room = [&](std::uint32_t rank) { return has_seat(sort, node_at(rank)); };
+      auto& next = next_of_sort[sort];
       next = std::find_if(next, domain.ranks.end(), has_room);
       const auto rank = std::find_if(next, domain.ranks.end(), [&](std::uint32_t each) {
         return suits_own_needs(member, node_at(each)) && has_room(each);
@@ -163,12 +203,10 @@ class Calendar::Search {
       if (rank == domain.ranks.end()) continue;
       const NodeIndex node = seats_.emplace_back(&member, node_at(*rank)).second;
       charge(*member.account, node, 1, seated_);
-      if (Rules::exclude_copies(*member.entry, nodes_[node])) taken_.emplace(sort_of_member_[i], node);
+      if (Rules::exclude_copies(*member.entry, nodes_[node])) taken_.emplace(sort, node);
     }
-    if (seats_.size() == request_.needed) return true;
-    seats_.clear();
-    seated_.clear();
-    taken_.clear();
+    if (seats_.size() == enough) return true;
+    std::tie(seats_, seated_, taken_) = std::move(before);
     return false;
   }
 
@@ -214,13 +252,11 @@ class Calendar::Search {
   const std::vector<Node>& nodes_;
   const Request& request_;
   std::vector<Sort> sorts_;
-  std::vector<std::size_t> sort_of_member_;
+  std::vector<Rooms> parts_;
+  std::size_t needed_ = 0;
 
   Time time_ = calendar_.backlog_.now();
   Charges shifts_;  ///< From now until `time_`.
-  std::vector<std::int64_t> rooms_ = std::vector<std::int64_t>(nodes_.size());
-  absl::flat_hash_map<std::string_view, Domain> domains_;
-  std::set<std::string_view> roomy_domains_;
 
   std::vector<std::pair<const Member*, NodeIndex>> seats_;
   Charges seated_;

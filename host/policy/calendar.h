@@ -22,13 +22,18 @@ class Calendar {
     const Account* account = nullptr;
   };
 
+  /// Members that go to one domain of a level.
+  struct Part {
+    std::vector<Member> members;
+    std::size_t needed = 1;
+    TopologyLevel level;
+    std::optional<std::string_view> domain;  ///< If absent, the first by name that has room.
+  };
+
   struct Request {
     PodIndex turn{};
     const Gang* gang = nullptr;
-    std::vector<Member> members;
-    std::size_t needed = 1;
-    std::string_view topology_key;           ///< If not empty, all go to nodes with one value of it:
-    std::optional<std::string_view> domain;  ///< this one, or else the first by name that has room.
+    std::vector<Part> parts;
   };
 
   enum class Answer { kBooked, kHasRoomNow, kNeverHasRoom };

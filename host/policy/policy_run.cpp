@@ -132,29 +132,41 @@ bool PolicyRun::book(const QueueEntry& entry, PodIndex pod, std::optional<std::s
     const Account& account = account_of(each);
     return std::tie(account.queue, account.user, account.run_seconds, *each.pod->spec);
   };
-  const bool is_typical = !domain && !entry.has_volumes && entry.pinned_to.empty();
+  const TopologyLevel level = entry.gang != nullptr ? entry.gang->level_of(*entry.pod) : TopologyLevel();
+  const bool is_typical = level.labels.empty() && !entry.has_volumes && entry.pinned_to.empty();
   if (is_typical &&
       std::ranges::any_of(never_bookable_, [&](auto* each) { return likeness(*each) == likeness(entry); }))
     return false;
-  const Calendar::Answer answer =
-      ask_calendar({.turn = pod,
-                    .members = {{pod, &entry, &account_of(entry)}},
-                    .topology_key = domain ? std::string_view(entry.gang->topology_key) : "",
-                    .domain = domain});
+  const Calendar::Part part{{{pod, &entry, &account_of(entry)}}, 1, level, domain};
+  const Calendar::Answer answer = ask_calendar({.turn = pod, .parts = {part}});
   if (is_typical && answer == Calendar::Answer::kNeverHasRoom) never_bookable_.push_back(&entry);
   return answer == Calendar::Answer::kBooked;
 }
 
-void PolicyRun::book_gang(PodIndex turn, std::size_t alive, std::optional<std::string_view> domain, const Plan& plan) {
+void PolicyRun::book_gang(PodIndex turn, std::size_t alive,
+                          absl::FunctionRef<std::optional<std::string_view>(const QueueEntry&)> domain_of,
+                          const Plan& plan) {
   const Gang& gang = *backlog_.entry_of(turn).gang;
   if (!has_bookings_left() || std::ranges::none_of(entries_by_gang_.at(&gang),
                                                    [](const QueueEntry* each) { return asks_for_booking(*each); })) {
     return;
   }
-  Calendar::Request request{turn,  &gang, waiting_members(gang, plan), gang.members_missing(alive), gang.topology_key,
-                            domain};
-  std::erase_if(request.members, [&](const Calendar::Member& each) { return !may_ever_start(*each.entry, each.pod); });
-  if (request.members.size() >= request.needed) ask_calendar(request);
+  std::vector<Calendar::Member> members = waiting_members(gang, plan);
+  std::erase_if(members, [&](const Calendar::Member& each) { return !may_ever_start(*each.entry, each.pod); });
+  const std::size_t needed = gang.members_missing(alive);
+  if (members.size() < needed) return;
+  if (gang.is_nested()) members.resize(needed);
+  Calendar::Request request{turn, &gang};
+  const auto pod_set_of = [&](const Calendar::Part& part) { return gang.pod_set_of(*part.members.front().entry->pod); };
+  for (const Calendar::Member& member : members) {
+    const Pod& pod = *member.entry->pod;
+    auto part = std::ranges::find(request.parts, gang.pod_set_of(pod), pod_set_of);
+    if (part == request.parts.end())
+      part = request.parts.insert(part, {.level = gang.level_of(pod), .domain = domain_of(*member.entry)});
+    part->members.push_back(member);
+    part->needed = std::min(needed, part->members.size());
+  }
+  ask_calendar(request);
 }
 
 std::vector<Calendar::Member> PolicyRun::waiting_members(const Gang& gang, const Plan& plan) const {

@@ -52,10 +52,11 @@ class PolicyRun {
   /// Bookings are made afresh in each pass.
   void begin_pass();
   bool may_book(const QueueEntry& entry) const { return entry.pod->reserves && has_bookings_left(); }
-  /// For a pod that has just failed. `domain` is its started gang's. Returns whether it has got a booking.
+  /// For a pod that has just failed. `domain` is the one that it must join. Returns whether it has got a booking.
   bool book(const QueueEntry& entry, PodIndex pod, std::optional<std::string_view> domain);
-  /// For a gang whose trial has just failed.
-  void book_gang(PodIndex turn, std::size_t alive, std::optional<std::string_view> domain, const Plan& plan);
+  /// For a gang whose trial has just failed. `domain_of` gives the one that a member must join, if there is one yet.
+  void book_gang(PodIndex turn, std::size_t alive,
+                 absl::FunctionRef<std::optional<std::string_view>(const QueueEntry&)> domain_of, const Plan& plan);
   /// Overlooks the bookings that were made at this pod's turn or later, until the next pass. Returns the next pod that
   /// would see more.
   PodIndex rewind_to(PodIndex pod);

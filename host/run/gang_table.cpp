@@ -2,10 +2,14 @@
 
 namespace stowage::host {
 
-GangDomain GangState::domain() const {
-  if (members_by_domain.empty()) return {key};
+void DomainCounts::add(NodeId node, int sign) {
+  if (key != nullptr && key->covers(node) && (members[(*key)[node]] += sign) == 0) members.erase((*key)[node]);
+}
+
+GangDomain DomainCounts::fullest() const {
+  if (members.empty()) return {key};
   const auto rank = [&](const auto& each) { return std::pair(-std::int64_t{each.second}, key->texts()[each.first]); };
-  return {key, std::ranges::min_element(members_by_domain, {}, rank)->first};
+  return {key, std::ranges::min_element(members, {}, rank)->first};
 }
 
 GangTable::GangTable(PackedCluster& cluster) : cluster_(cluster) {
@@ -13,7 +17,14 @@ GangTable::GangTable(PackedCluster& cluster) : cluster_(cluster) {
     const Gang* gang = range.entry->gang;
     if (gang == nullptr) continue;
     GangState& state = state_of(*gang);
-    if (state.key == nullptr && !gang->topology_key.empty()) state.key = &cluster.nodes().column(gang->topology_key);
+    if (state.by_key.key == nullptr && !gang->topology_key.empty())
+      state.by_key.key = &cluster.nodes().column(gang->topology_key);
+    if (!gang->is_nested() || !state.pod_sets.empty()) continue;
+    for (const PodSetTopology& pod_set : gang->pod_sets) {
+      std::vector<DomainCounts>& levels = state.pod_sets.emplace_back();
+      for (std::size_t depth = 0; depth <= pod_set.levels.size(); ++depth)
+        levels.push_back({&cluster.nodes().column(pod_set.at(depth))});
+    }
   }
   if (!empty()) load();
 }
@@ -24,7 +35,8 @@ void GangTable::load() {
   for (const BoundPod& bound_pod :
        cluster_.bound_pods().of_concern([] { return Concerns{.traits = {kGangMemberTrait}}; })) {
     if (const Gang* gang = cluster_.backlog().gang_of(*bound_pod.pod)) {
-      move(*gang, priorities.priority_of(*bound_pod.pod->spec), cluster_.nodes().id_of(bound_pod.node), 1);
+      move(*gang, *bound_pod.pod, priorities.priority_of(*bound_pod.pod->spec), cluster_.nodes().id_of(bound_pod.node),
+           1);
     }
   }
   log_.clear();
@@ -37,20 +49,35 @@ GangState& GangTable::state_of(const Gang& gang) {
 
 bool GangTable::has_started(const Gang& gang) const {
   const GangState& state = states_[gang.id];
-  return state.alive >= gang.minimum && (state.key == nullptr || !state.members_by_domain.empty());
+  return state.alive >= gang.minimum && (state.by_key.key == nullptr || !state.by_key.members.empty());
 }
 
-void GangTable::move(const Gang& gang, std::int32_t priority, NodeId node, int sign) {
+GangDomain GangTable::settled_domain(const QueueEntry& entry) const {
+  if (entry.gang == nullptr) return {};
+  const PodSetTopology* pod_set = entry.gang->pod_set_of(*entry.pod);
+  return pod_set != nullptr ? levels_of(*entry.gang, *pod_set)[pod_set->required].fullest()
+                            : states_[entry.gang->id].domain();
+}
+
+GangDomain GangTable::domain_for(const QueueEntry& entry) const {
+  const GangDomain settled = settled_domain(entry);
+  if (!settled.is_open() || !entry.gang->is_nested()) return settled;
+  const LabelColumn* whole = levels_of(*entry.gang, *entry.gang->pod_set_of(*entry.pod)).front().key;
+  return {whole, whole->find("")};
+}
+
+void GangTable::move(const Gang& gang, const Pod& member, std::int32_t priority, NodeId node, int sign) {
   GangState& state = state_of(gang);
-  const auto count = [&](auto& counts, auto where) {
-    if ((counts[where] += sign) == 0) counts.erase(where);
-  };
   const bool had_plenty = has_plenty(gang);
   state.alive += sign;
   state.lowest_priority = std::min(state.lowest_priority, priority);
   ++state.version;
-  count(state.members_by_node, node);
-  if (state.key != nullptr && state.key->covers(node)) count(state.members_by_domain, (*state.key)[node]);
+  if ((state.members_by_node[node] += sign) == 0) state.members_by_node.erase(node);
+  state.by_key.add(node, sign);
+  if (const PodSetTopology* pod_set = state.pod_sets.empty() ? nullptr : gang.pod_set_of(member)) {
+    for (DomainCounts& level : std::span(state.pod_sets[pod_set - gang.pod_sets.data()]).first(pod_set->preferred + 1))
+      level.add(node, sign);
+  }
   if (sign > 0) state.most_on_a_node = std::max(state.most_on_a_node, state.members_by_node[node]);
   if (!had_plenty || !has_plenty(gang)) log_.push_back(&gang);
 }

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "host/run/explanation.h"
-#include "host/run/window_scheduler.h"
+#include "host/run/gang_topology.h"
 
 namespace stowage::host {
 
-/// Starts gangs: places their minimum, in one domain if they are held to one, or rolls everything back.
+/// Starts gangs: places their minimum, in the domains that they ask for, or rolls everything back.
 class GangTrials {
  public:
   GangTrials(RunState& state, WindowScheduler& scheduler, Window& window);
@@ -23,30 +23,26 @@ class GangTrials {
     Explanation reason;
   };
 
-  struct Room {
-    std::int64_t members = 0;
-    ValueId domain = 0;
-    /// The first two keys of the best eviction for a member.
-    std::optional<std::pair<std::int64_t, std::int32_t>> eviction;
-  };
-
   /// That a gang of like pods, with none running, could not get so many into any domain in this version of the state.
   struct Defeat {
     std::size_t version = 0;
     std::uint32_t members = UINT32_MAX;
   };
 
-  bool try_domains(const Gang& gang, const LabelColumn& key, std::span<const PodRange> waiting, Explanation& reason);
-  void order_by_ease_of_eviction(std::vector<Room>& rooms, const LabelColumn& key, const PodRange& member);
-  /// That of the first member which has one in some domain, and whether victims are still leaving it.
-  std::optional<std::pair<NodeId, bool>> nominated_node(std::span<const PodRange> waiting, const LabelColumn& key);
-  std::vector<Room> rooms_by_domain(const PodRange& member, const LabelColumn& key) const;
-  /// `reason` may be null.
-  bool try_under(const GangConditions& conditions, std::span<const PodRange> waiting, Explanation* reason);
+  /// Returns the reason that the queue's own order gives, if no order works.
+  std::optional<Explanation> try_orders(const Gang& gang, const std::vector<PodRange>& waiting);
+  // `waiting` and `order` have the same members, and the first has them in queue order.
+  bool try_in_order(const Gang& gang, std::span<const PodRange> waiting, std::span<const PodRange> order,
+                    GangFailure& failure);
+  bool try_domains(const Gang& gang, std::span<const PodRange> waiting, std::span<const PodRange> order,
+                   GangFailure& failure);
+  /// `failure` may be null.
+  bool try_under(const GangConditions& conditions, std::span<const PodRange> order, GangFailure* failure);
 
   RunState& state_;
-  WindowScheduler& scheduler_;
-  Window& window_;
+  GangRooms rooms_;
+  MemberPlacer placer_;
+  PodSetTrials pod_sets_{state_, rooms_, placer_};
   absl::flat_hash_map<const Gang*, Record> records_;
   absl::flat_hash_map<std::tuple<ClassId, const Account*, const LabelColumn*>, Defeat> defeats_;
 };

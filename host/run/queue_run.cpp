@@ -41,8 +41,8 @@ class QueueRun {
         scheduler_.schedule_window(cursor);
       } else if (!gang_trials_.try_to_start(*next->entry)) {
         scheduler_.failed_gangs.insert(gang);
-        const GangState& members = state_.gangs()[*gang];
-        if (policy_ != nullptr) policy_->book_gang(next->first, members.alive, members.domain().name(), plan_);
+        const auto domain_of = [&](const QueueEntry& member) { return state_.gangs().settled_domain(member).name(); };
+        if (policy_ != nullptr) policy_->book_gang(next->first, state_.gangs()[*gang].alive, domain_of, plan_);
       }
       state_.journal().settle();
       if (std::exchange(withdrawals, plan_.withdrawals()) != plan_.withdrawals())
@@ -80,7 +80,7 @@ class QueueRun {
         plan_.refuse(range.first, range.end(), plan_.add_reason(gang_trials_.reason_of(*gang)));
         continue;
       }
-      const GangDomain domain = gang != nullptr ? state_.gangs()[*gang].domain() : GangDomain();
+      const GangDomain domain = state_.gangs().domain_for(*range.entry);
       if (policy_ != nullptr) policy_->rewind_to(range.first);
       if (const PendingPod first = state_.pending_pod(range, range.first, domain); explainer.is_typical(first)) {
         if (typical_ranges[range.class_id].empty()) samples.push_back(first);

@@ -111,7 +111,7 @@ void RunState::count(const PodOnNode& pod, NodeId node, int sign) {
   node_pods_.count(pod, node, sign);
   node_changes_.record(node, [&] { cluster_.rules().count({pod, node, [&] { return node_pods_.load(node); }}, sign); });
   for (PodSet* set : pod.load->memberships) set->add(node, sign);
-  if (pod.gang != nullptr) gangs_.move(*pod.gang, pod.priority, node, sign);
+  if (pod.gang != nullptr) gangs_.move(*pod.gang, *pod.pod, pod.priority, node, sign);
   if (PolicyRun* run = policy())
     run->count(pod.queued ? run->account_of(*pod.entry) : run->account_of(*pod.pod), pod.node, pod.started, sign);
   if (touched_) touched_->push_back(node);

@@ -58,12 +58,11 @@ bool WindowScheduler::merge(const PodRange& range, Cursor& cursor, const GangCon
 
   const Plan& plan = state_.plan();
   const std::size_t withdrawals = plan.withdrawals();
-  const GangDomain domain = conditions != nullptr ? conditions->domain
-                            : gang != nullptr     ? state_.gangs()[*gang].domain()
-                                                  : GangDomain();
+  const bool stops_at_start = conditions != nullptr && conditions->stops_at_start;
   cursor.advance_to(shares_failures(range) ? place_while_there_is_room(range) : range.first);
   for (PodIndex pod = cursor.position(); pod < range.end(); ++pod) {
     const std::size_t steps = plan.steps().size();
+    const GangDomain domain = conditions != nullptr ? conditions->domain : state_.gangs().domain_for(*range.entry);
     const Outcome outcome = attempt(range, pod, domain, conditions == nullptr || conditions->may_preempt);
     if (outcome == Outcome::kShortlistTooShort) {
       window_.note_shortlist_too_short();
@@ -76,7 +75,7 @@ bool WindowScheduler::merge(const PodRange& range, Cursor& cursor, const GangCon
       break;
     }
     if (outcome == Outcome::kFailed) book(range, pod, pod + 1, conditions);
-    if (plan.withdrawals() != withdrawals || (conditions != nullptr && state_.gangs().has_started(*gang))) return false;
+    if (plan.withdrawals() != withdrawals || (stops_at_start && state_.gangs().has_started(*gang))) return false;
   }
   if (is_scanned) window_.retire(range.class_id, range.count);
   return true;
@@ -95,7 +94,7 @@ void WindowScheduler::book(const PodRange& range, PodIndex first, PodIndex end, 
   const QueueEntry& entry = *range.entry;
   PolicyRun* policy = state_.policy();
   if (policy == nullptr || conditions != nullptr || failed_gangs.contains(entry.gang)) return;
-  const auto domain = entry.gang != nullptr ? state_.gangs()[*entry.gang].domain().name() : std::nullopt;
+  const auto domain = state_.gangs().settled_domain(entry).name();
   for (PodIndex pod = first; policy->may_book(entry) && (pod = state_.plan().next_unplaced(pod, end)) < end; ++pod) {
     if (!policy->book(entry, pod, domain) && range.has_like_pods()) return;
   }

@@ -11,6 +11,7 @@ struct GangConditions {
   const Gang* gang = nullptr;
   GangDomain domain;
   bool may_preempt = true;
+  bool stops_at_start = true;  ///< If not, members beyond the minimum are tried too.
 };
 
 /// Tries pods in order, a window at a time.

@@ -9,6 +9,7 @@
 #include "io/read/decode_policy.h"
 #include "io/read/decode_rules.h"
 #include "io/read/decode_storage.h"
+#include "io/read/decode_topology.h"
 #include "model/kinds.h"
 
 namespace stowage::io {
@@ -259,6 +260,7 @@ Pod decode_pod(Field object, std::uint64_t position) {
   pod.volumes = decode_pod_volumes(spec["volumes"]);
   pod.has_empty_dir = has_empty_dir(spec["volumes"]);
   pod.group = decode_group_ref(metadata, spec);
+  add_topology_request(metadata, pod);
   pod.reserves = asks_for_booking(metadata);
   if (!pod.finished) require_containers(spec);
   return pod;
@@ -288,6 +290,7 @@ Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t positi
       pattern["spec"]["volumes"],
       kind == Workload::Kind::kStatefulSet ? std::optional(spec["volumeClaimTemplates"]) : std::nullopt);
   workload.pod.group = decode_group_ref(pattern["metadata"], pattern["spec"]);
+  add_topology_request(object["metadata"], pattern["metadata"], workload);
   workload.pod.run_seconds = decode_run_seconds(pattern["spec"]);
   workload.pod.reserves = asks_for_booking(pattern["metadata"]);
   workload.pod.labels = decode_labels(pattern["metadata"]["labels"]);

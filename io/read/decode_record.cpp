@@ -5,6 +5,7 @@
 #include "io/read/decode_pod_spec.h"
 #include "io/read/decode_policy.h"
 #include "io/read/decode_storage.h"
+#include "io/read/decode_topology.h"
 
 namespace stowage::io {
 namespace {

@@ -33,7 +33,7 @@ inline constexpr std::string_view kGangTopologyAnnotation = "stowage.io/gang-top
 inline constexpr std::string_view kReserveAnnotation = "stowage.io/reserve";
 inline constexpr std::string_view kDefaultClassAnnotation = "storageclass.kubernetes.io/is-default-class";
 inline constexpr std::string_view kBetaDefaultClassAnnotation = "storageclass.beta.kubernetes.io/is-default-class";
-/// All that are read. Others can be large, or secret.
+/// All that are read, but for those of decode_topology.h. Others can be large, or secret.
 inline constexpr std::array kAnnotations = {
     kMirrorAnnotation,       kBindCompletedAnnotation,    kSelectedNodeAnnotation,   kStorageClassAnnotation,
     kGroupNameAnnotation,    kVolcanoGroupNameAnnotation, kGangTopologyAnnotation,   kReserveAnnotation,

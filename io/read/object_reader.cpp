@@ -9,6 +9,7 @@
 #include "io/read/decode_policy.h"
 #include "io/read/decode_record.h"
 #include "io/read/decode_rules.h"
+#include "io/read/decode_topology.h"
 #include "io/read/dumps.h"
 #include "io/read/pod_creators.h"
 #include "io/read/stray_fields.h"
@@ -181,6 +182,10 @@ void ObjectReader::decode(Field object, std::string_view group, std::string_view
   Change change = decode_object(object, known->type);
   if (setting_ == Setting::kStream) decode_name(object["metadata"]["name"]);
   warn_of_idle_input(change, object, kind);
+  for (const std::string_view annotation : find_idle_topology_annotations(object, change)) {
+    warnings_.add("these topology annotations are not honoured",
+                  fmt::format("{} {}", subject_of_warning(object, kind), annotation));
+  }
   warn_of_other_software(*known, object);
   sink_(std::move(change), object);
   for (const std::string& stray : find_stray_fields(object, *known)) {

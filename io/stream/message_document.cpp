@@ -6,6 +6,7 @@
 #include <simdjson.h>
 
 #include "io/read/decode_rules.h"
+#include "io/read/decode_topology.h"
 #include "io/stream/limits.h"
 #include "model/errors.h"
 #include "model/kinds.h"
@@ -71,7 +72,9 @@ void fill_repeated(Field values, const FieldDescriptor& field, Message& message)
   const Reflection& reflection = *message.GetReflection();
   for (const Field value : field.is_map() ? values.members() : values.items()) {
     if (field.is_map()) {
-      if (field.name() == "annotations" && std::ranges::count(kAnnotations, value.key()) == 0) continue;
+      if (field.name() == "annotations" && std::ranges::count(kAnnotations, value.key()) == 0 &&
+          !is_topology_annotation(value.key()))
+        continue;
       Message& entry = *reflection.AddMessage(&message, &field);
       entry.GetReflection()->SetString(&entry, field.message_type()->map_key(), std::string(value.key()));
       fill_singular(value, *field.message_type()->map_value(), entry);

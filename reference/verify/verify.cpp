@@ -68,19 +68,28 @@ class PlanReplay {
       violations_.push_back(fmt::format("gang {} is left with {} of the {} members that it needs", gang.name,
                                         members.size(), gang.minimum));
     }
-    if (gang.topology_key.empty()) return;
-    // Members that were running already may be scattered. New ones must join one of their domains.
+    const bool has_running = std::ranges::any_of(members, [](const PodOnNode* each) { return !each->queued; });
+    if (gang.is_whole && has_running && has_lost_members(gang))
+      violations_.push_back(fmt::format("gang {} is evicted in part", gang.name));
+    std::map<const PodSetTopology*, std::vector<const PodOnNode*>> by_pod_set;
+    for (const PodOnNode* member : members) by_pod_set[gang.pod_set_of(*member->pod)].push_back(member);
+    for (const auto& [pod_set, together] : by_pod_set) check_domain(gang, together);
+  }
+
+  /// Members that were running already may be scattered. New ones must join one of their domains.
+  void check_domain(const Gang& gang, const std::vector<const PodOnNode*>& members) {
+    const TopologyLevel level = gang.level_of(*members.front()->pod);
     std::set<std::optional<std::string>> running;
     std::set<std::optional<std::string>> placed;
     for (const PodOnNode* member : members) {
-      const std::string* value = state_.nodes[member->node].label(gang.topology_key);
-      if (value != nullptr || member->queued)
-        (member->queued ? placed : running).insert(value != nullptr ? std::optional(*value) : std::nullopt);
+      const std::optional<std::string> domain = level.domain_of(backlog_.nodes()[member->node].labels);
+      if (domain || member->queued) (member->queued ? placed : running).insert(domain);
     }
     const bool joins_running = running.empty() ? placed.size() <= 1 : std::ranges::includes(running, placed);
-    if (placed.contains(std::nullopt) || (!joins_running && !has_lost_members(gang))) {
-      violations_.push_back(fmt::format("gang {} is not within one domain of {}", gang.name, gang.topology_key));
-    }
+    if (!placed.contains(std::nullopt) && (joins_running || has_lost_members(gang))) return;
+    violations_.push_back(level.depth > 0 ? fmt::format("gang {} is not within one domain of {}", gang.name,
+                                                        level.labels[level.depth - 1])
+                                          : fmt::format("gang {} is not within its topology", gang.name));
   }
 
   bool has_lost_members(const Gang& gang) const {

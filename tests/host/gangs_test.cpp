@@ -157,6 +157,7 @@ Scenario scenario_with_gangs(std::uint64_t seed) {
   Scenario scenario = random_scenario(seed, {.nodes = 10, .workloads = 7});
   Dice dice(seed);
   add_gangs(scenario.cluster, dice);
+  if (seed % 3 == 0) add_topology(scenario.cluster, dice);
   return scenario;
 }
 

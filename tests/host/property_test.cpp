@@ -99,7 +99,7 @@ class RandomClusters : public testing::Test {
 };
 
 TEST_F(RandomClusters, GiveEveryOutcome) {
-  unseen = {" -default/", "=pv", "=\n", "fitted in rack="};
+  unseen = {" -default/", "=pv", "=\n", "fitted in rack=", "and no rack has room for", ",rack="};
   await_refusals(false);
   for (std::uint64_t seed = 0; seed < 1200 && (!unseen.empty() || withdrawals == 0); ++seed)
     observe(seed, small_size(seed));

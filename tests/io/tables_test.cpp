@@ -94,6 +94,7 @@ TEST(Kinds, EachVersionIsReadIntoItsTypeAndRemovedByItsName) {
       {"Pod", "status: {phase: Failed}"},
       {"Job", "spec: {suspend: true}"},
       {"StorageClass", "provisioner: p"},
+      {"Topology", "spec: {levels: [{nodeLabel: rack}]}"},
       {"CSIStorageCapacity", "storageClassName: c"},
       {"VolumeAttachment", "spec: {attacher: a, nodeName: n}"}};
   for (const ObjectKind& kind : kObjectKinds) {

@@ -20,7 +20,7 @@ PROGRAMS = Path(os.environ["STOWAGE_KUBE_PROGRAMS"])
 PODS = "/api/v1/namespaces/default/pods"
 EVENTS = "/apis/events.k8s.io/v1/namespaces/default/events"
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/stowage/leases/stowage"
-IRREGULAR_PLURALS = {"QueuePolicy": "queuepolicies", "StorageClass": "storageclasses"}
+IRREGULAR_PLURALS = {"QueuePolicy": "queuepolicies", "StorageClass": "storageclasses", "Topology": "topologies"}
 
 
 def node(name, cpu=4, **labels):

@@ -23,6 +23,12 @@ spec:
       storage: true
       schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
 """
+TOPOLOGIES = (
+    POD_GROUPS.replace("podgroups", "topologies")
+    .replace("PodGroup", "Topology")
+    .replace("scheduling.x-k8s.io", "kueue.x-k8s.io")
+    .replace("Namespaced", "Cluster")
+)
 
 
 def storage_class(provisioner):
@@ -59,6 +65,7 @@ class Scheduling(ClusterTest):
         super().setUpClass()
         cls.apply((ROOT / "deploy/crds.yaml").read_text())
         cls.apply(POD_GROUPS)
+        cls.apply(TOPOLOGIES)
         cls.admin = cls.plane.server.write_kubeconfig(cls.folder / "admin")
 
     def test_pods_end_up_where_place_plans_them_from_a_snapshot(self):
@@ -230,6 +237,34 @@ class Scheduling(ClusterTest):
         self.assertEqual(self.nodes_by_pod(), {})
         self.create(members[2])
         self.assertEqual((len(self.wait_until_bound(3)), len(refused)), (3, 1))
+
+    def test_a_jobs_pods_wait_for_each_other_and_take_one_rack(self):
+        annotations = {"kueue.x-k8s.io/podset-required-topology": "rack"}
+        template = {"metadata": {"annotations": annotations}, "spec": pod("", restartPolicy="Never")["spec"]}
+        jobs = "/apis/batch/v1/namespaces/default/jobs"
+        job = self.api("POST", jobs, {"metadata": {"name": "j"}, "spec": {"parallelism": 2, "template": template}})
+        self.addCleanup(self.api, "DELETE", f"{jobs}/j?propagationPolicy=Background")
+        self.add("""{apiVersion: kueue.x-k8s.io/v1alpha1, kind: Topology, metadata: {name: t},
+                     spec: {levels: [{nodeLabel: block}, {nodeLabel: rack}]}}""")
+        owner = {
+            "apiVersion": "batch/v1",
+            "kind": "Job",
+            "name": "j",
+            "uid": job["metadata"]["uid"],
+            "controller": True,
+        }
+        members = [pod("m0"), pod("m1")]
+        for member in members:
+            member["metadata"].update(annotations=annotations, ownerReferences=[owner])
+        self.create(node("a", 1, block="a", rack="r"), node("b", 1, block="b", rack="r"), members[0])
+        self.create(node("c", 3, block="b", rack="s"))
+        self.start()
+        self.wait_for_message("m0", "needs 2 members, and has only 1")
+        self.assertEqual(run("snapshot", self.folder / "all.json", f"--kubeconfig={self.admin}")[0], 0)
+        for part in '"nodeLabel":"block"', "podset-required-topology":
+            self.assertIn(part, (self.folder / "all.json").read_text())
+        self.create(members[1])
+        self.assertEqual(self.wait_until_bound(2), {"m0": "c", "m1": "c"})
 
     def test_policy_applies_and_a_faulty_one_stops_placing(self):
         (queue,) = self.add("{apiVersion: stowage.io/v1alpha1, kind: Queue, metadata: {name: q}, spec: {share: 0.5}}")

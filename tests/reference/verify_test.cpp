@@ -84,5 +84,19 @@ TEST(Verify, FlagsAGangThatIsPartialOrScattered) {
                                    "gang default/g is not within one domain of rack"));
 }
 
+TEST(Verify, FlagsAPodSetInNamesakeRacksOfTwoBlocks) {
+  const std::string metadata = in_group("g") + ", annotations: {kueue.x-k8s.io/podset-required-topology: rack}";
+  Scenario scenario =
+      parse(node("a", "block: a, rack: r") + node("b", "block: b, rack: r") + pod_group("g", 2) +
+            "--- {kind: Topology, metadata: {name: t}, spec: {levels: [{nodeLabel: block}, {nodeLabel: rack}]}}\n" +
+            pod("p", "", metadata) + pod("q", "", metadata));
+  const Backlog backlog = make_backlog(scenario.cluster, scenario.profiles, scenario.warnings);
+  Plan plan(2);
+  plan.place(PodIndex{0}, NodeIndex{0});
+  plan.place(PodIndex{1}, NodeIndex{1});
+  EXPECT_THAT(reference::verify(backlog, plan),
+              testing::ElementsAre("gang default/g is not within one domain of rack"));
+}
+
 }  // namespace
 }  // namespace stowage::test

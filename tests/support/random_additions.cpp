@@ -207,4 +207,33 @@ void add_gangs(Cluster& cluster, Dice& dice) {
   }
 }
 
+void add_topology(Cluster& cluster, Dice& dice) {
+  const std::string zone(kZoneLabel);
+  const std::string host(kHostnameLabel);
+  const std::vector<std::vector<std::string>> choices = {
+      {zone, "rack", host}, {zone, "rack", host}, {"pool", "rack"}, {zone, "pool"}, {"rack", host}};
+  const std::vector<std::string>& levels = choices[dice.below(choices.size())];
+  if (dice.chance(0.95)) cluster.catalog.put(Topology{"t", levels});
+  const auto level = [&](double chance) { return dice.chance(chance) ? levels[dice.below(levels.size())] : ""; };
+  TopologyRequest request;
+  for (Workload& workload : cluster.workloads) {
+    if (dice.chance(0.2)) continue;
+    if (dice.chance(0.6)) request = {workload.pod.name, "t", level(0.5), level(0.5)};
+    if (request.required.empty() || request.preferred.empty()) request.topology = "";
+    const auto group = std::make_shared<GroupRef>(workload.pod.group ? *workload.pod.group : GroupRef());
+    group->topology = request;
+    if (!workload.pod.group) {
+      group->name = "j" + std::to_string(dice.below(cluster.workloads.size()));
+      group->implied_by = "JobSet";
+      group->minimum = dice.chance(0.5) ? 0 : dice.below(workload.replicas + 2);
+      group->is_whole = dice.chance(0.7);
+    }
+    workload.pod.group = group;
+    const bool has_running_members = dice.chance(0.3);
+    for_each_pod_of(cluster, workload, [&](Pod& pod) {
+      if (pod.node_name.empty() || has_running_members) pod.group = group;
+    });
+  }
+}
+
 }  // namespace stowage::test

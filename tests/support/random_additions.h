@@ -14,4 +14,7 @@ void add_volumes(Cluster& cluster, Dice& dice);
 
 void add_gangs(Cluster& cluster, Dice& dice);
 
+/// Gives pod sets to the gangs that there are, and makes gangs without group objects of other workloads.
+void add_topology(Cluster& cluster, Dice& dice);
+
 }  // namespace stowage::test
