@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 import statistics
 import subprocess
 import tempfile
@@ -14,6 +15,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 ZONE = "topology.kubernetes.io/zone"
+WORKLOAD_LINE = re.compile(r'{"apiVersion":"apps/v1","kind":"(Deployment|DaemonSet)"')
 
 COMMANDS = {
     "`place`": "place busy.json",
@@ -22,6 +24,8 @@ COMMANDS = {
     "`size`, with a node of one pool": "size busy.json --node-template pooled.json",
     "`capacity`, one Deployment of 500m": "capacity busy.json --workload small.json",
     "`capacity`, a mix of 500m and 2 cpu": "capacity busy.json --workload small.json --workload large.json",
+    "`check` of a chart": "check busy.json --apply chart.json",
+    "`check` of a DaemonSet on every node": "check busy.json --apply daemon.json",
     "`explain`": "explain busy.json --pod agent-0-x0",
     "`compare` of two": "compare busy.json --config default --config packing.yaml",
     "`place --report`": "place busy.json --report plan.html",
@@ -39,11 +43,27 @@ def node(labels: dict[str, str]) -> dict[str, Any]:
     return {"kind": "Node", "metadata": {"name": "new", "labels": labels}, "status": {"allocatable": allocatable}}
 
 
+def with_new_image(workload: dict[str, Any]) -> dict[str, Any]:
+    workload["spec"]["template"]["spec"]["containers"][0]["image"] += ":2"
+    return workload
+
+
+def chart(objects: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    own = [each for each in objects if each["kind"] == "Deployment" and each["metadata"]["namespace"] == "team-1"]
+    hook = deployment("migrate", 1, "500m", "1Gi") | {"kind": "Job"}
+    hook["metadata"]["annotations"] = {"helm.sh/hook": "pre-upgrade"}
+    return [*map(with_new_image, own[:10]), deployment("db", 3, "1", "4Gi") | {"kind": "StatefulSet"}, hook]
+
+
 def write_inputs(stowage: Path, nodes: int, folder: Path) -> None:
     with (folder / "busy.json").open("wb") as cluster:
         subprocess.run([stowage, "generate", "busy", f"--nodes={nodes}"], stdout=cluster, check=True)
     (folder / "packing.yaml").write_text((ROOT / "examples/bin-packing.yaml").read_text())
+    with (folder / "busy.json").open() as lines:
+        workloads = [json.loads(line.strip(",\n")) for line in lines if WORKLOAD_LINE.match(line)]
     for name, contents in {
+        "chart": chart(workloads),
+        "daemon": with_new_image(next(each for each in workloads if each["kind"] == "DaemonSet")),
         "plain": node({ZONE: "a"}),
         "pooled": node({ZONE: "a", "pool": "p0"}),
         "small": deployment("small", 3, "500m", "1Gi"),

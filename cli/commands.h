@@ -24,7 +24,7 @@ struct PlanningCommand {
   bool keeps_nominated_room = false;
   bool strict = false;
 
-  Input read(Warnings& warnings) const;
+  Input read(Warnings& warnings, const io::Inspector& inspect = {}) const;
   void apply_flags_to(std::vector<Profile>& profiles) const;
 };
 

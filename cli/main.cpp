@@ -1,6 +1,7 @@
 #include <csignal>
 #include <new>
 
+#include "cli/check.h"
 #include "cli/flags.h"
 #include "cli/terminal.h"
 #include "io/write/output.h"
@@ -56,6 +57,32 @@ void describe(CLI::App& app, SizeCommand& command) {
   app.footer(R"(Example:
   kubectl get node worker-1 -o yaml > worker.yaml
   stowage size cluster.json new-manifests/ --node-template worker.yaml)");
+}
+
+void describe(CLI::App& app, CheckCommand& command) {
+  add_repeatable(app, "--apply", command.manifests, "FILE|-", "The manifests of the release: a file or a folder")
+      ->required();
+  app.add_option("-n,--namespace", command.ns, "For manifests that name none (default: default)")->type_name("NAME");
+  const auto set_count = [&command](const std::string& bound) {
+    using enum rollout::AutoscaledCount;
+    command.settings.autoscaled_count = bound == "min" ? kLeast : kMost;
+  };
+  one_of({"min", "max"}, app.add_option_function<std::string>(
+                             "--hpa", set_count, "The replicas of autoscaled workloads (default: as they are now)"));
+  app.add_flag("--allow-stranding", command.settings.allows_stranding,
+               "Pass even if a preempted pod is left without a node");
+  app.add_flag("--all", command.lists_all, "List every object and every new pod");
+  add_trials(app, command.trials);
+  app.add_flag("--verify", command.settings.verifies,
+               "Check every step against every hard rule, independently of the engine");
+  add_planning_options(app, command, {"table", "json", "markdown", "junit"});
+  add_config(app, command.config);
+  add_no_preemption(app, command.options);
+  app.footer(R"(Examples:
+  helm template shop charts/shop | stowage check cluster.json --apply - -n shop
+  stowage check cluster.json --apply manifests/ --hpa max --trials 20 -o junit > check.xml
+
+Exit status: 0 if the release passes, 1 if it fails, 2 for bad input, 3 for any other failure.)");
 }
 
 void describe(CLI::App& app, CompareCommand& command) {
@@ -197,6 +224,7 @@ int run(int argc, char** argv) {
   add<ExplainCommand>(app, "explain", "Say why a pod is pending, or why it goes to its node", status);
   add<CapacityCommand>(app, "capacity", "Count how many more copies of a workload fit", status);
   add<SizeCommand>(app, "size", "Count the nodes that must be added for every pod to fit", status);
+  add<CheckCommand>(app, "check", "Say whether a release would roll out, and what room it needs", status);
   add<CompareCommand>(app, "compare", "Compare scheduler configurations on one cluster", status);
   add<KubeCommand>(app, "kube", "Run as a scheduler on a cluster, and bind its pods", status);
   add<SnapshotCommand>(app, "snapshot", "Write a cluster's scheduling state, and no secrets, to one file", status);

@@ -103,8 +103,8 @@ void PlanningCommand::apply_flags_to(std::vector<Profile>& profiles) const {
   for (Profile& profile : profiles) profile.keeps_foreign_nominations = keeps_nominated_room;
 }
 
-Input PlanningCommand::read(Warnings& warnings) const {
-  Input input = io::read_input(inputs, io::read_profiles(config, warnings), warnings, options.threads);
+Input PlanningCommand::read(Warnings& warnings, const io::Inspector& inspect) const {
+  Input input = io::read_input(inputs, io::read_profiles(config, warnings), warnings, options.threads, inspect);
   apply_flags_to(input.profiles);
   input.cluster.tolerates_extended_resources = tolerates_extended_resources;
   settle_quota_usage(input.cluster);

@@ -78,7 +78,7 @@ class BacklogBuilder {
     // For a few pods, adding the default tolerations is quicker than finding out whether they matter.
     constexpr std::size_t kNodesScannedForOnePod = 64;
     if (pods.pending.size() * kNodesScannedForOnePod < nodes_.size()) adds_default_tolerations_ = true;
-    if (QuotaLedger::is_needed_for(backlog_.cluster().catalog)) {
+    if (QuotaLedger::is_needed_for(backlog_.cluster().catalog) && std::ranges::any_of(pods.pending, is_new)) {
       quotas_.emplace(backlog_.cluster());
       for (const Pod* pod : pods.users_of_quotas) quotas_->count(*pod);
       for (const Replicas& each : pods.pending) {

@@ -51,7 +51,7 @@ bool limits_number_of(Workload::Kind kind, const ResourceQuota& quota) {
 }  // namespace
 
 template <class Object>
-void QuotaLedger::charge(Books& books, const Object& object, std::uint32_t copies,
+void QuotaLedger::charge(Books& books, const Object& object, std::int64_t copies,
                          std::vector<Thousandths> Account::*sums) {
   for (Account& account : books.accounts) {
     if (!object.is_in_scopes_of(*account.quota)) continue;
@@ -124,6 +124,11 @@ void QuotaLedger::count(const Pod& pod, std::uint32_t copies) {
   const std::optional<Pod> admitted = pod.draft ? admit(pod, cluster_->catalog).pod : std::nullopt;
   charge(*books, PodUnderQuota{admitted ? *admitted : pod, priorities_.class_name_of(*pod.spec)}, copies,
          &Account::counted);
+}
+
+void QuotaLedger::give_back(const Pod& pod) {
+  if (Books* books = books_of(pod.ns))
+    charge(*books, PodUnderQuota{pod, priorities_.class_name_of(*pod.spec)}, -1, &Account::created);
 }
 
 void QuotaLedger::count_own_pods() {

@@ -22,6 +22,8 @@ class QuotaLedger {
   explicit QuotaLedger(const Cluster& cluster);
 
   void count(const Pod& pod, std::uint32_t copies = 1);
+  /// The pod has been admitted and counted, or created, and is gone.
+  void give_back(const Pod& pod);
   /// Those of the cluster that exist.
   void count_own_pods();
 
@@ -56,7 +58,7 @@ class QuotaLedger {
   bool exists(const std::string& claim_key) const;
 
   template <class Object>
-  static void charge(Books& books, const Object& object, std::uint32_t copies, std::vector<Thousandths> Account::*sums);
+  static void charge(Books& books, const Object& object, std::int64_t copies, std::vector<Thousandths> Account::*sums);
   template <class Object>
   static Verdict room_for(const Books& books, const Object& object, std::uint32_t copies);
 

@@ -12,8 +12,7 @@ namespace {
 
 std::string excerpt_of(io::Field object, io::ListType type, const ObjectKind& kind) {
   v1::Change change;
-  google::protobuf::Message& message = io::object_in(change, kind);
-  io::fill_message(object, message);
+  const google::protobuf::Message& message = io::fill_excerpt(object, kind, change);
   std::string json;
   if (!google::protobuf::util::MessageToJsonString(message, &json).ok())
     throw std::runtime_error(fmt::format("cannot write a {}", kind.name));

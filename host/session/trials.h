@@ -28,6 +28,8 @@ class Trials {
 
   Journal& journal() { return journal_; }
   const std::vector<Node>& nodes() const { return nodes_; }
+  /// Its bound pods have the first slots, in their order.
+  const Backlog& original() const { return queue_->original(); }
   const TrialPods& bound_pods() const { return *pods_; }
   std::uint64_t packings() const { return driver_.packings(); }
   std::uint64_t compilations() const { return compilations_; }
@@ -38,19 +40,27 @@ class Trials {
   void remove_node(NodeIndex index);
   /// The pod must have been admitted. No filter is run.
   Slot bind(const Pod& pod, NodeIndex node);
+  Slot bind(const BoundPod& pod);
   void depart(Slot pod);
   Slot move(Slot pod, NodeIndex to);
 
   /// Places the cluster's own pending pods and `further` ones as `place` would, and leaves the cluster as it was. The
   /// result's names of nodes hold whenever the nodes are as they are now. Its backlog need not list the bound pods.
   Placement run(std::span<const Replicas> further, Warnings& warnings);
+  /// The same for a queue that the caller has made of this cluster. For `kReference`, it must list the bound pods.
+  Plan run_instead(const std::shared_ptr<const Backlog>& backlog, Warnings& warnings) {
+    return driver_.run({.backlog = *backlog, .bound_pods = *pods_, .trial = backlog}, warnings).plan;
+  }
+  /// After a change to the cluster's other objects, on which a compiled class may rest.
+  void forget_classes() {
+    if (!nodes_.empty()) driver_.pods_changed(NodeIndex{});
+  }
 
  private:
   void push_node(Node node, NodeIndex origin);
   Node pop_node();
   void swap_nodes(NodeIndex a, NodeIndex b);
   void replace_node(NodeIndex index, Node node);
-  Slot bind(const BoundPod& pod);
   void count(Slot pod, int sign);
 
   std::vector<Node>& nodes_;

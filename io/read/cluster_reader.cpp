@@ -94,9 +94,9 @@ void ClusterReader::read(Source source) {
     if (auto objects = hooks_.read_other_format ? hooks_.read_other_format(source) : std::nullopt) {
       add_all(name, *std::move(objects));
     } else {
-      read_source(
-          std::move(source), setting_, threads_,
-          {lists_, [&](Change&& object) { return declare(std::move(object)); }, hooks_.observe, warnings_, position_});
+      read_source(std::move(source), setting_, threads_,
+                  {lists_, [&](Change&& object) { return declare(std::move(object)); }, hooks_.observe, warnings_,
+                   position_, hooks_.inspect});
     }
   } catch (const std::bad_alloc&) {
     throw InputError(name + ": is too large for the memory at hand");

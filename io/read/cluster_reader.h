@@ -22,10 +22,11 @@ class ClusterReader {
     std::function<void(const Change&, Field)> observe;
     /// The objects of a source that is in another format, or nothing if it is not.
     std::function<std::optional<std::vector<Change>>(const Source&)> read_other_format;
+    Inspector inspect;
   };
 
   /// A large source is read on up to `threads`, or on one for each core if that is 0. No result depends on their
-  /// number, and the hooks run on the calling thread.
+  /// number, and the hooks but `inspect` run on the calling thread.
   explicit ClusterReader(Warnings& warnings, Hooks hooks = {}, int threads = 0)
       : warnings_(warnings), hooks_(std::move(hooks)), threads_(threads) {}
 

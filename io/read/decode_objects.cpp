@@ -79,16 +79,6 @@ Pod decode_status(Field object, std::uint64_t position) {
   return pod;
 }
 
-/// A number, or a percentage such as "25%".
-std::optional<Portion> decode_portion(Field field) {
-  if (field.text().empty()) return std::nullopt;
-  const bool is_percentage = field.text().ends_with('%');
-  const auto number = parse_integer(field.text().substr(0, field.text().size() - (is_percentage ? 1 : 0)));
-  if (!number || *number < 0 || *number > (is_percentage ? 100 : INT32_MAX))
-    field.fail("expected a whole number or a percentage, found " + in_quotes(field.text()));
-  return Portion{*number, is_percentage};
-}
-
 /// Whether the disruption controller has written a budget's status since its spec last changed.
 bool has_current_status(Field budget) {
   const Field status = budget["status"];
@@ -321,6 +311,15 @@ Autoscaler decode_as(As<Autoscaler>, Field object) {
                         decode_count(spec["maxReplicas"], INT32_MAX)};
   if (autoscaler.max_replicas < autoscaler.min_replicas) spec["maxReplicas"].fail("must be at least minReplicas");
   return autoscaler;
+}
+
+std::optional<Portion> decode_portion(Field field, std::int64_t most_percent) {
+  if (field.text().empty()) return std::nullopt;
+  const bool is_percentage = field.text().ends_with('%');
+  const auto number = parse_integer(field.text().substr(0, field.text().size() - (is_percentage ? 1 : 0)));
+  if (!number || *number < 0 || *number > (is_percentage ? most_percent : INT32_MAX))
+    field.fail("expected a whole number or a percentage, found " + in_quotes(field.text()));
+  return Portion{*number, is_percentage};
 }
 
 Service decode_service(Field object) {

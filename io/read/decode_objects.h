@@ -17,6 +17,9 @@ Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t positi
 bool is_managed_elsewhere(Field job_spec);
 Autoscaler decode_as(As<Autoscaler>, Field object);
 
+/// A number, or a percentage such as "25%".
+std::optional<Portion> decode_portion(Field field, std::int64_t most_percent = 100);
+
 Service decode_service(Field object);
 Namespace decode_namespace(Field object);
 NamedPriorityClass decode_priority_class(Field object);

@@ -95,6 +95,7 @@ class SourceReader {
 
   void deliver(Change&& object, Field field) {
     if (destination_.observe) destination_.observe(object, field);
+    if (destination_.inspect) destination_.inspect(object, field);
     if (lists_->take(object)) return;
     if (const auto conflict = destination_.declare(std::move(object))) refuse(*conflict, field);
   }
@@ -142,6 +143,7 @@ class SourceReader {
       const auto* workload = std::get_if<Workload>(&object);
       const Pod* pod = workload != nullptr ? &workload->pod : std::get_if<Pod>(&object);
       if (pod != nullptr && !field["metadata"]["name"]) decoded.generated_names.push_back(pod->position);
+      if (destination_.inspect) destination_.inspect(object, field);
       if (!lists.take(object)) decoded.declared.push_back(std::move(object));
     });
     parsed.visit_each([&](Field object, ListType implied) { reader.read(object, implied); });

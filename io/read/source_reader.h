@@ -15,7 +15,10 @@ struct Conflict {
   std::string problem;
 };
 
-/// Its functions are called on the calling thread, in the order of the source.
+/// Sees each object at least once, on any thread and in any order. May be empty.
+using Inspector = std::function<void(const Change&, Field)>;
+
+/// Its functions but `inspect` are called on the calling thread, in the order of the source.
 struct Destination {
   ObjectLists& lists;
   /// Gets the objects that `lists` does not take.
@@ -24,6 +27,7 @@ struct Destination {
   std::function<void(const Change&, Field)> observe;
   Warnings& warnings;
   std::uint64_t& position;  ///< That of the next pod or workload.
+  Inspector inspect;
 };
 
 /// Uses up to `threads`, or one for each core if that is 0. No result depends on their number. Throws InputError.

@@ -58,7 +58,8 @@ std::optional<Objective> decode_objective(Field place) {
 
 class RequestDecoder {
  public:
-  RequestDecoder(Command& command, Warnings& warnings) : command_(command), warnings_(warnings) {}
+  RequestDecoder(Command& command, Warnings& warnings, const Inspector& inspect)
+      : command_(command), warnings_(warnings), inspect_(inspect) {}
 
   void decode(std::string_view message) {
     request_.read(message, *v1::Request::descriptor());
@@ -102,7 +103,8 @@ class RequestDecoder {
     const std::optional<Field> chosen = chosen_in(item_.checked_root(where));
     if (!chosen) throw InputError(where + ": is empty");
     const Field member = *chosen;
-    const auto keep = [&](Change&& object, Field) {
+    const auto keep = [&](Change&& object, Field field) {
+      if (inspect_) inspect_(object, field);
       if (command_.changes.size() == kMostChanges)
         throw InputError(fmt::format("{}: takes the request past the limit of {} changes", where, kMostChanges));
       command_.changes.push_back(std::move(object));
@@ -211,6 +213,7 @@ class RequestDecoder {
 
   Command& command_;
   Warnings& warnings_;
+  const Inspector& inspect_;
   MessageDocument request_;
   MessageDocument item_;
 };
@@ -223,8 +226,8 @@ std::string_view Command::name() const {
   return kNames.at(body.index());
 }
 
-void decode_request(std::string_view message, Command& command, Warnings& warnings) {
-  RequestDecoder(command, warnings).decode(message);
+void decode_request(std::string_view message, Command& command, Warnings& warnings, const Inspector& inspect) {
+  RequestDecoder(command, warnings, inspect).decode(message);
 }
 
 }  // namespace stowage::io

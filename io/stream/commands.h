@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "host/session/batch.h"
+#include "io/read/source_reader.h"
 #include "model/change.h"
 #include "model/errors.h"
 
@@ -34,6 +35,6 @@ struct Command {
 };
 
 /// From a serialised `v1::Request`. Throws InputError, after setting as much of `command` as it could.
-void decode_request(std::string_view message, Command& command, Warnings& warnings);
+void decode_request(std::string_view message, Command& command, Warnings& warnings, const Inspector& inspect = {});
 
 }  // namespace stowage::io

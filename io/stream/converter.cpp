@@ -30,11 +30,6 @@ std::optional<std::vector<Change>> refuse_stream_file(const Source& source) {
   return std::nullopt;
 }
 
-v1::Metadata& metadata_in(google::protobuf::Message& object) {
-  const auto* field = object.GetDescriptor()->FindFieldByName("metadata");
-  return static_cast<v1::Metadata&>(*object.GetReflection()->MutableMessage(&object, field));
-}
-
 }  // namespace
 
 /// Gathers changes into updates of a modest size.
@@ -93,8 +88,7 @@ void Converter::add(const Change& object, Field field) {
   const ObjectKind* kind = kind_of(object);
   if (kind == nullptr || kind->is<Namespace>()) return;  // Namespaces are written once they have been merged.
   v1::Change change;
-  google::protobuf::Message& message = object_in(change, *kind);
-  fill_message(field, message);
+  google::protobuf::Message& message = fill_excerpt(field, *kind, change);
 
   const auto* workload = std::get_if<Workload>(&object);
   const Pod* pod = workload != nullptr ? &workload->pod : std::get_if<Pod>(&object);

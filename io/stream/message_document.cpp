@@ -7,6 +7,7 @@
 
 #include "io/read/decode_rules.h"
 #include "io/read/decode_topology.h"
+#include "io/read/template_digest.h"
 #include "io/stream/limits.h"
 #include "model/errors.h"
 #include "model/kinds.h"
@@ -207,6 +208,23 @@ void fill_message(Field field, Message& message) {
       message.GetReflection()->ClearField(&message, &member);
     }
   }
+}
+
+v1::Metadata& metadata_in(Message& object) {
+  const auto* field = object.GetDescriptor()->FindFieldByName("metadata");
+  return static_cast<v1::Metadata&>(*object.GetReflection()->MutableMessage(&object, field));
+}
+
+Message& fill_excerpt(Field object, const ObjectKind& kind, v1::Change& change) {
+  Message& message = object_in(change, kind);
+  fill_message(object, message);
+  if (kind.type.kind != Removal::Kind::kWorkload) return message;
+  try {
+    if (const TemplateDigest digest = digest_of(object); !digest.is_of_excerpt)
+      (*metadata_in(message).mutable_annotations())[std::string(kTemplateDigestAnnotation)] = spell(digest);
+  } catch (const FieldError&) {  // `check` reports it, if it reads this workload.
+  }
+  return message;
 }
 
 Message& object_in(v1::Change& change, const ObjectKind& kind) {

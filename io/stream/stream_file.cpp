@@ -40,13 +40,13 @@ class TextStream final : public google::protobuf::io::CopyingInputStream {
 
 class Replay {
  public:
-  explicit Replay(Warnings& warnings) : warnings_(warnings) {}
+  Replay(Warnings& warnings, const Inspector& inspect) : warnings_(warnings), inspect_(inspect) {}
 
   bool has_placed() const { return has_placed_; }
 
   void take(std::string_view message) {
     Command command;
-    decode_request(message, command, warnings_);
+    decode_request(message, command, warnings_, inspect_);
     auto* batch = std::get_if<host::Batch>(&command.body);
     const bool builds =
         std::holds_alternative<Command::Hello>(command.body) || std::holds_alternative<Command::Update>(command.body);
@@ -86,6 +86,7 @@ class Replay {
 
  private:
   Warnings& warnings_;
+  const Inspector& inspect_;
   host::Driver idle_{{}, host::Driver::Use::kOneRun};  ///< Nothing is run.
   host::Store store_{std::vector<Profile>(1), idle_};
   bool sets_profiles_ = false;
@@ -98,13 +99,13 @@ bool is_stream_file(const Source& source) {
   return starts_with_hello<v1::Request>(source.text) || starts_with_hello<v1::Reply>(source.text);
 }
 
-std::vector<Change> read_stream_file(const Source& source, Warnings& warnings) {
+std::vector<Change> read_stream_file(const Source& source, Warnings& warnings, const Inspector& inspect) {
   if (starts_with_hello<v1::Reply>(source.text))
     throw InputError(fmt::format("{}: holds a plan's replies, not a cluster", source.name));
   TextStream text(source.text);
   google::protobuf::io::CopyingInputStreamAdaptor input(&text);
   FrameReader frames(input);
-  Replay replay(warnings);
+  Replay replay(warnings, inspect);
   std::size_t number = 1;
   try {
     for (; const auto length = frames.next_length(); ++number) {

@@ -1,0 +1,68 @@
+#include "cli/check.h"
+
+#include <algorithm>
+
+#include "cli/terminal.h"
+#include "io/read/release_reader.h"
+#include "io/write/check_writers.h"
+#include "io/write/luck.h"
+#include "io/write/plan_writers.h"
+
+namespace stowage::cli {
+namespace {
+
+using CheckOutcome = whatif::Repeated<whatif::CheckAnswer>;
+
+void write_check(const CheckCommand& command, const CheckOutcome& outcome, const Warnings& warnings, io::Output& out) {
+  const auto& [answer, luck] = outcome;
+  if (command.format == "markdown") return whatif::write_markdown(answer, luck, warnings, command.lists_all, out);
+  if (command.format == "junit") return whatif::write_junit(answer, luck, warnings, out);
+  if (command.format == "table") {
+    whatif::write_table(answer, command.lists_all, out);
+    return whatif::write_table(luck, out);
+  }
+  io::Json::Members members = whatif::members_of(answer);
+  members.emplace_back("trials", whatif::json_of(luck));
+  members.emplace_back("warnings", io::json_of(warnings));
+  out.write_verbatim(io::Json::object(members).text() + '\n');
+}
+
+}  // namespace
+
+ExitStatus CheckCommand::run() const {
+  if (std::ranges::count(inputs, "-") + std::ranges::count(manifests, "-") > 1)
+    throw InputError("standard input can hold the cluster or the manifests, but not both");
+  Warnings warnings;
+  const Release release = io::read_release(manifests, ns, warnings);
+  io::DetailsCollector collector(release);
+  Input input = read(warnings, [&](const Change& object, io::Field field) { collector.inspect(object, field); });
+
+  std::uint32_t trial = 0;
+  std::size_t verified = 0;
+  std::vector<std::string> violations;
+  const CheckOutcome outcome = [&] {
+    ProgressBar bar("Rolling out");
+    whatif::CheckSettings own = settings;
+    own.report_progress = [&](std::uint64_t done, std::uint64_t all) { bar.update(trial * all + done, trials * all); };
+    return whatif::ask_under_seeds(trials, options, warnings, [&](const host::PlaceOptions& seeded, Warnings& said) {
+      std::optional<Cluster> copy;
+      Cluster& cluster = trial + 1 < trials ? copy.emplace(input.cluster) : input.cluster;
+      whatif::CheckAnswer answer =
+          whatif::check_release(cluster, input.profiles, release, collector.details(), own, seeded, said);
+      ++trial;
+      verified += answer.verified_placements;
+      violations.insert(violations.end(), answer.violations.begin(), answer.violations.end());
+      return answer;
+    });
+  }();
+  print_warnings(warnings);
+  if (strict) require_all_modelled(warnings);
+  for (const std::string& violation : violations) print_message("error", "the plan breaks a rule: " + violation);
+  if (!violations.empty()) return kFailure;
+  if (settings.verifies)
+    print_message("verified", io::counted(verified, "placement") + " checked against every hard rule");
+  io::write_file("-", [&](io::Output& out) { write_check(*this, outcome, warnings, out); });
+  return outcome.answer.passes() ? kSuccess : kSomePodsUnplaced;
+}
+
+}  // namespace stowage::cli
