@@ -63,6 +63,29 @@ struct CompareCommand : PlanningCommand {
   ExitStatus run() const;
 };
 
+/// What `survive` and `upgrade` have in common.
+struct DisruptionCommand : PlanningCommand {
+  std::uint32_t trials = 1;
+  bool settles = false;
+  bool verify = false;
+  bool lists_all = false;
+};
+
+struct SurviveCommand : DisruptionCommand {
+  std::string each;
+  std::vector<std::string> templates;
+
+  ExitStatus run() const;
+};
+
+struct UpgradeCommand : DisruptionCommand {
+  std::string label;
+  Portion surge{1};
+  Portion unavailable{0};
+
+  ExitStatus run() const;
+};
+
 struct ConvertCommand {
   std::vector<std::string> inputs;
   std::string config;

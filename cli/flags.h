@@ -128,6 +128,26 @@ inline void add_trials(CLI::App& app, std::uint32_t& trials) {
              "Repeat it with ties broken in N ways, and say if the answer depends on luck (default: 1)");
 }
 
+/// A number of nodes, or a percentage.
+inline void add_portion(CLI::App& app, const std::string& flag, Portion& portion, const std::string& description) {
+  const auto store = [flag, &portion](std::string text) {
+    portion.is_percentage = text.ends_with('%');
+    if (portion.is_percentage) text.pop_back();
+    portion.number = static_cast<std::int64_t>(whole_number(flag, text, 0, portion.is_percentage ? 100 : kMostNodes));
+  };
+  app.add_option_function<std::string>(flag, store, description)->type_name("N|N%");
+}
+
+inline void add_disruption_options(CLI::App& app, DisruptionCommand& command) {
+  app.add_flag("--settle", command.settles, "Place the pending pods first, and count those that fit as running");
+  add_trials(app, command.trials);
+  app.add_flag("--verify", command.verify, "Check every run against every hard rule, independently of the engine");
+  app.add_flag("--all", command.lists_all, "List every row and pod, not just the worst");
+  add_planning_options(app, command);
+  add_config(app, command.config);
+  add_no_preemption(app, command.options);
+}
+
 inline void add_drain(CLI::App& app, PlaceCommand& command) {
   CLI::Option* drain = add_repeatable(app, "--drain", command.drain, "NODE|SELECTOR",
                                       "Take these nodes away, and place their pods again");

@@ -94,6 +94,32 @@ void describe(CLI::App& app, CompareCommand& command) {
   app.footer("Example:\n  stowage compare cluster.json --config default --config bin-packing.yaml");
 }
 
+void describe(CLI::App& app, SurviveCommand& command) {
+  app.add_option("--each", command.each, "Lose the nodes with each value of this label in turn, or each node")
+      ->required()
+      ->type_name("LABEL|node");
+  add_repeatable(app, "--node-template", command.templates, "FILE",
+                 "Also count the copies of this Node that would make every loss harmless");
+  add_disruption_options(app, command);
+  app.footer(R"(Examples:
+  stowage survive cluster.json --each topology.kubernetes.io/zone
+  stowage survive cluster.json --each node --node-template worker.yaml
+
+Exit status: 0 if the cluster as it is survives every loss, 1 if not, 2 for bad input, 3 for any other failure.)");
+}
+
+void describe(CLI::App& app, UpgradeCommand& command) {
+  app.add_option("--by", command.label, "The label whose values are the node pools")->required()->type_name("LABEL");
+  add_portion(app, "--max-surge", command.surge, "New nodes that a pool may have beyond its size (default: 1)");
+  add_portion(app, "--max-unavailable", command.unavailable, "Nodes that a pool may lack meanwhile (default: 0)");
+  add_disruption_options(app, command);
+  app.footer(R"(Examples:
+  stowage upgrade cluster.json --by cloud.google.com/gke-nodepool
+  stowage upgrade cluster.json --by eks.amazonaws.com/nodegroup --max-surge 0 --max-unavailable 25%
+
+Exit status: 0 if nothing blocks the upgrade, 1 if something does, 2 for bad input, 3 for any other failure.)");
+}
+
 void describe(CLI::App& app, ConvertCommand& command) {
   add_inputs(app, command.inputs, "YAML or JSON");
   add_config(app, command.config);
@@ -226,6 +252,8 @@ int run(int argc, char** argv) {
   add<SizeCommand>(app, "size", "Count the nodes that must be added for every pod to fit", status);
   add<CheckCommand>(app, "check", "Say whether a release would roll out, and what room it needs", status);
   add<CompareCommand>(app, "compare", "Compare scheduler configurations on one cluster", status);
+  add<SurviveCommand>(app, "survive", "Say whether the pods survive the loss of each zone, pool or node", status);
+  add<UpgradeCommand>(app, "upgrade", "Say whether every node can be replaced, pool by pool", status);
   add<KubeCommand>(app, "kube", "Run as a scheduler on a cluster, and bind its pods", status);
   add<SnapshotCommand>(app, "snapshot", "Write a cluster's scheduling state, and no secrets, to one file", status);
   add<ServeCommand>(app, "serve", "Keep a cluster in memory, and place pods for another scheduler", status);

@@ -67,12 +67,7 @@ void warn_of_budgets(const whatif::DrainAnswer& drained, Warnings& warnings) {
 }
 
 void warn_of_templates(const whatif::DrainAnswer& drained, Warnings& warnings) {
-  for (const std::string& pod : drained.unlike_their_templates) {
-    warnings.add(
-        "these pods return from their controllers' templates, which ask for something else; stowage runs no webhook "
-        "that might change them again",
-        pod);
-  }
+  for (const std::string& pod : drained.unlike_their_templates) warnings.add(whatif::kOtherTemplateWarning, pod);
 }
 
 void require_sound_outputs(const PlaceCommand& command) {

@@ -1,26 +1,12 @@
 // explain, capacity, size and compare.
 #include "cli/commands.h"
+#include "cli/give.h"
 #include "cli/terminal.h"
 #include "io/read/config_reader.h"
 #include "io/write/answers.h"
 #include "io/write/plan_writers.h"
 
 namespace stowage::cli {
-namespace {
-
-template <class Answer, class... TableOptions>
-void give(const Answer& answer, const PlanningCommand& command, const Warnings& warnings, TableOptions... options) {
-  print_warnings(warnings);
-  if (command.strict) require_all_modelled(warnings);
-  io::write_file("-", [&](io::Output& out) {
-    if (command.format == "table") return whatif::write_table(answer, options..., out);
-    io::Json::Members members = whatif::members_of(answer);
-    members.emplace_back("warnings", io::json_of(warnings));
-    out.write_verbatim(io::Json::object(members).text() + '\n');
-  });
-}
-
-}  // namespace
 
 ExitStatus ExplainCommand::run() const {
   Warnings warnings;

@@ -59,7 +59,7 @@ void add_tolerations(TolerationPlugins plugins, PodSpec& spec, const PodResource
       return (own.key.empty() || own.key == key) && (!own.effect || own.effect == TaintEffect::kNoExecute);
     };
     if (plugins.default_tolerations && std::ranges::none_of(spec.tolerations, replaces_default))
-      spec.tolerations.push_back({std::string(key), std::nullopt, TaintEffect::kNoExecute});
+      spec.tolerations.push_back({.key = std::string(key), .effect = TaintEffect::kNoExecute, .expires = true});
   }
   if (!plugins.extended_resources) return;
   for (const auto& [name, amount] : sum_over_containers(resources, &Requirements::requests)) {

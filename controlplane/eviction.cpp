@@ -35,6 +35,11 @@ std::int64_t expected_scale(const std::vector<const Pod*>& pods, const PodOwners
   return scale;
 }
 
+void set_spare(std::int64_t spare, BudgetStatus& status) {
+  status.spare = spare;
+  status.allowed = status.expects_pods ? std::max<std::int64_t>(0, spare) : 0;
+}
+
 void work_out_status(const std::vector<const Pod*>& pods, const PodOwners& owners, BudgetStatus& status) {
   const std::optional<Portion>& least = status.budget->least_available;
   const std::optional<Portion>& most = status.budget->most_unavailable;
@@ -47,12 +52,13 @@ void work_out_status(const std::vector<const Pod*>& pods, const PodOwners& owner
     status.desired_healthy = least->of(expected);
   }
   status.healthy = std::ranges::count_if(pods, [](const Pod* pod) { return is_healthy_pod(*pod); });
-  status.allowed = expected > 0 ? std::max<std::int64_t>(0, status.healthy - status.desired_healthy) : 0;
+  status.expects_pods = expected > 0;
+  set_spare(status.healthy - status.desired_healthy, status);
 }
 
 }  // namespace
 
-EvictionApi::EvictionApi(const Cluster& cluster, const PodOwners& owners) {
+EvictionApi::EvictionApi(const Cluster& cluster, const PodOwners& owners, std::span<const Pod> uncreated) {
   cluster.catalog.for_each<DisruptionBudget>([&](const DisruptionBudget& each) {
     if (each.has_selector) statuses_.push_back({&each});
   });
@@ -64,11 +70,13 @@ EvictionApi::EvictionApi(const Cluster& cluster, const PodOwners& owners) {
   std::vector<std::vector<const Pod*>> covered(statuses_.size());
   std::vector<std::size_t> budgets;
   const Pod* previous = nullptr;
-  for (const Pod& pod : cluster.pods) {
+  const auto cover = [&](const Pod& pod) {
     if (previous == nullptr || previous->ns != pod.ns || previous->labels != pod.labels) budgets = budgets_of(pod);
     previous = &pod;
     for (const std::size_t i : budgets) covered[i].push_back(&pod);
-  }
+  };
+  std::ranges::for_each(cluster.pods, cover);
+  std::ranges::for_each(uncreated, cover);
   for (std::size_t i = 0; i < statuses_.size(); ++i) {
     BudgetStatus& status = statuses_[i];
     work_out_status(covered[i], owners, status);
@@ -76,7 +84,9 @@ EvictionApi::EvictionApi(const Cluster& cluster, const PodOwners& owners) {
     if (!given.has_current_status) continue;
     status.healthy = given.current_healthy ? *given.current_healthy : status.healthy;
     status.desired_healthy = given.desired_healthy ? *given.desired_healthy : status.desired_healthy;
-    status.allowed = given.allowed;
+    status.expects_pods |= given.allowed > 0;
+    set_spare(given.allowed > 0 ? given.allowed : std::min<std::int64_t>(0, status.healthy - status.desired_healthy),
+              status);
     status.has_guessed_scale = false;
   }
 }
@@ -97,6 +107,14 @@ EvictionVerdict EvictionApi::judge(const Pod& pod, const std::vector<std::size_t
   const bool is_met = status.desired_healthy > 0 && status.healthy >= status.desired_healthy;
   if (pod.is_unready && (is_met || status.budget->always_allows_unready)) return EvictionVerdict::kFree;
   return status.allowed > 0 ? EvictionVerdict::kDisrupts : EvictionVerdict::kOverBudget;
+}
+
+void EvictionApi::count(const Pod& pod, int sign) {
+  if (!is_healthy_pod(pod)) return;
+  for (const std::size_t i : budgets_of(pod)) {
+    statuses_[i].healthy += sign;
+    set_spare(statuses_[i].spare + sign, statuses_[i]);
+  }
 }
 
 }  // namespace stowage

@@ -1,6 +1,7 @@
 // What the disruption controller makes of a cluster's PodDisruptionBudgets, and which evictions the API then allows.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "controlplane/pod_owners.h"
@@ -13,6 +14,8 @@ struct BudgetStatus {
   std::int64_t healthy = 0;
   std::int64_t desired_healthy = 0;
   std::int64_t allowed = 0;
+  std::int64_t spare = 0;           ///< The same as `allowed`, but below zero while healthy pods are lacking.
+  bool expects_pods = false;        ///< If not, it allows nothing, however many are healthy.
   bool has_unscalable_pod = false;  ///< It needs its pods' controllers' scale, and one of them has none.
   bool has_guessed_scale = false;   ///< A controller that is not in the input is taken to want the pods that it has.
 };
@@ -28,13 +31,16 @@ enum class EvictionVerdict {
 class EvictionApi {
  public:
   /// It points to the cluster's budgets. A status that is missing or out of date is worked out from the pods.
-  EvictionApi(const Cluster& cluster, const PodOwners& owners);
+  /// Those include `uncreated`, which has one for each workload whose missing replicas are to count.
+  EvictionApi(const Cluster& cluster, const PodOwners& owners, std::span<const Pod> uncreated = {});
 
   /// In order of name.
   const std::vector<BudgetStatus>& statuses() const { return statuses_; }
   /// The positions of the pod's budgets in `statuses()`, ascending.
   std::vector<std::size_t> budgets_of(const Pod& pod) const;
   EvictionVerdict judge(const Pod& pod, const std::vector<std::size_t>& budgets) const;
+  /// The pod has come to its node or, with a negative sign, has left it or been lost with it.
+  void count(const Pod& pod, int sign);
 
  private:
   std::vector<BudgetStatus> statuses_;

@@ -41,14 +41,17 @@ bool names_as_owner(const Pod& pod, const Workload& workload) {
   return pod.owner.name == workload.pod.name && pod.ns == workload.pod.ns && pod.owner.kind == name_of(workload.kind);
 }
 
+Owner owner_reference_to(const Workload& workload) {
+  return {std::string(api_version_of(workload.kind)), std::string(name_of(workload.kind)), workload.pod.name};
+}
+
 void adopt_orphan_pods(Cluster& cluster) {
   std::optional<Adopters> adopters;
   std::vector<const Workload*> scratch;
   for (Pod& pod : cluster.pods) {
     if (!pod.owner.kind.empty() || pod.finished || pod.terminating) continue;
     if (!adopters) adopters.emplace(cluster, false);
-    if (const Workload* adopter = adopters->find(pod, pod.labels, scratch))
-      pod.owner = {std::string(api_version_of(adopter->kind)), std::string(name_of(adopter->kind)), adopter->pod.name};
+    if (const Workload* adopter = adopters->find(pod, pod.labels, scratch)) pod.owner = owner_reference_to(*adopter);
   }
 }
 

@@ -16,6 +16,7 @@ inline constexpr std::string_view kTemplateHash = "pod-template-hash";
 inline constexpr std::string_view kRevisionHash = "controller-revision-hash";
 
 bool names_as_owner(const Pod& pod, const Workload& workload);
+Owner owner_reference_to(const Workload& workload);
 
 /// Gives each orphan pod the owner reference of the workload that would adopt it.
 void adopt_orphan_pods(Cluster& cluster);

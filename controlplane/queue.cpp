@@ -340,4 +340,13 @@ Backlog QueueTemplate::make(std::span<const NodeIndex> origins, std::vector<Boun
   return backlog;
 }
 
+Backlog QueueTemplate::make_instead(GivenPods pods, Warnings& warnings) const {
+  if (original_->policy() != nullptr) pods.latest_start = original_->now();
+  for (Replicas& each : pods.pending) {
+    if (each.workload == nullptr && each.owner_selector == nullptr)
+      each.owner_selector = owners_.selector_of_owner(*each.pod);
+  }
+  return make_backlog(original_->cluster(), profiles_, owners_, std::move(pods), warnings, original_->preemption());
+}
+
 }  // namespace stowage

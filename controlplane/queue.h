@@ -51,6 +51,8 @@ class QueueTemplate {
   /// `kGoneNode` if it is new.
   Backlog make(std::span<const NodeIndex> origins, std::vector<BoundPod> bound, std::span<const Replicas> further,
                Warnings& warnings) const;
+  /// These pods instead of the original's. One that exists gets its owner's selector, unless it has one.
+  Backlog make_instead(GivenPods pods, Warnings& warnings) const;
 
  private:
   const std::vector<Profile>& profiles_;

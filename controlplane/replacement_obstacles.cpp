@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <absl/container/flat_hash_set.h>
-
 #include "controlplane/ordinals.h"
 #include "controlplane/replacement.h"
 #include "controlplane/stateful_set.h"
@@ -27,45 +25,48 @@ bool wants_replacement(const Workload& controller, std::uint32_t scale, const Po
 
 }  // namespace
 
-ReplacementObstacles::ReplacementObstacles(const Cluster& cluster, const PodOwners& owners,
-                                           std::span<const Pod* const> evicted, Warnings& warnings)
-    : owners_(owners) {
-  const auto limited = namespaces_with_limits(cluster.catalog);
+ReplacementObstacles::ReplacementObstacles(const Cluster& cluster, const PodOwners& owners)
+    : owners_(owners), limited_namespaces_(namespaces_with_limits(cluster.catalog)) {
+  for (const Pod& pod : cluster.pods) {
+    if (!pod.is_unready || pod.node_name.empty() || pod.finished) continue;
+    const Workload* controller = owners.controller_of(pod);
+    if (controller != nullptr && controller->ordered) unready_.push_back(&pod);
+  }
+}
+
+ReplacementObstacles::JobLosses ReplacementObstacles::assess(std::span<const Pod* const> evicted,
+                                                             Warnings& warnings) const {
+  JobLosses losses;
+  absl::flat_hash_map<const Workload*, std::uint32_t> last_ordinals;
   for (const Pod* pod : evicted) {
-    const Workload* controller = template_for(*pod, owners);
+    const Workload* controller = template_for(*pod, owners_);
     if (controller == nullptr) {
-      if (!pod->draft && limited.contains(pod->ns)) {
+      if (!pod->draft && limited_namespaces_.contains(pod->ns)) {
         warnings.add("these pods return as copies, which are not held to their namespaces' quotas and LimitRanges",
                      pod->qualified_name());
       }
       continue;
     }
-    if (!wants_replacement(*controller, owners.scale_of(*controller), *pod))
+    if (!wants_replacement(*controller, owners_.scale_of(*controller), *pod))
       warnings.add("these pods are given room, although their controllers want no replacement", pod->qualified_name());
-    if (controller->kind != Workload::Kind::kJob && !controller->ordered) continue;
-    Losses& losses = losses_[controller];
-    ++losses.pods;
-    if (controller->ordered)
-      losses.last_ordinal = std::max(losses.last_ordinal, ordinal_of(*pod, *controller).value_or(0));
+    if (controller->kind == Workload::Kind::kJob) ++losses[controller];
+    if (!controller->ordered) continue;
+    std::uint32_t& last = last_ordinals[controller];
+    last = std::max(last, ordinal_of(*pod, *controller).value_or(0));
   }
-  if (!losses_.empty()) warn_of_unready_predecessors(cluster, evicted, warnings);
-}
-
-void ReplacementObstacles::warn_of_unready_predecessors(const Cluster& cluster, std::span<const Pod* const> evicted,
-                                                        Warnings& warnings) const {
+  if (last_ordinals.empty()) return losses;
   const absl::flat_hash_set<const Pod*> leaving(evicted.begin(), evicted.end());
-  for (const Pod& pod : cluster.pods) {
-    if (!pod.is_unready || pod.node_name.empty() || pod.finished || leaving.contains(&pod)) continue;
-    const auto found = losses_.find(owners_.controller_of(pod));
-    if (found == losses_.end() || !found->first->ordered) continue;
-    if (ordinal_of(pod, *found->first).value_or(UINT32_MAX) < found->second.last_ordinal)
-      warnings.add(kUnreadyWarning, pod.qualified_name());
+  for (const Pod* pod : unready_) {
+    const auto last = leaving.contains(pod) ? last_ordinals.end() : last_ordinals.find(owners_.controller_of(*pod));
+    if (last != last_ordinals.end() && ordinal_of(*pod, *last->first).value_or(UINT32_MAX) < last->second)
+      warnings.add(kUnreadyWarning, pod->qualified_name());
   }
+  return losses;
 }
 
-std::string_view ReplacementObstacles::why_not_replaced(const Pod& evicted) const {
-  const auto found = losses_.empty() ? losses_.end() : losses_.find(owners_.controller_of(evicted));
-  if (found == losses_.end() || found->second.pods <= found->first->evictions_left) return {};
+std::string_view ReplacementObstacles::why_not_replaced(const Pod& evicted, const JobLosses& losses) const {
+  const auto found = losses.empty() ? losses.end() : losses.find(owners_.controller_of(evicted));
+  if (found == losses.end() || found->second <= found->first->evictions_left) return {};
   return "Its Job counts each evicted pod as failed, and allows too few failures to replace it.";
 }
 

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include "controlplane/pod_owners.h"
 #include "model/errors.h"
@@ -12,24 +14,22 @@ namespace stowage {
 
 class ReplacementObstacles {
  public:
-  /// Warns where a cluster might not make the replacement that `replace_pod` does. `owners` must outlive it.
-  ReplacementObstacles(const Cluster& cluster, const PodOwners& owners, std::span<const Pod* const> evicted,
-                       Warnings& warnings);
+  /// How many pods each Job has lost.
+  using JobLosses = absl::flat_hash_map<const Workload*, std::uint32_t>;
+
+  /// `owners` and the cluster's quotas and LimitRanges must outlive it.
+  ReplacementObstacles(const Cluster& cluster, const PodOwners& owners);
+
+  /// Warns where a cluster might not make the replacement that `replace_pod` does.
+  JobLosses assess(std::span<const Pod* const> evicted, Warnings& warnings) const;
 
   /// Empty if the pod is replaced.
-  std::string_view why_not_replaced(const Pod& evicted) const;
+  std::string_view why_not_replaced(const Pod& evicted, const JobLosses& losses) const;
 
  private:
-  struct Losses {
-    std::uint32_t pods = 0;
-    std::uint32_t last_ordinal = 0;
-  };
-
-  void warn_of_unready_predecessors(const Cluster& cluster, std::span<const Pod* const> evicted,
-                                    Warnings& warnings) const;
-
   const PodOwners& owners_;
-  absl::flat_hash_map<const Workload*, Losses> losses_;  ///< Of Jobs and ordered StatefulSets.
+  absl::flat_hash_set<std::string_view> limited_namespaces_;
+  std::vector<const Pod*> unready_;  ///< Of ordered StatefulSets.
 };
 
 }  // namespace stowage

@@ -3,6 +3,7 @@
 #include "controlplane/queue.h"
 #include "host/classify/packed_cluster.h"
 #include "host/pack/team.h"
+#include "host/run/caveats.h"
 
 namespace stowage::host {
 
@@ -42,7 +43,9 @@ Placement place(const Cluster& cluster, const std::vector<Profile>& profiles, co
     result.last_decision = std::chrono::steady_clock::now();
   }
   if (options.backend == BackendKind::kReference) result.classes = count_classes(*backlog, *bound_pods, options);
-  return conclude(std::move(backlog), std::move(result), driver, start, warnings);
+  Placement placement = conclude(std::move(backlog), std::move(result), driver, start, warnings);
+  for (const Node& node : cluster.nodes) add_node_caveats(node, warnings);
+  return placement;
 }
 
 }  // namespace stowage::host

@@ -21,10 +21,6 @@ void add_taint_once(Node& node, const Taint& taint) {
   if (std::ranges::count(node.taints, taint) == 0) node.taints.push_back(taint);
 }
 
-std::shared_ptr<const PodSpec> admitted_spec_of(const Pod& pod, const Catalog& catalog) {
-  return pod.draft ? admit(pod, catalog).pod.value_or(pod).spec : pod.spec;
-}
-
 /// Makes it a pending pod that can go to no other node.
 void hold_to_its_node(Pod& pod) {
   const auto spec = std::make_shared<PodSpec>(*pod.spec);
@@ -54,29 +50,6 @@ void abandon(Pod& pod, const PodOwners& owners, Cluster& cluster) {
   Workload& job = cluster.workloads[owners.controller_of(pod) - cluster.workloads.data()];
   job.replicas -= std::min(job.replicas, 1U);
   pod.finished = true;
-}
-
-void warn_of_losses(const Pod& pod, Warnings& warnings) {
-  if (pod.owner.kind.empty())
-    warnings.inform("these pods have no controller, so nothing would create them again after a drain",
-                    pod.qualified_name());
-  if (pod.has_empty_dir)
-    warnings.inform("these pods would lose the data in their emptyDir volumes", pod.qualified_name());
-}
-
-/// In the ways that admission webhooks commonly change a pod.
-bool asks_for_something_else(const PodSpec& fresh, const PodSpec& evicted) {
-  const auto is_lost = [&](const Toleration& each) {
-    return !each.key.starts_with("node.kubernetes.io/") && std::ranges::count(fresh.tolerations, each) == 0;
-  };
-  return fresh.requests.held != evicted.requests.held || fresh.node_affinity != evicted.node_affinity ||
-         fresh.spread.size() != evicted.spread.size() || fresh.affinity.size() != evicted.affinity.size() ||
-         fresh.scheduler_name != evicted.scheduler_name || std::ranges::any_of(evicted.tolerations, is_lost);
-}
-
-std::string why_it_allows_nothing(const BudgetStatus& status) {
-  return status.has_unscalable_pod ? "it allows no disruption, since the controller of one of its pods has no scale"
-                                   : "it allows no disruption";
 }
 
 }  // namespace
@@ -110,6 +83,51 @@ std::string_view why_stuck_when_unreachable(const Pod& pod, const PodOwners& own
   return {};
 }
 
+std::shared_ptr<const PodSpec> admitted_spec_of(const Pod& pod, const Catalog& catalog) {
+  return pod.draft ? admit(pod, catalog).pod.value_or(pod).spec : pod.spec;
+}
+
+void warn_of_losses(const Pod& pod, Warnings& warnings) {
+  if (pod.owner.kind.empty())
+    warnings.inform("these pods have no controller, so nothing would create them again after a drain",
+                    pod.qualified_name());
+  if (pod.has_empty_dir)
+    warnings.inform("these pods would lose the data in their emptyDir volumes", pod.qualified_name());
+}
+
+bool asks_for_something_else(const PodSpec& fresh, const PodSpec& evicted) {
+  const auto is_lost = [&](const Toleration& each) {
+    return !each.key.starts_with("node.kubernetes.io/") && std::ranges::count(fresh.tolerations, each) == 0;
+  };
+  return fresh.requests.held != evicted.requests.held || fresh.node_affinity != evicted.node_affinity ||
+         fresh.spread.size() != evicted.spread.size() || fresh.affinity.size() != evicted.affinity.size() ||
+         fresh.scheduler_name != evicted.scheduler_name || std::ranges::any_of(evicted.tolerations, is_lost);
+}
+
+std::string why_it_allows_nothing(const BudgetStatus& status) {
+  return status.has_unscalable_pod ? "it allows no disruption, since the controller of one of its pods has no scale"
+                                   : "it allows no disruption";
+}
+
+void take_out_of_service(Node& node, NodeFate fate) {
+  if (fate == NodeFate::kCordoned) {
+    node.unschedulable = true;
+    add_taint_once(node, {kCordonTaint, "", TaintEffect::kNoSchedule});
+  } else {
+    add_taint_once(node, {kUnreachableTaint, "", TaintEffect::kNoSchedule});
+    add_taint_once(node, {kUnreachableTaint, "", TaintEffect::kNoExecute});
+  }
+}
+
+std::string explain_node_name(std::string_view node, bool stays) {
+  return fmt::format("Its template sets nodeName, so its replacement is bound to {}{}.", node,
+                     stays ? ", which has no room for it" : "");
+}
+
+std::string explain_return_to(std::string_view node, NodeFate fate) {
+  return fmt::format("Its replacement tolerates a node that is {}, and goes to {}.", name_of_fate(fate), node);
+}
+
 Drain::Drain(Cluster& cluster, const std::vector<std::string>& queries, Warnings& warnings, NodeFate fate)
     : fate_(fate), drained_(find_drained_nodes(cluster, queries)) {
   adopt_orphan_pods(cluster);
@@ -128,16 +146,17 @@ void Drain::move_pods(Cluster& cluster, Warnings& warnings) {
   for (Pod& pod : cluster.pods) {
     if (drained_.contains(pod.node_name) && moves_in_a_drain(pod)) evicted.push_back(&pod);
   }
-  const ReplacementObstacles obstacles(cluster, owners, evicted, warnings);
+  const ReplacementObstacles obstacles(cluster, owners);
+  const ReplacementObstacles::JobLosses losses = obstacles.assess(evicted, warnings);
 
   std::vector<Pod> terminating;
   absl::flat_hash_set<std::size_t> guessed;
   for (Pod* const each : evicted) {
     Pod& pod = *each;
-    Departure& departure = departures_.emplace_back(
-        Departure{.move = {pod.qualified_name(), pod.node_name, "", "No profile has the pod's schedulerName."},
-                  .spec = admitted_spec_of(pod, cluster.catalog),
-                  .is_ready = !pod.is_unready});
+    Departure& departure =
+        departures_.emplace_back(Departure{.move = {pod.qualified_name(), pod.node_name, "", kNoProfileReason},
+                                           .spec = admitted_spec_of(pod, cluster.catalog),
+                                           .is_ready = !pod.is_unready});
     if (api) {
       departure.budgets = api->budgets_of(pod);
       departure.verdict = api->judge(pod, departure.budgets);
@@ -150,13 +169,10 @@ void Drain::move_pods(Cluster& cluster, Warnings& warnings) {
     }
     for (const std::size_t i : departure.budgets) {
       if (!statuses_[i].has_guessed_scale || !guessed.insert(i).second) continue;
-      warnings.add(
-          "these disruption budgets count their pods instead of the replicas of controllers that are not in "
-          "the input",
-          statuses_[i].budget->key);
+      warnings.add(kGuessedScaleWarning, statuses_[i].budget->key);
     }
     warn_of_losses(pod, warnings);
-    if (const std::string_view why = obstacles.why_not_replaced(pod); !why.empty()) {
+    if (const std::string_view why = obstacles.why_not_replaced(pod, losses); !why.empty()) {
       departure.move.reason = why;
       abandon(pod, owners, cluster);
       continue;
@@ -178,8 +194,7 @@ void Drain::follow_node_name(Pod& replacement, const Cluster& cluster, Departure
     departure.move = {departure.move.pod, departure.move.from, node};
     return;
   }
-  departure.move.reason = fmt::format("Its template sets nodeName, so its replacement is bound to {}{}.", node,
-                                      stays ? ", which has no room for it" : "");
+  departure.move.reason = explain_node_name(node, stays);
   hold_to_its_node(replacement);
 }
 
@@ -207,14 +222,7 @@ void Drain::take_nodes_out(Cluster& cluster) {
     return;
   }
   for (Node& node : cluster.nodes) {
-    if (!drained_.contains(node.name)) continue;
-    if (fate_ == NodeFate::kCordoned) {
-      node.unschedulable = true;
-      add_taint_once(node, {kCordonTaint, "", TaintEffect::kNoSchedule});
-    } else {
-      add_taint_once(node, {kUnreachableTaint, "", TaintEffect::kNoSchedule});
-      add_taint_once(node, {kUnreachableTaint, "", TaintEffect::kNoExecute});
-    }
+    if (drained_.contains(node.name)) take_out_of_service(node, fate_);
   }
 }
 
@@ -249,10 +257,9 @@ DrainAnswer::Move Drain::outcome_of(DrainAnswer::Move move, PodIndex pod, const 
   if (!plan.is_placed(pod)) {
     move.reason = plan.reason(pod);
   } else if (plan.ousted().contains(pod)) {
-    move.reason = "It is placed, and then evicted for another pod.";
+    move.reason = kOustedReason;
   } else if (const std::string& node = placement.backlog->nodes()[plan.node(pod)].name; drained_.contains(node)) {
-    move.reason =
-        fmt::format("Its replacement tolerates a node that is {}, and goes to {}.", name_of_fate(fate_), node);
+    move.reason = explain_return_to(node, fate_);
   } else {
     move.to = node;
     move.reason.clear();

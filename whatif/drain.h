@@ -58,6 +58,29 @@ bool moves_in_a_drain(const Pod& pod);
 /// Why a pod on an unreachable node is never replaced. Empty if it is.
 std::string_view why_stuck_when_unreachable(const Pod& pod, const PodOwners& owners);
 
+/// Cordons the node or gives it the taints of an outage. It is not for `kRemoved`.
+void take_out_of_service(Node& node, NodeFate fate);
+
+std::shared_ptr<const PodSpec> admitted_spec_of(const Pod& pod, const Catalog& catalog);
+
+/// In the ways that admission webhooks commonly change a pod.
+bool asks_for_something_else(const PodSpec& fresh, const PodSpec& evicted);
+
+/// Of what does not come back with the pod's replacement.
+void warn_of_losses(const Pod& pod, Warnings& warnings);
+
+std::string why_it_allows_nothing(const BudgetStatus& status);
+std::string explain_node_name(std::string_view node, bool stays);
+std::string explain_return_to(std::string_view node, NodeFate fate);
+
+inline constexpr const char* kNoProfileReason = "No profile has the pod's schedulerName.";
+inline constexpr const char* kOustedReason = "It is placed, and then evicted for another pod.";
+inline constexpr std::string_view kGuessedScaleWarning =
+    "these disruption budgets count their pods instead of the replicas of controllers that are not in the input";
+inline constexpr std::string_view kOtherTemplateWarning =
+    "these pods return from their controllers' templates, which ask for something else; stowage runs no webhook that "
+    "might change them again";
+
 /// Takes nodes out of service, and leaves their pods' replacements pending, behind the pods that are already.
 class Drain {
  public:

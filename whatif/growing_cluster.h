@@ -5,6 +5,7 @@
 
 #include "host/session/trials.h"
 #include "model/input.h"
+#include "whatif/node_factory.h"
 
 namespace stowage::whatif {
 
@@ -13,7 +14,7 @@ namespace stowage::whatif {
 class GrowingCluster {
  public:
   /// Throws InputError unless `templates` has a node.
-  GrowingCluster(Input input, Cluster templates, Warnings& warnings);
+  GrowingCluster(Input input, const Cluster& templates, Warnings& warnings);
 
   /// Once, before the functions below. No run evicts anybody.
   void begin(host::PlaceOptions options, Warnings& warnings);
@@ -26,26 +27,13 @@ class GrowingCluster {
   }
 
   std::size_t own_nodes() const { return own_nodes_; }
-  const std::vector<Node>& shapes() const { return templates_.nodes; }
+  const std::vector<NodeTemplate>& templates() const { return templates_; }
 
  private:
-  /// The DaemonSet and static pods of one shape's copies.
-  struct Daemons {
-    std::vector<const Pod*> running;
-    std::vector<Replicas> misfits;
-  };
-
-  std::vector<Pod> own_pods_of(const Node& shape) const;
-  Daemons try_daemons(const Node& shape, Warnings& warnings);
-  void warn_of_unknown_pods(Warnings& warnings) const;
-  Node copy_of(const Node& shape, std::int64_t number);
-
   Input input_;
-  Cluster templates_;
-  Cluster daemon_sets_;
+  NodeFactory factory_{input_};
+  std::vector<NodeTemplate> templates_;
   std::size_t own_nodes_ = input_.cluster.nodes.size();
-  DerivedObjects derived_;
-  std::vector<Daemons> daemons_;  ///< By shape.
   std::optional<host::Trials> trials_;
   std::vector<host::Journal::Mark> marks_;  ///< From before each added node.
 };

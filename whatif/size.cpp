@@ -47,7 +47,7 @@ Assessment assess(const host::Placement& placement, const GrowingCluster& cluste
       run.entitlements +=
           queue.waiting > 0 && each.demand > 0 ? std::min(each.entitlement.value_or(0), 2 * each.demand + 1) : 0;
   }
-  std::vector<std::size_t> spare(cluster.shapes().size());
+  std::vector<std::size_t> spare(cluster.templates().size());
   for (std::size_t node = cluster.own_nodes(); node < is_touched.size(); ++node)
     spare[(node - cluster.own_nodes()) % spare.size()] += is_touched[node] ? 0 : 1;
   run.has_spare_nodes = std::ranges::min(spare) >= wanted;
@@ -70,7 +70,7 @@ class SizeSearch {
   explicit SizeSearch(GrowingCluster& cluster) : cluster_(cluster) {}
 
   SizeAnswer run(Warnings& warnings) && {
-    for (const Node& shape : cluster_.shapes()) answer_.shapes.push_back(shape.name);
+    for (const NodeTemplate& each : cluster_.templates()) answer_.shapes.push_back(each.shape.name);
     grow();
     shrink();
     answer_.nodes = enough_;
@@ -100,7 +100,7 @@ class SizeSearch {
 
   /// Until more nodes do not help.
   void grow() {
-    for (std::int64_t more = std::ssize(cluster_.shapes()); try_with(enough_).unplaced > 0; more *= 8) {
+    for (std::int64_t more = std::ssize(cluster_.templates()); try_with(enough_).unplaced > 0; more *= 8) {
       if (more >= 8 * kMostAddedNodes)
         throw InputError(fmt::format("the pods need more than the limit of {} nodes", enough_));
       const double entitlements = assessments_.at(most_tried()).entitlements;

@@ -12,6 +12,14 @@ std::vector<BoundPod> BoundPods::list(std::size_t nodes) const {
   return all;
 }
 
+std::shared_ptr<const BudgetIndex> BoundPods::budgets_in(const Catalog& catalog) {
+  auto index = std::make_shared<BudgetIndex>();
+  catalog.for_each<DisruptionBudget>([&](const DisruptionBudget& budget) {
+    if (!budget.selector.empty()) index->add(&budget, budget.ns(), budget.selector);
+  });
+  return index;
+}
+
 ListedPods::ListedPods(const Backlog& backlog) : all_(backlog.bound_pods()) {
   if (all_.empty()) return;
   std::vector<std::uint32_t> nodes(all_.size());

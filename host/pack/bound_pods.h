@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Concerns {
   std::span<const QueueEntry> queue;              ///< And pods' affinity terms may select its own.
 };
 
+using BudgetIndex = SelectorIndex<const DisruptionBudget*>;
+
 /// The pods that are on nodes before a run.
 class BoundPods {
  public:
@@ -42,6 +45,8 @@ class BoundPods {
   virtual bool any_uses_stand_ins() const = 0;
   /// `INT32_MAX` if there are none.
   virtual std::int32_t lowest_priority(const Priorities& priorities) const = 0;
+  /// The disruption budgets that may guard them from preemption.
+  virtual std::shared_ptr<const BudgetIndex> budgets_in(const Catalog& catalog);
 };
 
 /// Those of a backlog, which must outlive this.

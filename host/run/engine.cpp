@@ -10,10 +10,11 @@ Engine::Engine(const std::vector<Node>& nodes, BoundPods& bound_pods, EngineOpti
 
 JobResult Engine::run(const Job& job) {
   JobResult result;
-  result.kept_classes = job.trial && classes_ && classes_->serve(job.backlog);
+  const bool keeps_classes = job.trial && job.keeps_classes;
+  result.kept_classes = keeps_classes && classes_ && classes_->serve(job.backlog);
   if (!result.kept_classes) {
     classes_.emplace(nodes_, job.backlog, bound_pods_, clock_);
-    if (job.trial) classes_->keep(job.trial);
+    if (keeps_classes) classes_->keep(job.trial);
   }
   {
     PackedCluster cluster(nodes_, *classes_, job.backlog, bound_pods_, clock_);
@@ -25,11 +26,9 @@ JobResult Engine::run(const Job& job) {
     result.work = window_->work();
     result.last_decision = std::chrono::steady_clock::now();
   }
+  keeps_classes ? classes_->rewind() : classes_.reset();
   if (job.trial) {
-    classes_->rewind();
     for (const Plan::Step& step : result.plan.steps()) nodes_.pods_changed(step.node);
-  } else {
-    classes_.reset();
   }
   return result;
 }

@@ -25,6 +25,7 @@ struct Job {
   /// If this owns the backlog, the run is a trial: it is taken back at its end, and its classes are kept for later
   /// trials of the same pods.
   std::shared_ptr<const Backlog> trial;
+  bool keeps_classes = true;  ///< Of a trial. If not, its pods need not outlive it.
 };
 
 struct JobResult {

@@ -15,9 +15,7 @@ void NodePods::start() {
   if (priorities_) return;
   const Cluster& objects = cluster_.backlog().cluster();
   priorities_.emplace(objects);
-  objects.catalog.for_each<DisruptionBudget>([&](const DisruptionBudget& budget) {
-    if (!budget.selector.empty()) budgets_.add(&budget, budget.ns(), budget.selector);
-  });
+  budgets_ = cluster_.bound_pods().budgets_in(objects.catalog);
   by_node_.resize(cluster_.nodes().rows());
   is_loaded_.resize(by_node_.size());
   for (std::size_t i = 0; i < plan_.steps().size(); ++i) {
@@ -67,7 +65,7 @@ const NodePods::Likeness& NodePods::likeness_of(const Pod& pod) {
   latest_pod = &pod;
   latest = &like;
   std::vector<const DisruptionBudget*> candidates;
-  if (!pod.labels.empty()) budgets_.find_candidates(pod.ns, pod.labels, candidates);
+  if (!pod.labels.empty()) budgets_->find_candidates(pod.ns, pod.labels, candidates);
   for (const DisruptionBudget* budget : candidates) {
     if (budget->ns() == pod.ns && budget->selector.matches(pod.labels)) like.budgets.push_back(budget);
   }

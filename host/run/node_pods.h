@@ -60,7 +60,7 @@ class NodePods {
   PackedCluster& cluster_;
   const Plan& plan_;
   std::optional<Priorities> priorities_;
-  SelectorIndex<const DisruptionBudget*> budgets_;
+  std::shared_ptr<const BudgetIndex> budgets_;
   std::vector<std::vector<PodOnNode>> by_node_;
   std::vector<bool> is_loaded_;
   std::deque<Likeness> storage_;

@@ -20,7 +20,6 @@ DriverOptions driver_options(const PlaceOptions& options, const Cluster& cluster
 Placement conclude(std::shared_ptr<const Backlog> backlog, JobResult result, Driver& driver,
                    std::chrono::steady_clock::time_point start, Warnings& warnings) {
   add_pod_caveats(*backlog, result.plan, warnings);
-  for (const Node& node : backlog->nodes()) add_node_caveats(node, warnings);
   return {result.work,
           std::move(backlog),
           std::move(result.plan),

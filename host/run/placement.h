@@ -35,7 +35,7 @@ struct Placement : ScanWork {
 /// With a number of threads that suits the cluster.
 DriverOptions driver_options(const PlaceOptions& options, const Cluster& cluster);
 
-/// Also warns of what a real cluster might place otherwise.
+/// Also warns of the pods that a real cluster might place otherwise.
 Placement conclude(std::shared_ptr<const Backlog> backlog, JobResult result, Driver& driver,
                    std::chrono::steady_clock::time_point start, Warnings& warnings);
 

@@ -20,7 +20,7 @@ void add_held(const Pod& pod, Requests& total) {
 
 }  // namespace
 
-TrialPods::TrialPods(const Backlog& backlog) : nodes_(backlog.nodes().size()) {
+TrialPods::TrialPods(const Backlog& backlog) : priorities_(backlog.cluster()), nodes_(backlog.nodes().size()) {
   slots_.reserve(backlog.bound_pods().size());
   for (const BoundPod& pod : backlog.bound_pods()) count(add(pod), 1);
 }
@@ -28,7 +28,7 @@ TrialPods::TrialPods(const Backlog& backlog) : nodes_(backlog.nodes().size()) {
 TrialPods::Group& TrialPods::group_of(const Pod& pod) {
   if (!slots_.empty() && have_like_traits(*slots_.back().group->pod, pod)) return *slots_.back().group;
   Group*& group = by_first_pod_[&pod];
-  if (group == nullptr) index_.add(group = &groups_.emplace_back(Group{&pod}), pod);
+  if (group == nullptr) index_.add(group = &groups_.emplace_back(Group{&pod, priorities_.priority_of(*pod.spec)}), pod);
   return *group;
 }
 
@@ -42,14 +42,22 @@ TrialPods::Slot TrialPods::add(const BoundPod& pod) {
 
 void TrialPods::drop_last() {
   assert_that(!slots_.back().is_present, "a slot is dropped only once its pod has left");
-  slots_.back().group->slots.pop_back();
+  Group& group = *slots_.back().group;
+  group.slots.pop_back();
   slots_.pop_back();
+  if (!group.slots.empty()) return;
+  assert_that(&group == &groups_.back(), "groups are dropped in the order of their first slots");
+  index_.remove(&group, *group.pod);
+  by_first_pod_.erase(group.pod);
+  groups_.pop_back();
 }
 
 void TrialPods::count(Slot slot, int sign) {
   Entry& entry = slots_[slot];
   assert_that(std::exchange(entry.is_present, sign > 0) != (sign > 0), "a pod comes and goes in turn");
-  entry.group->present += sign;
+  const bool is_first_or_last = (entry.group->present += sign) == (sign > 0 ? 1 : 0);
+  if (is_first_or_last && (groups_by_priority_[entry.group->priority] += sign) == 0)
+    groups_by_priority_.erase(entry.group->priority);
   using_stand_ins_ += entry.group->pod->spec->requests.use_stand_ins() ? sign : 0;
   OnNode& node = nodes_[entry.pod.node];
   if (sign > 0) {
@@ -95,12 +103,13 @@ std::span<const BoundPod> TrialPods::of_concern(absl::FunctionRef<Concerns()> co
   return concerned_;
 }
 
-std::int32_t TrialPods::lowest_priority(const Priorities& priorities) const {
-  std::int32_t lowest = INT32_MAX;
-  for (const Group& group : groups_) {
-    if (group.present > 0) lowest = std::min(lowest, priorities.priority_of(*group.pod->spec));
-  }
-  return lowest;
+std::int32_t TrialPods::lowest_priority(const Priorities&) const {
+  return groups_by_priority_.empty() ? INT32_MAX : groups_by_priority_.begin()->first;
+}
+
+std::shared_ptr<const BudgetIndex> TrialPods::budgets_in(const Catalog& catalog) {
+  if (!budgets_) budgets_ = BoundPods::budgets_in(catalog);
+  return budgets_;
 }
 
 }  // namespace stowage::host

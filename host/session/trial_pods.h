@@ -1,13 +1,14 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "host/session/concern_index.h"
 
 namespace stowage::host {
 
-/// The bound pods of a cluster under trial. They point to `Pod`s that must outlive this.
+/// The bound pods of a cluster under trial. They point to `Pod`s that must outlive their slots.
 class TrialPods final : public BoundPods {
  public:
   using Slot = std::uint32_t;
@@ -16,6 +17,9 @@ class TrialPods final : public BoundPods {
 
   const BoundPod& operator[](Slot slot) const { return slots_[slot].pod; }
   std::span<const Slot> on(NodeIndex node) const { return nodes_[node].slots; }
+  const Resources& held_on(NodeIndex node) const { return nodes_[node].total.held; }
+  bool is_present(Slot slot) const { return slots_[slot].is_present; }
+  Slot end() const { return static_cast<Slot>(slots_.size()); }
 
   /// Makes a slot, which is on no node until it is counted in. `drop_last` undoes it.
   Slot add(const BoundPod& pod);
@@ -32,11 +36,13 @@ class TrialPods final : public BoundPods {
   std::span<const BoundPod> of_concern(absl::FunctionRef<Concerns()> concerns) override;
   bool any_uses_stand_ins() const override { return using_stand_ins_ > 0; }
   std::int32_t lowest_priority(const Priorities& priorities) const override;
+  std::shared_ptr<const BudgetIndex> budgets_in(const Catalog& catalog) override;
 
  private:
   /// Pods that no rule tells apart but by their names and volumes.
   struct Group {
     const Pod* pod = nullptr;
+    std::int32_t priority = 0;
     std::vector<Slot> slots;
     std::int64_t present = 0;
   };
@@ -54,12 +60,15 @@ class TrialPods final : public BoundPods {
 
   Group& group_of(const Pod& pod);
 
+  Priorities priorities_;
   std::vector<Entry> slots_;
   std::vector<OnNode> nodes_;
   std::deque<Group> groups_;
   absl::flat_hash_map<const Pod*, Group*> by_first_pod_;
   ConcernIndex index_;
   std::int64_t using_stand_ins_ = 0;
+  std::map<std::int32_t, std::int64_t> groups_by_priority_;  ///< Those that have a pod present.
+  std::shared_ptr<const BudgetIndex> budgets_;
   std::vector<BoundPod> concerned_;
 };
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "host/pack/team.h"
+#include "host/run/caveats.h"
 
 namespace stowage::host {
 
@@ -70,6 +71,23 @@ Placement Trials::run(std::span<const Replicas> further, Warnings& warnings) {
   const auto backlog = std::make_shared<const Backlog>(queue_->make(origins_, std::move(bound), further, warnings));
   JobResult result = driver_.run({.backlog = *backlog, .bound_pods = *pods_, .trial = backlog}, warnings);
   compilations_ += result.kept_classes ? 0 : 1;
+  Placement placement = conclude(backlog, std::move(result), driver_, start, warnings);
+  for (const Node& node : nodes_) add_node_caveats(node, warnings);
+  return placement;
+}
+
+Placement Trials::run_only(GivenPods pods, bool lists_bound_pods, Warnings& warnings) {
+  const auto start = std::chrono::steady_clock::now();
+  if (lists_bound_pods || driver_.backend() == BackendKind::kReference) pods.bound = pods_->list(nodes_.size());
+  if (queue_->original().cluster().catalog.has_any<ResourceQuota>()) {
+    Concerns namespaces;
+    for (const Replicas& each : pods.pending) namespaces.traits.push_back(label_bucket(each.pod->ns));
+    for (const BoundPod& each : pods_->of_concern([&] { return namespaces; })) pods.users_of_quotas.push_back(each.pod);
+  }
+  const auto backlog = std::make_shared<const Backlog>(queue_->make_instead(std::move(pods), warnings));
+  JobResult result =
+      driver_.run({.backlog = *backlog, .bound_pods = *pods_, .trial = backlog, .keeps_classes = false}, warnings);
+  ++compilations_;
   return conclude(backlog, std::move(result), driver_, start, warnings);
 }
 

@@ -13,17 +13,18 @@
 namespace stowage::host {
 
 /// A cluster that is admitted, queued and packed once. A trial is a mark in the journal, some steps, a run and a
-/// roll-back. Beyond what it changes and places, it costs one light pass over the nodes and the queue, and over the
-/// bound pods if there is a policy. Adding more nodes than there are spare rows packs the cluster again.
+/// roll-back. Beyond what it changes and places, a run costs one light pass over the bound pods if there is a policy,
+/// and over those with volumes if the queue has any. Changing more nodes than there are spare rows packs them again.
 ///
 /// No controller acts on a step: a node that comes has no DaemonSet pods, and a pod that departs is not replaced,
-/// unless the caller binds or queues those. Every `Pod` that is passed in must outlive this object and stay as it is.
+/// unless the caller binds or queues those. A `Pod` that is passed to `run` must outlive this object, and one that is
+/// bound must last until that step is rolled back. Neither may change.
 class Trials {
  public:
   using Slot = TrialPods::Slot;
 
   /// The cluster and the profiles must outlive it and its placements. It changes the cluster's nodes, and the caller
-  /// may add to the catalog. `options.improve` is not used. Throws as `place` does.
+  /// may change the catalog, but for its disruption budgets. `options.improve` is not used. Throws as `place` does.
   Trials(Cluster& cluster, const std::vector<Profile>& profiles, const PlaceOptions& options, Warnings& warnings);
 
   Journal& journal() { return journal_; }
@@ -55,6 +56,9 @@ class Trials {
   void forget_classes() {
     if (!nodes_.empty()) driver_.pods_changed(NodeIndex{});
   }
+  /// The same for these pods alone, in proportion to their number: it makes no pass over the nodes, and warns of none.
+  /// The bound pods are counted toward quotas without being given. `lists_bound_pods` is for the verifier.
+  Placement run_only(GivenPods pods, bool lists_bound_pods, Warnings& warnings);
 
  private:
   void push_node(Node node, NodeIndex origin);
