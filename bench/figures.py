@@ -115,6 +115,18 @@ def topology(args: argparse.Namespace) -> str:
     return "\n".join(rows)
 
 
+def queues(args: argparse.Namespace) -> str:
+    flags = [f"--nodes={max(50, sized(5000, args))}", "--backend=cpu", f"--repeat={args.repeat}"]
+    results = bench(args.stowage, "fleet", "queues", *flags)["results"]
+    times = [result["seconds"]["schedule"] / result["pods"] for result in results]
+    rows = ["| Workload | Nodes | Pods | Engine time for each pod, µs | ÷ that of `fleet` |", "|---|--:|--:|--:|--:|"]
+    for name, result, each in zip(("fleet", "queues"), results, times, strict=True):
+        rows.append(
+            f"| `{name}` | {result['nodes']:,} | {result['pods']:,} | {1e6 * each:.1f} | {each / times[0]:.1f} |"
+        )
+    return "\n".join(rows)
+
+
 SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "kube": against_kube,
     "baseline": against_baseline,
@@ -126,6 +138,7 @@ SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "questions": questions,
     "optimize": optimize,
     "topology": topology,
+    "queues": queues,
 }
 
 

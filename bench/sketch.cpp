@@ -49,10 +49,12 @@ std::string controller_json(const App& app, bool explicit_pods) {
   if (app.kind == App::Kind::kStatefulSet) {
     counts += fmt::format(R"(,"volumeClaimTemplates":[{{"metadata":{{"name":"data"}},"spec":{{{}}}}}])", kClaimTerms);
   }
-  return fmt::format(R"({{"apiVersion":"{}/v1","kind":"{}","metadata":{{"name":"{}","namespace":"default"}},)"
+  const std::string labels = app.submission.empty() ? "" : R"(,"labels":{)" + app.submission + '}';
+  if (!labels.empty()) counts += R"(,"suspend":true)";
+  return fmt::format(R"({{"apiVersion":"{}/v1","kind":"{}","metadata":{{"name":"{}","namespace":"default"{}}},)"
                      R"("spec":{{{},"template":{{"metadata":{{{}}},"spec":{}}}}}}})",
-                     is_job ? "batch" : "apps", controller_kind(app, explicit_pods), app.name, counts, labels_json(app),
-                     spec_json(app, is_job ? R"(,"restartPolicy":"Never")" : ""));
+                     is_job ? "batch" : "apps", controller_kind(app, explicit_pods), app.name, labels, counts,
+                     labels_json(app), spec_json(app, is_job ? R"(,"restartPolicy":"Never")" : ""));
 }
 
 std::string pod_json(const App& app, std::uint32_t replica, const Sketch& sketch) {
@@ -66,7 +68,7 @@ std::string pod_json(const App& app, std::uint32_t replica, const Sketch& sketch
   }
   if (app.is_running) {
     more += fmt::format(R"(,"nodeName":"{}","terminationGracePeriodSeconds":0)",
-                        sketch.nodes[replica % sketch.nodes.size()].name);
+                        sketch.nodes[(app.first_node + replica) % sketch.nodes.size()].name);
   }
   return fmt::format(
       R"({{"apiVersion":"v1","kind":"Pod","metadata":{{"name":"{}-{}","namespace":"default",{}{}}},"spec":{}}})",

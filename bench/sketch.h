@@ -36,8 +36,10 @@ struct App {
   std::string more_labels;  ///< Likewise.
   bool is_gang = false;
   bool is_held_to_a_zone = false;
-  std::string annotations;  ///< JSON members for its pods.
-  bool is_running = false;  ///< On one node after another.
+  std::string annotations;       ///< JSON members for its pods.
+  std::string submission;        ///< For a Job that is suspended: its own labels, as JSON members.
+  bool is_running = false;       ///< On one node after another,
+  std::uint32_t first_node = 0;  ///< from this one.
 };
 
 struct Sketch {

@@ -9,6 +9,7 @@
 #include "bench/busy.h"
 #include "bench/sketch.h"
 #include "io/read/cluster_reader.h"
+#include "model/kueue_objects.h"
 
 namespace stowage::bench {
 namespace {
@@ -225,6 +226,71 @@ Sketch grid_engine(const WorkloadSize& size) {
   return sketch;
 }
 
+constexpr std::uint32_t kClusterQueues = 30;
+constexpr std::uint32_t kCohorts = 5;
+constexpr std::uint32_t kWorkloadPriorities = 3;
+
+std::vector<std::string> kueue_objects(std::uint32_t nominal_cores) {
+  std::vector<std::string> objects;
+  const auto add = [&](std::string_view kind, std::string_view name, std::string_view rest) {
+    objects.push_back(fmt::format(
+        R"({{"apiVersion":"kueue.x-k8s.io/v1beta2","kind":"{}","metadata":{{"name":"{}"}},{}}})", kind, name, rest));
+  };
+  add("ResourceFlavor", "default", R"("spec":{})");
+  for (std::uint32_t i = 0; i < kWorkloadPriorities; ++i)
+    add("WorkloadPriorityClass", fmt::format("p{}", i), fmt::format(R"("value":{})", i));
+  for (std::uint32_t i = 0; i < kClusterQueues; ++i) {
+    const std::string name = fmt::format("q{}", i);
+    add("LocalQueue", name, fmt::format(R"("spec":{{"clusterQueue":"{}"}})", name));
+    add("ClusterQueue", name,
+        fmt::format(
+            R"("spec":{{"cohortName":"c{}","namespaceSelector":{{}},"preemption":{{"reclaimWithinCohort":"Any"}},)"
+            R"("resourceGroups":[{{"coveredResources":["cpu","memory"],"flavors":[{{"name":"default","resources":)"
+            R"([{{"name":"cpu","nominalQuota":{}}},{{"name":"memory","nominalQuota":"{}Gi"}}]}}]}}]}})",
+            i % kCohorts, nominal_cores, 4 * nominal_cores));
+  }
+  return objects;
+}
+
+/// Pods that stand by themselves are submitted as a pod group.
+void submit(App& app, std::uint32_t queue, std::uint32_t priority, bool as_pods) {
+  app.kind = App::Kind::kJob;
+  app.mebibytes = app.millicores * 4;
+  app.submission = fmt::format(R"("{}":"q{}","{}":"p{}")", kKueueQueueLabel, queue, kKueuePriorityLabel, priority);
+  if (!as_pods) return;
+  app.more_labels = fmt::format(R"(,{},"{}":"{}")", app.submission, kKueueGroupLabel, app.name);
+  app.annotations = fmt::format(R"("{}":"{}")", kKueueGroupSize, app.replicas);
+}
+
+/// The quotas add up to 80% of the cluster. A third of the queues are running at twice theirs.
+Sketch queues(const WorkloadSize& size, SeededRandom& random) {
+  constexpr std::uint32_t kCoresOnANode = 32;
+  constexpr std::uint32_t kBorrowers = kClusterQueues / 3;
+  constexpr std::uint32_t kRunningPods = 4;  // Of one workload, which come to a node's worth.
+  const std::uint32_t nominal_cores = std::uint64_t{size.nodes} * kCoresOnANode * 4 / 5 / kClusterQueues;
+  Sketch sketch{.policy = kueue_objects(nominal_cores)};
+  for (std::uint32_t i = 0; i < size.nodes; ++i) {
+    sketch.nodes.push_back(
+        {.name = fmt::format("node-{}", i), .millicores = 1000 * kCoresOnANode, .kibibytes = 4 * kCoresOnANode << 20});
+  }
+  for (std::uint32_t i = 0; i < 2 * nominal_cores / kCoresOnANode * kBorrowers; ++i) {
+    App& app = sketch.apps.emplace_back(App{.name = fmt::format("running-{}", i),
+                                            .replicas = kRunningPods,
+                                            .millicores = 1000 * kCoresOnANode / kRunningPods,
+                                            .is_running = true,
+                                            .first_node = i * kRunningPods});
+    submit(app, i % kBorrowers, random.below(kWorkloadPriorities), true);
+  }
+  for (std::uint32_t i = 0, left = size.pods.value_or(UINT32_MAX); size.pods ? left > 0 : i < 3 * size.nodes; ++i) {
+    App& app = sketch.apps.emplace_back(App{.name = fmt::format("job-{}", i),
+                                            .replicas = std::min(1U << random.below(3), left),
+                                            .millicores = std::int64_t{1000} * (1 + random.below(6))});
+    submit(app, i % kClusterQueues, random.below(kWorkloadPriorities), size.explicit_pods);
+    left -= app.replicas;
+  }
+  return sketch;
+}
+
 using Size = const WorkloadSize&;
 using Random = SeededRandom&;
 
@@ -260,6 +326,7 @@ const std::vector<std::pair<std::string, Sketch (*)(Size, Random)>> kWorkloads =
     {"gangs", gangs},
     {"nested-gangs", nested_gangs},
     {"gridengine", [](Size size, Random) { return grid_engine(size); }},
+    {"queues", queues},
 };
 
 }  // namespace

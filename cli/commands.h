@@ -21,6 +21,7 @@ struct PlanningCommand {
   std::string format = "table";
   host::PlaceOptions options;
   bool tolerates_extended_resources = false;
+  bool reclaims = false;
   bool keeps_nominated_room = false;
   bool strict = false;
 
@@ -119,6 +120,7 @@ struct KubeCommand {
   std::string lease;
   int lease_seconds = 15;
   bool no_leader_election = false;
+  bool reclaims = false;
   bool dry_run = false;
   int qps = 0;
   int concurrency = 32;

@@ -148,6 +148,11 @@ inline void add_disruption_options(CLI::App& app, DisruptionCommand& command) {
   add_no_preemption(app, command.options);
 }
 
+inline void add_reclaim(CLI::App& app, bool& reclaims) {
+  app.add_flag("--reclaim", reclaims,
+               "Let each queue below its entitlement evict the pods of those that have borrowed");
+}
+
 inline void add_drain(CLI::App& app, PlaceCommand& command) {
   CLI::Option* drain = add_repeatable(app, "--drain", command.drain, "NODE|SELECTOR",
                                       "Take these nodes away, and place their pods again");

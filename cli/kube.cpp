@@ -42,7 +42,8 @@ ExitStatus KubeCommand::run() const {
                             .engine = {backend, threads, seed},
                             .limits = {concurrency, qps},
                             .elects_leader = !no_leader_election,
-                            .is_dry_run = dry_run};
+                            .is_dry_run = dry_run,
+                            .reclaims = reclaims};
   kube::Credentials credentials(kube::find_access(kubeconfig, context));
   options.lease = lease_of(*this, credentials.access().ns, options.profiles.front());
 

@@ -15,6 +15,7 @@ void describe(CLI::App& app, PlaceCommand& command) {
   add_planning_options(app, command, {"table", "json", "csv", "bindings", "proto"});
   add_config(app, command.config);
   add_no_preemption(app, command.options);
+  add_reclaim(app, command.reclaims);
   add_objective(app, command.objective);
   app.add_flag("--verify", command.verify, "Check the plan against every hard rule, independently of the engine");
   add_drain(app, command);
@@ -37,6 +38,7 @@ void describe(CLI::App& app, ExplainCommand& command) {
   add_planning_options(app, command);
   add_config(app, command.config);
   add_no_preemption(app, command.options);
+  add_reclaim(app, command.reclaims);
   app.footer("Example:\n  stowage explain cluster.json --pod shop/frontend-2");
 }
 
@@ -46,6 +48,7 @@ void describe(CLI::App& app, CapacityCommand& command) {
   add_planning_options(app, command);
   add_config(app, command.config);
   add_no_preemption(app, command.options);
+  add_reclaim(app, command.reclaims);
   app.footer("Example:\n  stowage capacity cluster.json --workload web.yaml --workload db.yaml");
 }
 
@@ -91,6 +94,7 @@ void describe(CLI::App& app, CompareCommand& command) {
       ->required();
   add_planning_options(app, command);
   add_no_preemption(app, command.options);
+  add_reclaim(app, command.reclaims);
   app.footer("Example:\n  stowage compare cluster.json --config default --config bin-packing.yaml");
 }
 
@@ -166,6 +170,7 @@ void describe(CLI::App& app, KubeCommand& command) {
       ->type_name("[NAMESPACE/]NAME");
   add_number(app, "--lease-seconds", command.lease_seconds, 2, 3600, "How long a silent leader keeps it (default: 15)");
   app.add_flag("--no-leader-election", command.no_leader_election, "Only if no second copy can run");
+  add_reclaim(app, command.reclaims);
   add_engine_options(app, command);
   app.footer(R"(Examples:
   stowage kube --dry-run

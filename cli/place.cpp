@@ -102,6 +102,7 @@ Input PlanningCommand::read(Warnings& warnings, const io::Inspector& inspect) co
   Input input = io::read_input(inputs, io::read_profiles(config, warnings), warnings, options.threads, inspect);
   apply_flags_to(input.profiles);
   input.cluster.tolerates_extended_resources = tolerates_extended_resources;
+  input.cluster.reclaims = reclaims;
   settle_quota_usage(input.cluster);
   if (input.cluster.nodes.empty())
     warnings.inform("the input has no nodes; `kubectl get nodes -o yaml` writes a cluster's");

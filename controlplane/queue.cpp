@@ -7,7 +7,10 @@
 
 #include "controlplane/admission.h"
 #include "controlplane/default_spread.h"
+#include "controlplane/kueue/admit.h"
+#include "controlplane/queue_order.h"
 #include "model/refusal.h"
+#include "model/volcano.h"
 
 namespace stowage {
 
@@ -36,23 +39,26 @@ class BacklogBuilder {
   }
 
   void order_queue() {
-    const auto place_in_line = [](const QueueEntry& entry) {
-      return std::tuple(-std::int64_t{entry.priority}, entry.pod->created.value_or(INT64_MAX), entry.pod->position);
-    };
     std::vector<QueueEntry>& queue = backlog_.queue_;
-    if (!std::ranges::is_sorted(queue, {}, place_in_line)) std::ranges::stable_sort(queue, {}, place_in_line);
+    const auto place = [](const QueueEntry& entry) { return place_in_line(entry, entry.pod->position); };
+    if (!std::ranges::is_sorted(queue, {}, place)) std::ranges::stable_sort(queue, {}, place);
+    if (admissions_) admit_to_queues();
     PodIndex next{};
     for (QueueEntry& entry : queue) {
       entry.first = next;
       next += entry.count;
     }
     if (has_groups_) form_gangs();
+    if (admissions_) kueue::find_entries_of_trials(queue, *admissions_);
   }
 
   /// The cluster's own pods, and those that its workloads lack.
   void add_cluster(const SelectorOwners& owners, RangeRunner run) {
     const Cluster& cluster = backlog_.cluster();
     read_policy(warnings_);
+    for (const Workload& each : std::span(cluster.workloads).first(admissions_ ? cluster.workloads.size() : 0)) {
+      if (kueue::is_submitted(each)) admissions_->workloads.push_back(&each);
+    }
     if (backlog_.policy() != nullptr) {
       for (const Pod& pod : cluster.pods) note_start(pod.started, backlog_.latest_start_);
     }
@@ -72,6 +78,8 @@ class BacklogBuilder {
 
   void add_given(GivenPods pods) {
     read_policy(warnings_);
+    backlog_.reclaims_ = pods.reclaims;
+    if (admissions_) admissions_->workloads = std::move(pods.submitted_to_kueue);
     backlog_.latest_start_ = pods.latest_start;
     backlog_.bound_pods_ = std::move(pods.bound);
     backlog_.queue_.reserve(pods.pending.size());
@@ -96,7 +104,9 @@ class BacklogBuilder {
     read_policy(repeated);
     backlog_.latest_start_ = original->latest_start_;
     backlog_.bound_pods_ = std::move(bound);
-    backlog_.queue_ = original->queue_;
+    backlog_.reclaims_ = original->reclaims_;
+    backlog_.queue_ = original->admissions_ ? original->admissions_->submitted : original->queue_;
+    if (admissions_ && original->admissions_) admissions_->workloads = original->admissions_->workloads;
     backlog_.foreign_nominees_ = original->foreign_nominees_;
     for (QueueEntry& entry : backlog_.queue_) {
       has_groups_ |= entry.pod->group != nullptr;
@@ -108,7 +118,18 @@ class BacklogBuilder {
     backlog_.original_ = std::move(original);
   }
 
+  void continue_with(Admissions::Round round) { admissions_->round = std::move(round); }
+
  private:
+  void admit_to_queues() {
+    Warnings repeated;
+    admissions_->submitted = std::move(backlog_.queue_);
+    backlog_.queue_ = kueue::admit_workloads(backlog_, *admissions_, backlog_.derived_, backlog_.reasons_,
+                                             backlog_.original_ ? repeated : warnings_);
+    backlog_.admissions_ = admissions_;
+    has_groups_ = true;
+  }
+
   static bool is_new(const Replicas& replicas) {
     return replicas.workload != nullptr || awaits_creation(*replicas.pod);
   }
@@ -152,7 +173,9 @@ class BacklogBuilder {
   }
 
   void read_policy(Warnings& warnings) {
-    if (Policy::is_in(backlog_.cluster().catalog)) backlog_.policy_.emplace(backlog_.cluster().catalog, warnings);
+    const Catalog& catalog = backlog_.cluster().catalog;
+    if (Policy::is_in(catalog)) backlog_.policy_.emplace(catalog, warnings, nodes_);
+    if (kueue::is_in(catalog)) admissions_ = std::make_shared<Admissions>();
   }
 
   void form_gangs() {
@@ -178,8 +201,15 @@ class BacklogBuilder {
       warnings_.add("the gangs of these pods need only their pending members, since their Jobs are not in the input",
                     entry.describe(nodes_));
     }
-    backlog_.gangs_.note_pending(
-        {.pod = *entry.pod, .count = entry.count, .minimum = of_job != nullptr ? of_job->minimum : 0});
+    PendingMembers members{.pod = *entry.pod, .count = entry.count, .minimum = of_job != nullptr ? of_job->minimum : 0};
+    if (admissions_) {
+      if (admissions_->topologies.contains(entry.pod)) members.topology = admissions_->topologies.at(entry.pod);
+      // Later rounds do not know the owners.
+      const Gang* earlier =
+          asks_job && admissions_->round.number > 1 ? backlog_.original_->gang_of(*entry.pod) : nullptr;
+      if (earlier != nullptr) members.minimum = earlier->minimum;
+    }
+    backlog_.gangs_.note_pending(members);
   }
 
   void add_bound_pods(const Replicas& replicas) {
@@ -213,21 +243,56 @@ class BacklogBuilder {
         warn("the queues of these pods have no effect, since there is no Queue, QueuePolicy or LimitSet");
     } else if (const auto fault = policy->fault_in(*entry.pod)) {
       hold_back(entry, {Explanation::Kind::kPolicy, *fault + '.'});
+    } else if (const auto refusal = policy->refusal_of(*entry.pod)) {
+      hold_back(entry, {Explanation::Kind::kPolicy, *refusal + '.'});
     }
+    if (policy == nullptr || !policy->has_quotas() || entry.priority == kNeverEvicts) return;
+    const Policy::Branch& queue = policy->queues()[policy->queue_of(*entry.pod)];
+    const bool asks = backlog_.preempts() && (queue.reclaims || policy->queues()[queue.holder].reclaims);
+    entry.may_reclaim =
+        (asks || backlog_.reclaims()) && queue.holder != kRootQueue && priorities_.may_preempt(*entry.pod->spec);
+  }
+
+  /// For the pods of other projects whose queues are not applied.
+  void warn_of_foreign_queues(const QueueEntry& entry) {
+    const Pod& pod = *entry.pod;
+    const auto warn = [&](std::string_view message) { warnings_.add(message, entry.describe(nodes_)); };
+    if (pod.awaits_admission && !admissions_ && !pod.spec->gated)
+      warn("these pods are placed as if Kueue had admitted them, since there is no ClusterQueue or LocalQueue");
+    if (pod.spec->scheduler_name == kDefaultScheduler && !pod.group) return;
+    if (entry.profile->name != pod.spec->scheduler_name) {
+      warnings_.inform(
+          fmt::format("these pods are placed by the default scheduler's profile, and {} may prefer other nodes",
+                      pod.spec->scheduler_name),
+          entry.describe(nodes_));
+    }
+    if (pod.labels.contains("kai.scheduler/queue"))
+      warn("the queues of these pods have no effect, since they are KAI's");
+    if (backlog_.policy() != nullptr && backlog_.policy()->is_volcano()) return;
+    if (const std::string_view queue = volcano_queue_named_by(pod, backlog_.cluster().catalog);
+        !queue.empty() && queue != kVolcanoDefaultQueue) {
+      warn("the queues of these pods have no effect, since no Queue of Volcano is applied");
+    }
+  }
+
+  /// Kueue takes its own gates away when it admits the pod.
+  bool stays_gated(const Pod& pod, const Profile& profile) const {
+    return pod.spec->gated && profile.runs(Plugin::kSchedulingGates, Stage::kPreEnqueue) &&
+           !(admissions_ && pod.spec->has_only_kueue_gates && (pod.awaits_admission || !pod.spec->has_admission_gate));
   }
 
   void enqueue(Replicas replicas) {
     const Pod& pod = *replicas.pod;
     const PodSpec& spec = *pod.spec;
-    const auto profile = std::ranges::find(profiles_, spec.scheduler_name, &Profile::name);
-    if (profile == profiles_.end() && !pod.nominated_node.empty() &&
+    const Profile* profile = find_profile(profiles_, spec.scheduler_name);
+    if (!pod.nominated_node.empty() && (profile == nullptr || profile->name != spec.scheduler_name) &&
         std::ranges::any_of(profiles_, &Profile::keeps_foreign_nominations)) {
       warnings_.add("these pods only keep room on their nominated nodes, since no profile has their schedulerName",
                     replicas.describe(nodes_));
       backlog_.foreign_nominees_.push_back({&pod, priorities_.priority_of(spec)});
       return;
     }
-    if (profile == profiles_.end()) {
+    if (profile == nullptr) {
       warnings_.add(
           fmt::format("these pods are left out, since no profile has their schedulerName, \"{}\"", spec.scheduler_name),
           replicas.describe(nodes_));
@@ -246,7 +311,7 @@ class BacklogBuilder {
                     replicas.describe(nodes_));
     }
     QueueEntry& entry = backlog_.queue_.emplace_back(QueueEntry{std::move(replicas)});
-    entry.profile = &*profile;
+    entry.profile = profile;
     if (spec.spread.empty()) entry.default_selector = default_selectors_.combined(pod, entry.owner_selector);
     if (spec.spread.empty() && entry.owner_selector == nullptr && !profile->default_spread.empty() &&
         SelectorOwners::spreads_by_owner(pod)) {
@@ -261,8 +326,9 @@ class BacklogBuilder {
     entry.priority = priorities_.priority_of(spec);
     entry.may_preempt = priorities_.may_preempt(spec) && profile->runs(Plugin::kDefaultPreemption, Stage::kPostFilter);
     check_against_policy(entry);
+    warn_of_foreign_queues(entry);
     if (spec.uses_resource_claims) hold_back(entry, explain_resource_claims());
-    if (spec.gated && profile->runs(Plugin::kSchedulingGates, Stage::kPreEnqueue)) hold_back(entry, explain_gate());
+    if (stays_gated(pod, *profile)) hold_back(entry, explain_gate());
   }
 
   Backlog& backlog_;
@@ -273,6 +339,7 @@ class BacklogBuilder {
   bool has_groups_ = false;
   std::optional<bool> adds_default_tolerations_;  ///< They cost a copy of each pod, and seldom matter.
   std::optional<QuotaLedger> quotas_;
+  std::shared_ptr<Admissions> admissions_;  ///< Null without Kueue's queues.
   std::vector<Replicas> uncreated_;
   Priorities priorities_;
   DefaultSelectors default_selectors_;
@@ -309,6 +376,24 @@ Backlog make_backlog(const Cluster& cluster, const std::vector<Profile>& profile
   builder.create_pods_under_quotas();
   builder.order_queue();
   return backlog;
+}
+
+std::shared_ptr<const Backlog> admit_again(const std::shared_ptr<const Backlog>& backlog, const Plan& plan,
+                                           Warnings& warnings) {
+  if (backlog->admissions() == nullptr) return nullptr;
+  std::optional<Admissions::Round> round = kueue::review_trials(*backlog, plan, warnings);
+  if (!round) return nullptr;
+  const auto next = std::make_shared<Backlog>(backlog->cluster(), backlog->preemption());
+  // No pod is added, so none needs a profile or an owner.
+  const std::vector<Profile> profiles;
+  const SelectorOwners owners;
+  Warnings repeated;
+  BacklogBuilder builder(*next, profiles, owners, repeated);
+  builder.add_queue_of(
+      backlog, backlog->bound_pods(), [](NodeIndex node) { return node; }, std::nullopt);
+  builder.continue_with(*std::move(round));
+  builder.order_queue();
+  return next;
 }
 
 QueueTemplate::QueueTemplate(const Cluster& cluster, const std::vector<Profile>& profiles, Warnings& warnings,

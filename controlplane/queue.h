@@ -9,6 +9,7 @@
 #include "controlplane/default_spread.h"
 #include "controlplane/quota_ledger.h"
 #include "model/backlog.h"
+#include "model/plan.h"
 #include "model/ranges.h"
 
 namespace stowage {
@@ -26,14 +27,21 @@ Backlog make_backlog(const Cluster& cluster, const std::vector<Profile>& profile
 
 struct GivenPods {
   std::vector<Replicas> pending;
-  std::vector<BoundPod> bound;
+  std::vector<BoundPod> bound;  ///< All of them, if `kueue::is_in` the catalog.
   std::optional<Time> latest_start;
   std::vector<const Pod*> users_of_quotas;  ///< All that exist and are not in `pending`.
+  std::vector<const Workload*> submitted_to_kueue;
+  bool reclaims = false;
 };
 
 /// For pods that are kept apart from the cluster, whose own pods and workloads are not looked at.
 Backlog make_backlog(const Cluster& cluster, const std::vector<Profile>& profiles, const SelectorOwners& owners,
                      GivenPods pods, Warnings& warnings, Preemption preemption);
+
+/// Kueue's admissions that evict, or that depend on a topology, stand only if their pods are all placed. Returns the
+/// backlog that is to be placed instead if the plan shows that some do not, and otherwise null.
+std::shared_ptr<const Backlog> admit_again(const std::shared_ptr<const Backlog>& backlog, const Plan& plan,
+                                           Warnings& warnings);
 
 inline constexpr NodeIndex kGoneNode{UINT32_MAX};
 

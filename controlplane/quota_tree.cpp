@@ -30,7 +30,9 @@ std::optional<mpz_class> parse_digits(const std::string& text) {
 class Division {
  public:
   Division(const Policy& policy, std::string_view resource, std::span<const QuotaClaim> claims)
-      : groups_(policy.queues().size()) {
+      : groups_(policy.queues().size()),
+        slot_(policy.settings().units.find(resource)->second),
+        entitles_by_demand_(policy.entitles_by_demand()) {
     for (QueueId id = 0; id < groups_.size(); ++id) {
       const Policy::Branch& queue = policy.queues()[id];
       Group& group = groups_[id];
@@ -38,8 +40,9 @@ class Division {
       group.demand = exactly(claims[id].demand);
       group.kept = exactly(claims[id].kept);
       if (queue.share) group.share = Fraction(*queue.share, 10);
-      if (queue.quota && queue.quota->contains(resource))
-        group.quota = exactly(queue.quota->find(resource)->second) / policy.settings().units.find(resource)->second;
+      if (queue.quota) group.quota = slots_in(*queue.quota, resource).value_or(0);
+      group.guarantee = floor_of(slots_in(queue.guarantee, resource).value_or(0));
+      if (const auto ceiling = slots_in(queue.ceiling, resource)) group.ceiling = floor_of(*ceiling);
       if (id != kRootQueue && queue.holder == id)
         groups_[policy.queues()[queue.parent_id].holder].children.push_back(&group);
     }
@@ -47,12 +50,17 @@ class Division {
 
   std::vector<QuotaAward> run(Amount pool) && {
     Group& root = groups_.front();
+    raise_to_guarantees(root);
     entitle(root, exactly(pool));
     serve(root);
     round(root);
     restore_what_is_kept(root);
     std::vector<QuotaAward> awards;
-    for (const Group& group : groups_) awards.push_back({group.entitlement.get_d(), whole_part(group.grant)});
+    for (Group& group : groups_) {
+      if (entitles_by_demand_ && &group != &root) group.own_part = group.entitlement = group.grant;
+      awards.push_back({group.entitlement.get_d(), whole_part(group.grant), in_amounts(group.own_part),
+                        in_amounts(group.entitlement)});
+    }
     return awards;
   }
 
@@ -60,7 +68,8 @@ class Division {
   struct Group {
     const Queue* queue = nullptr;
     std::vector<Group*> children;
-    Fraction share, quota, demand, kept;
+    Fraction share, quota, guarantee, demand, kept;
+    std::optional<Fraction> ceiling;
     Fraction entitlement, own_part, grant;
   };
 
@@ -70,12 +79,40 @@ class Division {
     Fraction weight, want, received;
   };
 
-  static void entitle(Group& group, const Fraction& entitlement) {
+  std::optional<Fraction> slots_in(const Amounts& amounts, std::string_view resource) const {
+    const auto found = amounts.find(resource);
+    return found != amounts.end() ? std::optional<Fraction>(exactly(found->second) / slot_) : std::nullopt;
+  }
+
+  Entitlement in_amounts(const Fraction& slots) const {
+    const Fraction amount = slots * slot_;
+    return {whole_part(amount), whole_part(amount) + (amount.get_den() == 1 ? 0 : 1)};
+  }
+
+  /// A guarantee is never lent, so it counts as demand. Returns that of the subtree.
+  static Fraction raise_to_guarantees(Group& group) {
+    Fraction below;
+    for (Group* child : group.children) below += raise_to_guarantees(*child);
+    group.demand = std::max(group.demand, Fraction(group.guarantee - below));
+    return group.demand + below;
+  }
+
+  static void entitle(Group& group, const Fraction& offered) {
+    const Fraction entitlement = std::min(offered, group.ceiling.value_or(offered));
     Fraction quotas;
     Fraction shares;
     for (const Group* child : group.children) {
       quotas += child->quota;
       shares += child->share;
+    }
+    const auto falls_short = [&](const Group* each) {
+      return each->guarantee > 0 && each->share > 0 && (entitlement - quotas) * each->share < each->guarantee * shares;
+    };
+    // A share that would come to less than the guarantee gives way to that, as a quota.
+    for (auto child = group.children.begin();
+         (child = std::ranges::find_if(group.children, falls_short)) != group.children.end();) {
+      quotas += (*child)->quota = (*child)->guarantee;
+      shares -= std::exchange((*child)->share, 0);
     }
     const Fraction scale = quotas > entitlement ? Fraction(entitlement / quotas) : Fraction(1);
     const Fraction for_a_whole_share = (entitlement - quotas * scale) / std::max(shares, Fraction(1));
@@ -91,7 +128,13 @@ class Division {
     for (const Group* child : group.children) {
       if (child->queue->borrows) want += want_of(*child);
     }
-    return want;
+    return group.ceiling ? std::min(want, Fraction(*group.ceiling - granted_within(group))) : want;
+  }
+
+  static Fraction granted_within(const Group& group) {
+    Fraction granted = group.grant;
+    for (const Group* child : group.children) granted += granted_within(*child);
+    return granted;
   }
 
   /// Those that want any.
@@ -177,14 +220,21 @@ class Division {
     group.grant = std::max(group.grant, group.kept);
     std::vector<Group*> subtree = {&group};
     for (Group* child : group.children) std::ranges::copy(restore_what_is_kept(*child), std::back_inserter(subtree));
-    Fraction excess = -group.entitlement;
-    for (const Group* each : subtree) excess += each->grant;
-    for (; excess > 0 && !group.queue->borrows; --excess)
-      --std::ranges::max(subtree, {}, [](const Group* each) { return Fraction(each->grant - each->kept); })->grant;
+    const std::optional<Fraction> most = group.queue->borrows ? group.ceiling : group.entitlement;
+    const auto gain_of = [](const Group* each) { return Fraction(each->grant - each->kept); };
+    for (Fraction excess = most ? Fraction(granted_within(group) - *most) : Fraction(0); excess > 0;) {
+      // Slots can be as small as a byte, so a large excess is not taken back one at a time.
+      Group& gainer = *std::ranges::max(subtree, {}, gain_of);
+      const Fraction step = std::max(Fraction(1), Fraction(floor_of(excess / Fraction(4096 * subtree.size()))));
+      gainer.grant -= step;
+      excess -= step;
+    }
     return subtree;
   }
 
   std::vector<Group> groups_;
+  std::int64_t slot_;
+  bool entitles_by_demand_;
 };
 
 }  // namespace

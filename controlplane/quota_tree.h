@@ -16,9 +16,17 @@ struct QuotaClaim {
   Amount kept = 0;  ///< Granted in an earlier round and used, so that it cannot be taken back.
 };
 
+/// An exact fraction, between whole amounts in the units of `Resources`.
+struct Entitlement {
+  Amount floor = 0;
+  Amount ceiling = 0;
+};
+
 struct QuotaAward {
   double entitlement = 0;  ///< With its descendants'. Only for reports.
   Amount grant = 0;        ///< For its own pods.
+  Entitlement own;         ///< For its own pods.
+  Entitlement whole;       ///< With its descendants'.
 };
 
 /// By queue. `pool` is in slots.

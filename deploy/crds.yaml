@@ -24,6 +24,7 @@ spec:
                 share: {x-kubernetes-preserve-unknown-fields: true}
                 quota: {type: object, x-kubernetes-preserve-unknown-fields: true}
                 borrow: {type: boolean}
+                reclaim: {type: boolean}
                 nodeSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
                 slotsPerNode: {type: integer, minimum: 0}
                 subordinateTo: {type: array, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}

@@ -40,6 +40,9 @@ rules:
   - apiGroups: [kueue.x-k8s.io, kai.scheduler]
     resources: [topologies]
     verbs: [list, watch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues]
+    verbs: [list, watch]
   - apiGroups: [stowage.io]
     resources: [queues, queuepolicies, limitsets]
     verbs: [list, watch]
@@ -80,6 +83,9 @@ rules:
     verbs: [list]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
+    verbs: [list]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues, localqueues, cohorts, resourceflavors, workloadpriorityclasses]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -37,6 +37,8 @@ Placement place(const Cluster& cluster, const std::vector<Profile>& profiles, co
     if (options.report_progress)
       job.report_progress = [&](PodIndex tried) { options.report_progress(tried, backlog->pod_count()); };
     result = driver.run(job, warnings);
+    while (const auto next = admit_again(backlog, result.plan, warnings))
+      result = driver.run({*(backlog = next), *bound_pods}, warnings);
   });
   if (options.improve) {
     result.plan = options.improve({*backlog, *bound_pods, std::move(result.plan), options.seed, start}, warnings);

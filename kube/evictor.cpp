@@ -55,11 +55,12 @@ bool Evictor::is_wanted(const std::string& victim, const std::string& uid) const
 void Evictor::mark(const std::string& victim, const std::string& uid) {
   const auto compose = [=, this]() -> std::optional<Request> {
     if (!is_wanted(victim, uid)) return std::nullopt;
-    const Json condition = Json::object({{"type", "DisruptionTarget"},
-                                         {"status", "True"},
-                                         {"reason", "PreemptionByScheduler"},
-                                         {"lastTransitionTime", timestamp()},
-                                         {"message", "stowage: evicted for a pod of higher priority"}});
+    const Json condition = Json::object(
+        {{"type", "DisruptionTarget"},
+         {"status", "True"},
+         {"reason", "PreemptionByScheduler"},
+         {"lastTransitionTime", timestamp()},
+         {"message", "stowage: evicted for a pod of higher priority, or of a queue that reclaims its quota"}});
     return Request{"PATCH", path_of("pods", victim) + "/status",
                    io::compact_json({{"metadata", Json::object({{"uid", uid}})},
                                      {"status", Json::object({{"conditions", Json::list({condition})}})}}),

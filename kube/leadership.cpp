@@ -83,6 +83,7 @@ void Leadership::run_round() {
   host::Batch batch = waitlist_.take_batch(Policy::is_in(mirror_.catalog()));
   if (batch.size() == 0) return;
   batch.foreign_nominees = rivals_.nominees();
+  batch.reclaims = options_.reclaims;
   monitor_.metrics.rounds.Increment();
   monitor_.metrics.attempts.Increment(static_cast<double>(batch.size()));
   std::vector<std::string> keys;

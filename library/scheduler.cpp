@@ -54,6 +54,7 @@ struct [[gnu::visibility("hidden")]] Scheduler::State {
   explicit State(const Options& options)
       : session({options.backend, options.threads, options.seed}, std::vector<Profile>(1)),
         preemption(options.preempts ? Preemption::kOn : Preemption::kOff),
+        reclaims(options.reclaims),
         threads(options.threads) {}
 
   std::vector<Warning> apply(std::vector<Change> changes, Warnings warnings) {
@@ -65,6 +66,7 @@ struct [[gnu::visibility("hidden")]] Scheduler::State {
   Placements place(host::Batch batch, Mode mode, Warnings warnings) {
     batch.is_dry_run = mode == Mode::kDryRun;
     batch.preemption = preemption;
+    batch.reclaims = reclaims;
     std::unique_lock lock(mutex);
     batch.improve = optimize::toward(objective);
     const StoredResult result = session.place(std::move(batch), warnings);
@@ -76,6 +78,7 @@ struct [[gnu::visibility("hidden")]] Scheduler::State {
   std::mutex mutex;
   host::Session session;
   Preemption preemption;
+  bool reclaims;
   int threads;
   std::optional<Objective> objective;
   Result::Summary last_summary;

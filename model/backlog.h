@@ -48,6 +48,7 @@ struct QueueEntry : Replicas {
   const Explanation* held_back = nullptr;
   std::int32_t priority = 0;
   bool may_preempt = true;
+  bool may_reclaim = false;  ///< They may evict the pods of queues that have borrowed what theirs is entitled to.
   // These spare the passes over the queue a visit to each pod.
   bool has_volumes = false;
   bool is_nominated = false;
@@ -80,6 +81,8 @@ inline void note_start(Time started, std::optional<Time>& latest) {
   if (started != kNotStarted) latest = std::max(started, latest.value_or(started));
 }
 
+struct Admissions;
+
 /// What the scheduler finds once the API server and the controllers have done their part: the pods that are on nodes,
 /// and the queue. Every backend starts from this. It points into the cluster and the profiles, which must outlive it.
 class Backlog {
@@ -98,6 +101,10 @@ class Backlog {
   Preemption preemption() const { return preemption_; }
   bool preempts() const { return preemption_ != Preemption::kOff; }
   bool may_evict_in_vain() const { return preemption_ == Preemption::kOn; }
+  /// Whether every queue reclaims. Otherwise those do whose objects ask for it, if pods may preempt.
+  bool reclaims() const { return reclaims_; }
+  /// Null if the cluster has no queues of Kueue.
+  const Admissions* admissions() const { return admissions_.get(); }
 
   /// Null if the cluster has no policy objects.
   const Policy* policy() const { return policy_ ? &*policy_ : nullptr; }
@@ -114,6 +121,8 @@ class Backlog {
 
   const Cluster& cluster_;
   Preemption preemption_;
+  bool reclaims_ = cluster_.reclaims;
+  std::shared_ptr<const Admissions> admissions_;
   std::optional<Policy> policy_;
   std::optional<Time> latest_start_;
   std::shared_ptr<const Backlog> original_;  ///< The one whose pods this one shares, if any.

@@ -7,6 +7,7 @@
 
 #include <absl/container/node_hash_map.h>
 
+#include "model/kueue_objects.h"
 #include "model/policy_objects.h"
 #include "model/requests.h"
 #include "model/storage.h"
@@ -49,6 +50,7 @@ struct PodGroup {
   std::uint32_t minimum = 1;
   std::string topology_key;
   bool reserves = false;
+  std::string queue;  ///< Of Volcano.
 
   bool operator==(const PodGroup&) const = default;
 };
@@ -137,7 +139,8 @@ struct RuntimeClass {
 /// Each has a row in model/kinds.h.
 using Record = std::variant<Claim, Volume, StorageClass, CsiNode, CsiDriver, StorageCapacity, Attachment,
                             DisruptionBudget, PodGroup, GroupedWorkload, Topology, Queue, QueuePolicy, LimitSet,
-                            LimitRange, ResourceQuota, RuntimeClass, Autoscaler>;
+                            LimitRange, ResourceQuota, RuntimeClass, Autoscaler, VolcanoQueue, ClusterQueue, LocalQueue,
+                            QueueCohort, ResourceFlavor, WorkloadPriorityClass>;
 
 template <class T, std::size_t kIndex = 0>
 constexpr std::size_t record_index() {
@@ -180,6 +183,14 @@ class Catalog {
   template <class T, class Visit>
   void for_each(Visit visit) const {
     for (const auto& [key, record] : tables_[record_index<T>()]) visit(std::get<T>(record));
+  }
+
+  template <class T>
+  std::vector<const T*> by_name() const {
+    std::vector<const T*> all;
+    for_each<T>([&](const T& each) { all.push_back(&each); });
+    std::ranges::sort(all, {}, &T::key);
+    return all;
   }
 
   std::vector<Record> take_all() &&;

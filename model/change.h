@@ -38,7 +38,7 @@ struct Removal {
 
   std::string key() const { return ns.empty() ? name : ns + '/' + name; }
 
-  /// From a Kubernetes kind or "Profile", and "NAME" or "NAMESPACE/NAME" as the kind needs. Throws InputError.
+  /// From KIND, KIND.GROUP or "Profile", and "NAME" or "NAMESPACE/NAME" as the kind needs. Throws InputError.
   static Removal of(std::string_view kind, std::string_view name);
   static Removal of(const ObjectKind& kind, std::string_view name);
 };

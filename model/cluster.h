@@ -78,6 +78,7 @@ struct Cluster {
   std::map<std::string, PriorityClass, std::less<>> priority_classes;
   Catalog catalog;
   bool tolerates_extended_resources = false;  ///< Its API server runs the plugin ExtendedResourceToleration.
+  bool reclaims = false;  ///< Every queue takes back what it has lent, whether or not its object asks for that.
   // Only a session has any of these.
   AssumedClaims assumed_claims;
   LastTurns last_turns;

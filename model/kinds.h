@@ -153,6 +153,21 @@ inline constexpr auto kObjectKinds = [] {
        {"stowage.io/v1alpha1"}, kWatched | kOptional | kNoSpellCheck, kDefinitions},
       {"LimitSet", "limitsets", "limit_set", as<LimitSet>(),
        {"stowage.io/v1alpha1"}, kWatched | kOptional | kNoSpellCheck, kDefinitions},
+      {"Queue", "queues", "volcano_queue", as<VolcanoQueue>(),
+       {"scheduling.volcano.sh/v1beta1"}, kWatched | kOptional | kNoSpellCheck | kMayBeForbidden, kDefinitions},
+
+      // On a live cluster Kueue itself admits workloads, before their pods reach any scheduler.
+      {"ClusterQueue", "clusterqueues", "cluster_queue", as<ClusterQueue>(),
+       {"kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"}, kOptional | kMayBeForbidden},
+      {"LocalQueue", "localqueues", "local_queue", as<LocalQueue>(),
+       {"kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"}, kNamespaced | kOptional | kMayBeForbidden},
+      {"Cohort", "cohorts", "cohort", as<QueueCohort>(),
+       {"kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1", "kueue.x-k8s.io/v1alpha1"},
+       kOptional | kNoSpellCheck | kMayBeForbidden},
+      {"ResourceFlavor", "resourceflavors", "resource_flavor", as<ResourceFlavor>(),
+       {"kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"}, kOptional | kMayBeForbidden},
+      {"WorkloadPriorityClass", "workloadpriorityclasses", "workload_priority_class", as<WorkloadPriorityClass>(),
+       {"kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"}, kOptional | kMayBeForbidden},
   });
   // clang-format on
 }();

@@ -4,6 +4,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "model/admissions.h"
 #include "model/policy_outcome.h"
 
 namespace stowage {
@@ -11,6 +12,11 @@ namespace stowage {
 PlanResult::PlanResult(const Backlog& backlog, const Plan& plan) : backlog_(backlog), plan_(plan) {
   summary_ = {plan.size(), plan.placed_count(), plan.victim_count(), nullptr, plan.optimization};
   if (plan.policy_outcome) summary_.policy_report = {plan.policy_outcome, &plan.policy_outcome->report};
+  if (backlog.admissions() == nullptr) return;
+  const auto report =
+      std::make_shared<PolicyReport>(plan.policy_outcome ? plan.policy_outcome->report : PolicyReport());
+  report->cluster_queues = backlog.admissions()->report;
+  summary_.policy_report = report;
 }
 
 Decision PlanResult::decision_of(const QueueEntry& entry, PodIndex pod, std::string& name) const {

@@ -78,6 +78,8 @@ struct PodSpec {
   std::string priority_class;
   std::optional<bool> may_preempt;
   bool gated = false;
+  bool has_admission_gate = false;  ///< Kueue's.
+  bool has_only_kueue_gates = false;
   bool host_network = false;
   bool uses_resource_claims = false;
 
@@ -109,6 +111,9 @@ struct GroupRef {
   bool operator==(const GroupRef&) const = default;
 };
 
+/// A pod of this priority evicts none, even for its queue's sake. `capacity` gives it to its copies.
+inline constexpr std::int32_t kNeverEvicts = INT32_MIN;
+
 /// The start time of a pod that has none. It is later than any other.
 inline constexpr std::int64_t kNotStarted = INT64_MAX;
 
@@ -127,10 +132,11 @@ struct Pod {
   std::string nominated_node;
   std::optional<std::int64_t> created;  ///< Seconds since 1970.
   std::int64_t started = kNotStarted;
-  std::uint64_t position = 0;    ///< In the input, among pods and workloads.
-  std::uint64_t uid = 0;         ///< A hash of it, or 0 if there is none.
-  std::int32_t run_seconds = 0;  ///< Its `activeDeadlineSeconds`: 0 if it has none, and -1 if that is not valid.
-  bool reserves = false;         ///< It asks for a booking.
+  std::uint64_t position = 0;     ///< In the input, among pods and workloads.
+  std::uint64_t uid = 0;          ///< A hash of it, or 0 if there is none.
+  std::int32_t run_seconds = 0;   ///< Its `activeDeadlineSeconds`: 0 if it has none, and -1 if that is not valid.
+  bool reserves = false;          ///< It asks for a booking.
+  bool awaits_admission = false;  ///< By Kueue.
   bool finished = false;
   bool terminating = false;
   bool is_preempted = false;  ///< Terminating because a scheduler has evicted it.

@@ -5,18 +5,10 @@
 
 #include <fmt/format.h>
 
+#include "model/volcano.h"
+
 namespace stowage {
 namespace {
-
-constexpr std::uint32_t kDeepestQueue = 64;
-
-template <class T>
-std::vector<const T*> by_name(const Catalog& catalog) {
-  std::vector<const T*> all;
-  catalog.for_each<T>([&](const T& each) { all.push_back(&each); });
-  std::ranges::sort(all, {}, &T::key);
-  return all;
-}
 
 [[noreturn]] void refuse_queue(const Queue& queue, std::string_view field, std::string_view problem) {
   throw InputError(fmt::format("Queue {}: spec.{}: {}", queue.key, field, problem));
@@ -45,21 +37,30 @@ bool NameFilter::matches(std::string_view name) const {
 }
 
 bool Policy::is_in(const Catalog& catalog) {
-  return catalog.has_any<Queue>() || catalog.has_any<QueuePolicy>() || catalog.has_any<LimitSet>();
+  return catalog.has_any<Queue>() || catalog.has_any<QueuePolicy>() || catalog.has_any<LimitSet>() ||
+         catalog.has_any<VolcanoQueue>();
 }
 
-Policy::Policy(const Catalog& catalog, Warnings& warnings) {
-  read_settings(catalog);
-  grow_tree(catalog);
+Policy::Policy(const Catalog& catalog, Warnings& warnings, std::span<const Node> nodes) : catalog_(&catalog) {
+  if (catalog.has_any<Queue>()) {
+    for (const VolcanoQueue* each : catalog.by_name<VolcanoQueue>())
+      warnings.add("these Queues of Volcano are not applied, since there are Queues of stowage.io", each->key);
+  } else if (catalog.has_any<VolcanoQueue>()) {
+    translated_ = std::make_shared<Catalog>(translate_volcano_queues(catalog, nodes, warnings));
+    entitles_by_demand_ = are_volcano_queues_weighted(catalog);
+  }
+  const Catalog& objects = translated_ ? *translated_ : catalog;
+  read_settings(objects);
+  grow_tree(objects);
   if (settings_.omits_units) infer_units();
   link_superiors(warnings);
   require_no_subordination_cycle();
-  read_limit_sets(catalog);
+  read_limit_sets(objects);
   warn_of_idle_settings(warnings);
 }
 
 void Policy::read_settings(const Catalog& catalog) {
-  const std::vector<const QueuePolicy*> all = by_name<QueuePolicy>(catalog);
+  const std::vector<const QueuePolicy*> all = catalog.by_name<QueuePolicy>();
   if (all.size() > 1) {
     throw InputError(fmt::format("QueuePolicy {}: there may be only one, and {} is another", all[1]->key, all[0]->key));
   }
@@ -67,7 +68,7 @@ void Policy::read_settings(const Catalog& catalog) {
 }
 
 void Policy::grow_tree(const Catalog& catalog) {
-  const std::vector<const Queue*> all = by_name<Queue>(catalog);
+  const std::vector<const Queue*> all = catalog.by_name<Queue>();
   Children children;
   for (const Queue* queue : all) {
     if (!queue->parent.empty() && catalog.find<Queue>(queue->parent) == nullptr)
@@ -154,7 +155,7 @@ void Policy::require_no_subordination_cycle() const {
 }
 
 void Policy::read_limit_sets(const Catalog& catalog) {
-  limit_sets_ = by_name<LimitSet>(catalog);
+  limit_sets_ = catalog.by_name<LimitSet>();
   for (const LimitSet* set : limit_sets_) {
     for (std::size_t i = 0; i < set->rules.size(); ++i) {
       const auto require_known = [&](const std::string& name) {
@@ -189,10 +190,28 @@ void Policy::warn_of_idle_settings(Warnings& warnings) const {
     warnings.inform("the poolSelector has no effect, since no queue has a share or a quota");
 }
 
+std::string_view Policy::queue_name_of(const Pod& pod) const {
+  if (const std::string* label = pod.labels.find(kQueueLabel)) return *label;
+  if (!is_volcano()) return "";
+  const std::string_view named = volcano_queue_named_by(pod, *catalog_);
+  return named.empty() && pod.spec->scheduler_name == kVolcanoScheduler ? kVolcanoDefaultQueue : named;
+}
+
 QueueId Policy::queue_of(const Pod& pod) const {
-  const std::string* name = pod.labels.find(kQueueLabel);
-  const auto found = name != nullptr ? ids_.find(*name) : ids_.end();
+  const std::string_view name = queue_name_of(pod);
+  const auto found = name.empty() ? ids_.end() : ids_.find(name);
   return found != ids_.end() ? found->second : kRootQueue;
+}
+
+std::optional<std::string> Policy::refusal_of(const Pod& pod) const {
+  const std::string_view name = is_volcano() ? queue_name_of(pod) : "";
+  if (name.empty()) return std::nullopt;
+  const QueueId id = queue_of(pod);
+  if (id == kRootQueue) return no_such_queue(name);
+  if (!queues_[id].is_open) return fmt::format("queue {} is not open", name);
+  if (id + 1 < queues_.size() && queues_[id + 1].parent_id == id)
+    return fmt::format("queue {} has children, and so takes no pods", name);
+  return std::nullopt;
 }
 
 std::string_view Policy::user_of(const Pod& pod) {

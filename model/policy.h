@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include <absl/container/flat_hash_map.h>
 
@@ -39,8 +40,8 @@ class Policy {
   };
 
   static bool is_in(const Catalog& catalog);
-  /// Throws InputError.
-  Policy(const Catalog& catalog, Warnings& warnings);
+  /// Volcano's queues divide the resources that `nodes` have. Throws InputError.
+  Policy(const Catalog& catalog, Warnings& warnings, std::span<const Node> nodes = {});
 
   const QueuePolicy& settings() const { return settings_; }
   /// The root, whose name is empty, and then depth first and by name.
@@ -48,6 +49,12 @@ class Policy {
   /// By name.
   const std::vector<const LimitSet*>& limit_sets() const { return limit_sets_; }
   bool has_quotas() const { return has_quotas_; }
+  /// Whether the queues are Volcano's.
+  bool is_volcano() const { return translated_ != nullptr; }
+  /// Whether each is entitled to its first grant, which depends on the demand, as under Volcano's weights.
+  bool entitles_by_demand() const { return entitles_by_demand_; }
+  /// Volcano neither counts nor limits the pods that are in none of its queues.
+  bool has_grant(QueueId queue) const { return has_quotas_ && (queue != kRootQueue || !is_volcano()); }
 
   /// The root for a pod that has a `fault_in`.
   QueueId queue_of(const Pod& pod) const;
@@ -56,6 +63,8 @@ class Policy {
   std::optional<std::string> fault_in(const Pod& pod) const;
   /// Throws that as an InputError about an object of this kind.
   void require_no_fault_in(const Pod& pod, std::string_view kind) const;
+  /// Why Volcano would not try a pending pod at all, if it would not.
+  std::optional<std::string> refusal_of(const Pod& pod) const;
   /// `kNever` if it has no estimate.
   Time run_seconds_of(const Pod& pod) const;
 
@@ -70,7 +79,11 @@ class Policy {
   void require_no_subordination_cycle() const;
   void read_limit_sets(const Catalog& catalog);
   void warn_of_idle_settings(Warnings& warnings) const;
+  std::string_view queue_name_of(const Pod& pod) const;
 
+  const Catalog* catalog_;
+  std::shared_ptr<const Catalog> translated_;  ///< Null unless the queues are Volcano's.
+  bool entitles_by_demand_ = false;
   QueuePolicy settings_;
   std::vector<Branch> queues_;
   absl::flat_hash_map<std::string_view, QueueId> ids_;

@@ -1,4 +1,4 @@
-// The three kinds of stowage.io/v1alpha1. docs/policy.md has the rules.
+// The three kinds of stowage.io/v1alpha1, and Volcano's Queue. docs/policy.md has the rules.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +13,11 @@ namespace stowage {
 
 inline constexpr std::string_view kQueueLabel = "stowage.io/queue";
 inline constexpr std::string_view kUserLabel = "stowage.io/user";
+/// Volcano puts it on the pods of its Jobs. The reader also makes it of the annotation
+/// scheduling.volcano.sh/queue-name.
+inline constexpr std::string_view kVolcanoQueueLabel = "volcano.sh/queue-name";
+
+inline constexpr std::uint32_t kDeepestQueue = 64;
 
 /// In the units of `Resources`. Unlike there, 0 differs from unlisted.
 using Amounts = std::map<std::string, std::int64_t, std::less<>>;
@@ -34,8 +39,27 @@ struct Queue {
   std::optional<std::int32_t> slots_per_node;
   std::vector<Superior> superiors;
   bool is_round_robin = false;
+  bool reclaims = false;
+  // Only those that stand for Volcano's set the rest.
+  Amounts ceiling;
+  Amounts guarantee;
+  bool is_reclaimable = true;
+  bool is_open = true;
 
   bool operator==(const Queue&) const = default;
+};
+
+struct VolcanoQueue {
+  std::string key;
+  std::string parent;
+  std::int32_t weight = 1;
+  Amounts deserved;
+  Amounts capability;
+  Amounts guarantee;
+  bool is_reclaimable = true;
+  bool is_open = true;
+
+  bool operator==(const VolcanoQueue&) const = default;
 };
 
 struct QueuePolicy {
@@ -74,6 +98,7 @@ struct LimitRule {
 struct LimitSet {
   std::string key;
   std::vector<LimitRule> rules;
+  std::string description;  ///< In place of its name, if it stands for something else.
 
   bool operator==(const LimitSet&) const = default;
 };

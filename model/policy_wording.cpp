@@ -1,5 +1,8 @@
 #include "model/policy_wording.h"
 
+#include <algorithm>
+#include <tuple>
+
 #include <absl/time/time.h>
 #include <fmt/format.h>
 
@@ -33,6 +36,7 @@ Objection closed_queue(const Queue& queue, const Queue& superior) {
 }
 
 Objection at_limit(const LimitSet& set, const LimitRule& rule) {
+  if (!set.description.empty()) return {Refusal::kLimit, set.description};
   return {Refusal::kLimit, fmt::format("rule {} of LimitSet {}", &rule - set.rules.data() + 1, set.key)};
 }
 
@@ -65,6 +69,18 @@ Explanation explain_forfeit(const Policy& policy, QueueId queue) {
 Explanation explain_booked_counter(std::string_view counter, std::string_view booker) {
   return {Explanation::Kind::kPolicy,
           fmt::format("what is left under {} is booked for {}, and the pod would not end in time.", counter, booker)};
+}
+
+std::string describe_loans(std::string_view kind, std::string_view resource, std::vector<Loan> loans,
+                           bool may_reclaim) {
+  constexpr std::size_t kMostNamed = 3;
+  std::ranges::sort(loans, {}, [](const Loan& each) { return std::tuple(-each.amount, each.queue); });
+  std::string text = fmt::format(" {} {} has borrowed {} {}", kind, loans.front().queue,
+                                 describe_amount(resource, loans.front().amount), resource);
+  for (std::size_t i = 1; i < std::min(loans.size(), kMostNamed); ++i)
+    text += fmt::format(", {} has {}", loans[i].queue, describe_amount(resource, loans[i].amount));
+  if (loans.size() > kMostNamed) text += fmt::format(", and {} more have some", loans.size() - kMostNamed);
+  return text + (may_reclaim ? "." : ". Reclaim is off.");
 }
 
 }  // namespace stowage

@@ -29,4 +29,13 @@ Explanation explain_forfeit(const Policy& policy, QueueId queue);
 Explanation explain_booked_counter(std::string_view counter, std::string_view booker);
 std::string describe_grant_of(const Policy& policy, QueueId queue);
 
+/// What a queue uses beyond its entitlement, in the units of `Resources`.
+struct Loan {
+  std::string_view queue;
+  double amount = 0;
+};
+
+/// Sentences to add to a reason, each after a space. `kind` is that of the queues, of which there is at least one.
+std::string describe_loans(std::string_view kind, std::string_view resource, std::vector<Loan> loans, bool may_reclaim);
+
 }  // namespace stowage

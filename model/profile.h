@@ -101,4 +101,8 @@ struct Profile {
   std::optional<Plugin> first_broken(Stage stage) const;
 };
 
+/// The one of this name. For `volcano` and `kai-scheduler` that of the default scheduler stands in. Null if there is
+/// none.
+const Profile* find_profile(const std::vector<Profile>& profiles, std::string_view scheduler_name);
+
 }  // namespace stowage

@@ -36,13 +36,11 @@ bool delays_a_booking(const Plan& plan, const Plan& by_default) {
 Homes repeat_evictions(const Plan& by_default, RunState& state) {
   Homes homes;
   state.gangs().load();
+  const std::size_t made_by_kueue = state.plan().evicted().size();  // Every run begins with those.
   for (const Plan::Step& step : by_default.steps()) {
     if (step.kind != Plan::Step::Kind::kEvict) continue;
-    const BoundPod& victim = by_default.evicted()[step.victim];
-    NodeTable& nodes = state.cluster().nodes();
-    const auto is_victim = [&](const PodOnNode& each) { return each.pod == victim.pod && each.name == victim.name; };
-    state.evict(*std::ranges::find_if(state.node_pods().load(nodes.id_of(step.node)), is_victim), step.pod);
-    if (by_default.is_placed(step.pod)) homes[step.pod] = nodes.id_of(by_default.node(step.pod));
+    if (step.victim >= made_by_kueue) state.evict_bound(by_default.evicted()[step.victim], step.pod);
+    if (by_default.is_placed(step.pod)) homes[step.pod] = state.cluster().nodes().id_of(by_default.node(step.pod));
   }
   return homes;
 }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "model/admissions.h"
 #include "model/policy_wording.h"
 #include "model/tie_break.h"
+#include "reference/reclaim.h"
 #include "reference/scores.h"
 
 namespace stowage::reference {
@@ -156,10 +158,10 @@ bool Attempts::try_to_place(PodIndex index, const GangDomain& domain, bool may_p
       return true;
     }
     plan.refuse(index, plan.add_reason(*ranking.reason));
-    const bool preempts = may_preempt && state.backlog.preempts() && attempt.entry.may_preempt &&
-                          !grants.has_forfeited(attempt.pod) &&
-                          ranking.reason->kind == Explanation::Kind::kNoFeasibleNode;
-    const std::optional<Eviction> eviction = preempts ? find_eviction(attempt, tie_order_, nominated) : std::nullopt;
+    const bool evicts =
+        may_preempt && !grants.has_forfeited(attempt.pod) && ranking.reason->kind == Explanation::Kind::kNoFeasibleNode;
+    const std::optional<Eviction> eviction =
+        evicts ? make_room(attempt, index, nominated, undoes_failure) : std::nullopt;
     if (!eviction) break;
     if (!before) before = checkpoint();
     nominated = eviction->node;
@@ -173,6 +175,37 @@ bool Attempts::try_to_place(PodIndex index, const GangDomain& domain, bool may_p
     plan.refuse(index, plan.add_reason(*rank(index, domain).reason));
   }
   return false;
+}
+
+std::optional<Eviction> Attempts::make_room(const Attempt& attempt, PodIndex pod, std::optional<NodeIndex> nominated,
+                                            bool& is_reclaim) const {
+  if (attempt.entry.may_reclaim) {
+    if (nominated && state.nodes[*nominated].is_making_way_for(INT32_MAX) &&
+        Filters(attempt).judge(state.nodes[*nominated], *nominated).might_yield) {
+      return std::nullopt;
+    }
+    Entitlements entitlements(state, grants);
+    for (const QueueEntry& entry : state.backlog.queue()) {
+      for (PodIndex other = entry.first; entry.holds_nomination() && other < entry.end(); ++other) {
+        if (other != pod && !plan.is_placed(other)) entitlements.add_waiting(*entry.pod, 1);
+      }
+    }
+    if (std::optional<Eviction> eviction = find_reclaim(attempt, tie_order_, entitlements)) {
+      is_reclaim = true;
+      return eviction;
+    }
+  }
+  const bool preempts = state.backlog.preempts() && attempt.entry.may_preempt;
+  return preempts ? find_eviction(attempt, tie_order_, nominated) : std::nullopt;
+}
+
+void Attempts::evict_for(const Admissions& admissions) {
+  for (const Admissions::Trial& trial : admissions.trials) {
+    for (const BoundPod& victim : trial.victims) {
+      const auto is_it = [&](const PodOnNode* each) { return each->pod == victim.pod && each->name == victim.name; };
+      remove(**std::ranges::find_if(state.nodes[victim.node].bound_pods, is_it), trial.entries.front()->first);
+    }
+  }
 }
 
 void Attempts::replay(const Plan& other, std::size_t steps) {

@@ -39,6 +39,8 @@ class Attempts {
   const std::vector<NodeIndex>& tie_order() const { return tie_order_; }
   /// Makes the first so many steps of a plan of this backlog, unchecked.
   void replay(const Plan& other, std::size_t steps);
+  /// Makes the evictions that Kueue has decided on.
+  void evict_for(const Admissions& admissions);
 
   Checkpoint checkpoint() const {
     return {state.nodes, state.policy_counts, bookings, plan.steps().size(), state.claims.changes().size()};
@@ -53,6 +55,9 @@ class Attempts {
  private:
   Ranking decide(const Attempt& attempt, PodIndex pod, std::optional<NodeIndex> nominated);
   std::optional<Explanation> find_hold(const Pod& pod) const;
+  /// Sets `is_reclaim` if the victims are borrowers.
+  std::optional<Eviction> make_room(const Attempt& attempt, PodIndex pod, std::optional<NodeIndex> nominated,
+                                    bool& is_reclaim) const;
   Ranking by_turn(const Attempt& attempt, const std::vector<const NodeState*>& feasible) const;
   void place(PodIndex pod, NodeIndex node);
   void remove(const PodOnNode& victim, PodIndex preemptor);

@@ -86,7 +86,8 @@ std::optional<std::pair<HeldDomain, bool>> nominated_domain(const std::vector<Po
     if (!index) continue;
     const NodeState& node = attempts.state.nodes[*index];
     if (const auto name = level.domain_of(node.node->labels))
-      return std::pair(HeldDomain{level, name}, node.is_making_way_for(member));
+      return std::pair(HeldDomain{level, name},
+                       node.is_making_way_for(member.may_reclaim ? INT32_MAX : member.priority));
   }
   return std::nullopt;
 }

@@ -94,7 +94,8 @@ class PodSetTrial {
     const auto is_below_a_member = [&](const PodOnNode* other) {
       return std::ranges::any_of(members_, [&](PodIndex pod) {
         const QueueEntry& member = state_.backlog.entry_of(pod);
-        return state_.backlog.preempts() && member.may_preempt && other->priority < member.priority;
+        return member.may_reclaim ||
+               (state_.backlog.preempts() && member.may_preempt && other->priority < member.priority);
       });
     };
     return std::ranges::any_of(state_.nodes, [&](const NodeState& node) {

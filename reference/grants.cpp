@@ -14,7 +14,7 @@ QueueGrants::QueueGrants(const State& state) : state_(state) {
   for (const QueueEntry& entry : state.backlog.queue()) {
     if (entry.held_back == nullptr) demand(*entry.pod, entry.count);
   }
-  begin_round(divide({}));
+  begin_round(first_awards_ = divide({}));
 }
 
 Grants QueueGrants::grants() const {
@@ -25,13 +25,13 @@ Grants QueueGrants::grants() const {
 }
 
 double QueueGrants::entitlement(QueueId holder, std::string_view resource) const {
-  return awards_.at({holder, resource}).entitlement * static_cast<double>(slot_size(resource));
+  return first_award(holder, resource).entitlement * static_cast<double>(slot_size(resource));
 }
 
 std::vector<Holding> QueueGrants::holdings_of(const Pod& pod) const {
   std::vector<Holding> holdings;
   for (const auto& [resource, size] : policy_->settings().units) {
-    if (pod.spec->requests.held.amount(resource) > 0)
+    if (pod.spec->requests.held.amount(resource) > 0 && policy_->has_grant(policy_->queue_of(pod)))
       holdings.emplace_back(policy_->queues()[policy_->queue_of(pod)].holder, resource);
   }
   return holdings;

@@ -20,6 +20,10 @@ class QueueGrants {
   /// What pods are held to. These are the grants, but that a queue keeps its figure when it lends the rest out.
   const Grants& limits() const { return limits_; }
   double entitlement(QueueId holder, std::string_view resource) const;
+  /// Before anything was lent again.
+  const QuotaAward& first_award(QueueId holder, std::string_view unit) const {
+    return first_awards_.at({holder, unit});
+  }
 
   /// One for each unit that the pod requests.
   std::vector<Holding> holdings_of(const Pod& pod) const;
@@ -47,6 +51,7 @@ class QueueGrants {
   std::map<Holding, Amount> demands_;
   std::set<Holding> forfeited_;
   Awards awards_;
+  Awards first_awards_;
   Grants limits_;
   int rounds_ = 0;
 };

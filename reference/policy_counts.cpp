@@ -17,8 +17,10 @@ void PolicyCounts::add(const Pod& pod, const Node& node, int sign) {
   if (policy_ == nullptr) return;
   const Policy::Branch& queue = queue_of(pod);
   counts_[slot_counter(queue, node)] += sign;
-  for (const auto& [resource, unit] : policy_->settings().units)
-    counts_[grant_counter(queue.holder, resource)] += Amount{sign} * request_of(pod, resource);
+  for (const auto& [resource, unit] : policy_->settings().units) {
+    if (policy_->has_grant(policy_->queue_of(pod)))
+      counts_[grant_counter(queue.holder, resource)] += Amount{sign} * request_of(pod, resource);
+  }
   for (const LimitSet* set : policy_->limit_sets()) {
     const LimitRule* rule = first_rule(*set, pod, &node);
     if (rule == nullptr) continue;
@@ -61,7 +63,7 @@ std::optional<Explanation> PolicyCounts::exceeded_limit(const Pod& pod) const {
 }
 
 std::optional<Explanation> PolicyCounts::exceeded_grant(const Pod& pod, const Grants& grants) const {
-  if (policy_ == nullptr || !policy_->has_quotas()) return std::nullopt;
+  if (policy_ == nullptr || !policy_->has_grant(policy_->queue_of(pod))) return std::nullopt;
   const QueueId holder = queue_of(pod).holder;
   for (const auto& [resource, unit] : policy_->settings().units) {
     const Excess excess{resource, grants.at(holder).at(resource), used_of_grant(holder, resource),
@@ -81,7 +83,7 @@ std::vector<Need> PolicyCounts::needs_anywhere(const Pod& pod, const Grants& gra
     if (is_the_same_everywhere(*set, pod)) add_needs(*set, *first_rule(*set, pod, nullptr), pod, "", needs);
   }
   const QueueId holder = queue_of(pod).holder;
-  if (!grants.contains(holder)) return needs;
+  if (!grants.contains(holder) || !policy_->has_grant(holder)) return needs;
   for (const auto& [resource, grant] : grants.at(holder)) {
     if (request_of(pod, resource) > 0)
       needs.push_back({grant_counter(holder, resource), request_of(pod, resource), grant});

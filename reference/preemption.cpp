@@ -148,7 +148,7 @@ std::optional<Eviction> find_eviction(const Attempt& attempt, const std::vector<
                                       std::optional<NodeIndex> nominated) {
   Filters filters(attempt);
   const auto might_yield = [&](NodeIndex node) { return filters.judge(attempt.state.nodes[node], node).might_yield; };
-  if (nominated && might_yield(*nominated) && attempt.state.nodes[*nominated].is_making_way_for(attempt.entry))
+  if (nominated && might_yield(*nominated) && attempt.state.nodes[*nominated].is_making_way_for(attempt.entry.priority))
     return std::nullopt;
 
   std::optional<Eviction> best;

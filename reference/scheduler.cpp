@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "controlplane/borrowers.h"
 #include "controlplane/policy_report.h"
 #include "reference/gang_topology.h"
 #include "reference/gangs.h"
@@ -15,6 +16,7 @@ class Passes {
   Passes(const Backlog& backlog, std::optional<std::uint64_t> seed) : attempts_(backlog, seed) {}
 
   Plan run(const std::function<void(PodIndex)>& report_progress) && {
+    if (backlog_.admissions() != nullptr) attempts_.evict_for(*backlog_.admissions());
     run_pass(report_progress);
     for (std::size_t steps = 0;
          std::exchange(steps, plan_.steps().size()) != plan_.steps().size() || lend_idle_slots(attempts_);) {
@@ -86,6 +88,7 @@ class Passes {
     outcome->report = report_on_policy(
         backlog_, backlog_.bound_pods(), plan_, *outcome,
         [&](QueueId holder, std::string_view unit) { return attempts_.grants.entitlement(holder, unit); });
+    tell_of_borrowers(backlog_, outcome->report, plan_);
     plan_.policy_outcome = std::move(outcome);
   }
 

@@ -21,9 +21,9 @@ std::vector<const Mounts*> NodeState::mounts() const {
   return all;
 }
 
-bool NodeState::is_making_way_for(const QueueEntry& entry) const {
+bool NodeState::is_making_way_for(std::int32_t priority) const {
   return std::ranges::any_of(
-      bound_pods, [&](const PodOnNode* each) { return each->pod->is_preempted && each->priority < entry.priority; });
+      bound_pods, [&](const PodOnNode* each) { return each->pod->is_preempted && each->priority < priority; });
 }
 
 void NodeState::add(const PodOnNode& on_node) {

@@ -35,7 +35,7 @@ struct NodeState {
   bool has_clashing_port(const PodSpec& spec) const;
   std::vector<const Mounts*> mounts() const;
   /// Whether a pod of lower priority is still terminating because of preemption.
-  bool is_making_way_for(const QueueEntry& entry) const;
+  bool is_making_way_for(std::int32_t priority) const;
 
   void add(const PodOnNode& on_node);
   void remove(const PodOnNode& on_node);

@@ -26,6 +26,8 @@ std::string what_runs_out(const Explanation& reason) {
   return most == reason.nodes_by_objection.end() ? "" : describe_what_runs_out(most->first);
 }
 
+bool is_in_a_group(const Pod& pod) { return pod.group || pod.labels.contains(kKueueGroupLabel); }
+
 /// Counts in *units*: copies, or single pods where the mix is one workload that is no gang.
 class CapacitySearch {
  public:
@@ -66,7 +68,7 @@ class CapacitySearch {
   }
 
  private:
-  bool is_lone() const { return unit_.size() == 1 && !unit_.front().pod->group; }
+  bool is_lone() const { return unit_.size() == 1 && !is_in_a_group(*unit_.front().pod); }
 
   void adopt_surroundings() {
     Cluster& cluster = input_.cluster;
@@ -97,7 +99,7 @@ class CapacitySearch {
 
   /// Like pods that only fill nodes up end on the same ones in whatever order, and spreading so many is slow.
   void drop_idle_preferences(Pod& pod) const {
-    const Profile& profile = *std::ranges::find(input_.profiles, pod.spec->scheduler_name, &Profile::name);
+    const Profile& profile = *find_profile(input_.profiles, pod.spec->scheduler_name);
     const bool may_change_scope = !pod.spec->affinity.empty() && input_.cluster.catalog.has_any<ResourceQuota>();
     if (pod.volumes || may_change_scope || Policy::is_in(input_.cluster.catalog) ||
         std::ranges::any_of(pod.spec->spread.empty() ? profile.default_spread : pod.spec->spread,
@@ -115,12 +117,14 @@ class CapacitySearch {
   void add_member(Replicas replicas, std::string_view kind) {
     Pod& pod = derived_.pods.emplace_back(*replicas.pod);
     const std::string name = fmt::format("{} {}", kind, pod.qualified_name());
-    if (std::ranges::count(input_.profiles, pod.spec->scheduler_name, &Profile::name) == 0)
+    if (find_profile(input_.profiles, pod.spec->scheduler_name) == nullptr)
       throw InputError(fmt::format("--workload: {}: spec.schedulerName: no profile has this name", name));
     const auto spec = std::make_shared<PodSpec>(*pod.spec);
     spec->priority_class = Priorities(input_.cluster).class_name_of(*spec);  // For the scopes of quotas.
-    spec->priority = INT32_MIN;
+    spec->priority = kNeverEvicts;
     pod.spec = spec;
+    pod.awaits_admission = pod.labels.contains(kKueueQueueLabel);
+    if (pod.awaits_admission) pod.labels.set(kKueuePriorityLabel, "");
     pod.created.reset();
     pod.position = UINT64_MAX;
     if (!pod.node_name.empty())
@@ -135,15 +139,19 @@ class CapacitySearch {
 
   /// Each copy of a gang is a gang of its own.
   const Pod* member_of_copy(const Pod& pod, std::int64_t copy) {
-    if (!pod.group) return &pod;
+    if (!is_in_a_group(pod)) return &pod;
+    Pod& member = derived_.pods.emplace_back(pod);
+    const std::string suffix = fmt::format("-copy-{}", copy + 1);
+    if (const std::string* unit = pod.labels.find(kKueueGroupLabel))
+      member.labels.set(kKueueGroupLabel, *unit + suffix);
+    if (!pod.group) return &member;
     const auto group = std::make_shared<GroupRef>(*pod.group);
-    (group->workload.empty() ? group->name : group->replica) += fmt::format("-copy-{}", copy + 1);
+    (group->workload.empty() ? group->name : group->replica) += suffix;
     if (const auto* original = input_.cluster.catalog.find<PodGroup>(pod.ns + '/' + pod.group->name)) {
       PodGroup definition = *original;
       definition.key = pod.ns + '/' + group->name;
       input_.cluster.catalog.put(std::move(definition));
     }
-    Pod& member = derived_.pods.emplace_back(pod);
     member.group = group;
     return &member;
   }
@@ -152,7 +160,7 @@ class CapacitySearch {
   std::int64_t bound_by_resources() const {
     Resources asked;
     for (const Replicas& member : unit_) {
-      const Profile& profile = *std::ranges::find(input_.profiles, member.pod->spec->scheduler_name, &Profile::name);
+      const Profile& profile = *find_profile(input_.profiles, member.pod->spec->scheduler_name);
       if (!profile.runs(Plugin::kNodeResourcesFit, Stage::kFilter)) return kMostCopiedPods;
       const Resources& held = member.pod->spec->requests.ask;
       const Resources counted{held.cpu, held.memory, 0, 1};
@@ -195,7 +203,8 @@ class CapacitySearch {
   /// Whether the plan up to the last of these units is one pass in order, and so the plan of a run without the rest.
   bool is_plain_up_to(std::int64_t units) const {
     const std::span<const Plan::Step> steps = last_.plan.steps();
-    return last_.backlog->policy() == nullptr && last_.plan.victim_count() + last_.plan.withdrawals() == 0 &&
+    return last_.backlog->policy() == nullptr && last_.backlog->admissions() == nullptr &&
+           last_.plan.victim_count() + last_.plan.withdrawals() == 0 &&
            std::ranges::is_sorted(steps.first(own_placed_ + units * unit_pods_), {}, &Plan::Step::pod) &&
            (units == 0 || steps[own_placed_ + units * unit_pods_ - 1].pod == own_pods_ + units * unit_pods_ - 1);
   }

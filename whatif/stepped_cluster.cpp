@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "controlplane/kueue/admit.h"
 #include "controlplane/replacement.h"
 #include "controlplane/rollout/rollout.h"
 #include "host/run/caveats.h"
@@ -13,6 +14,16 @@ namespace {
 
 bool has_hard_default_spread(const Profile& profile) {
   return std::ranges::any_of(profile.default_spread, &SpreadConstraint::hard);
+}
+
+bool has_queues(const Catalog& catalog) { return Policy::is_in(catalog) || kueue::is_in(catalog); }
+
+/// Its workload then waits for admission again.
+bool is_evicted_by_kueue(const Backlog& backlog, const BoundPod& victim) {
+  const auto evicts_it = [&](const Admissions::Trial& trial) {
+    return std::ranges::count(trial.victims, victim.pod, &BoundPod::pod) > 0;
+  };
+  return backlog.admissions() != nullptr && std::ranges::any_of(backlog.admissions()->trials, evicts_it);
 }
 
 }  // namespace
@@ -30,7 +41,7 @@ SteppedCluster::SteppedCluster(Cluster& cluster, const std::vector<Profile>& pro
       priorities_(cluster),
       pods_(cluster, warnings, [this](const LivePod& pod, LivePod::Phase before) { note_change(pod, before); }),
       trials_(cluster, profiles, options, warnings),
-      any_move_may_help_(Policy::is_in(cluster.catalog) || std::ranges::any_of(profiles, has_hard_default_spread)) {
+      any_move_may_help_(has_queues(cluster.catalog) || std::ranges::any_of(profiles, has_hard_default_spread)) {
   const std::vector<BoundPod>& bound = trials_.original().bound_pods();
   for (Slot slot = 0; slot < bound.size(); ++slot) {
     if (const auto owned = ownerships.find(bound[slot].pod->position); owned != ownerships.end())
@@ -54,7 +65,7 @@ rollout::LivePod& SteppedCluster::follow_bound(Slot slot, rollout::OwnedPods* ow
 
 void SteppedCluster::place_backlog(const Ownerships& ownerships) {
   const host::Placement placement = trials_.run({}, warnings_);
-  verify(trials_.original(), placement.plan);
+  verify(placement.backlog->admissions() != nullptr ? *placement.backlog : trials_.original(), placement.plan);
   std::vector<LivePod*> queued(placement.plan.size());
   for (const QueueEntry& entry : placement.backlog->queue()) {
     if (entry.held_back != nullptr && entry.held_back->kind == Explanation::Kind::kRejected) continue;
@@ -80,7 +91,7 @@ std::vector<rollout::AppliedObject> SteppedCluster::apply(const std::vector<Chan
   const auto has_effect = [](const auto& each) { return each.effect != rollout::AppliedObject::Effect::kNone; };
   if (std::ranges::none_of(applied, has_effect)) return applied;
   priorities_ = Priorities(cluster_);
-  any_move_may_help_ |= Policy::is_in(cluster_.catalog);
+  any_move_may_help_ |= has_queues(cluster_.catalog);
   trials_.forget_classes();
   for (auto& [number, is_untried] : pending_) is_untried = true;
   return applied;
@@ -181,14 +192,16 @@ bool SteppedCluster::schedule() {
   for (const ForeignNominee& nominee : trials_.original().foreign_nominees())
     given.pending.push_back({.pod = nominee.pod});
   if (trials_.original().policy() != nullptr) given.latest_start = trials_.original().now();
-  if (verifies_ || options_.backend == BackendKind::kReference)
+  if (verifies_ || options_.backend == BackendKind::kReference || kueue::is_in(cluster_.catalog))
     given.bound = trials_.bound_pods().list(cluster_.nodes.size());
+  if (const Admissions* admissions = trials_.original().admissions()) given.submitted_to_kueue = admissions->workloads;
 
   // A victim of an eviction in vain would come back, and be evicted again without end.
   const Preemption preemption = options_.preemption == Preemption::kOff ? Preemption::kOff : Preemption::kNeverInVain;
-  const auto backlog = std::make_shared<const Backlog>(
+  auto backlog = std::make_shared<const Backlog>(
       make_backlog(cluster_, profiles_, selector_owners_, std::move(given), warnings_, preemption));
-  const Plan plan = trials_.run_instead(backlog, warnings_);
+  Plan plan = trials_.run_instead(backlog, warnings_);
+  while (const auto next = admit_again(backlog, plan, warnings_)) plan = trials_.run_instead(backlog = next, warnings_);
   host::add_pod_caveats(*backlog, plan, warnings_);
   verify(*backlog, plan);
   std::vector<LivePod*> queued;
@@ -205,6 +218,7 @@ bool SteppedCluster::carry_out(const Backlog& backlog, const Plan& plan, const s
   for (const Plan::Step& step : plan.steps()) {
     if (step.kind != Plan::Step::Kind::kEvict) continue;
     LivePod& victim = victim_in(plan.evicted()[step.victim]);
+    victim.pod.awaits_admission |= is_evicted_by_kueue(backlog, plan.evicted()[step.victim]);
     if (victim.is_active()) victims.emplace_back(&victim, queued[step.pod]);
     pods_.evict(victim);
   }

@@ -18,7 +18,7 @@ const Account& Accounts::of(const Pod& pod) {
   account = {queue, user, &pod.spec->requests.held, run_seconds, nodes_matching(policy_.queues()[queue].nodes)};
   add_queue_lines(account);
   add_limit_lines(account);
-  if (policy_.has_quotas()) add_grant_lines(account);
+  if (policy_.has_grant(queue)) add_grant_lines(account);
   if (has_bookings_) add_node_lines(*pod.spec, account);
   number_node_limits(account);
   return account;

@@ -21,12 +21,13 @@ Quotas::Quotas(const Policy& policy, const std::vector<Node>& nodes, Accounts& a
 }
 
 void Quotas::add_demand(const Account& account, std::int64_t pods) {
+  if (!policy_.has_grant(account.queue)) return;
   for (Pool& pool : pools_)
     pool.demands[policy_.queues()[account.queue].holder] += Amount{pods} * account.requests->amount(pool.resource);
 }
 
 void Quotas::grant() {
-  for (Pool& pool : pools_) pool.awards = divide(pool);
+  for (Pool& pool : pools_) pool.first_awards = pool.awards = divide(pool);
   set_caps();
 }
 
@@ -45,7 +46,7 @@ bool Quotas::uses_nothing(QueueId holder) const {
 }
 
 bool Quotas::has_forfeited(const Account& account) const {
-  return round_ > 1 && std::ranges::any_of(pools_, [&](const Pool& pool) {
+  return round_ > 1 && policy_.has_grant(account.queue) && std::ranges::any_of(pools_, [&](const Pool& pool) {
            return pool.is_forfeited[policy_.queues()[account.queue].holder] &&
                   account.requests->amount(pool.resource) > 0;
          });
@@ -100,7 +101,7 @@ Grants Quotas::grants() const {
 
 double Quotas::entitlement(QueueId holder, std::string_view resource) const {
   const Pool& pool = *std::ranges::find(pools_, resource, &Pool::resource);
-  return pool.awards[holder].entitlement * static_cast<double>(pool.unit);
+  return pool.first_awards[holder].entitlement * static_cast<double>(pool.unit);
 }
 
 }  // namespace stowage::host

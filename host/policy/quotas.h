@@ -30,6 +30,10 @@ class Quotas {
   Grants grants() const;
   /// With the queue's descendants.
   double entitlement(QueueId holder, std::string_view resource) const;
+  /// By queue, before anything was lent again.
+  std::span<const QuotaAward> first_awards(std::string_view resource) const {
+    return std::ranges::find(pools_, resource, &Pool::resource)->first_awards;
+  }
 
  private:
   struct Pool {
@@ -39,6 +43,7 @@ class Quotas {
     std::vector<Amount> demands;     ///< By holder, and not in slots.
     std::vector<bool> is_forfeited;  ///< By holder.
     std::vector<QuotaAward> awards;
+    std::vector<QuotaAward> first_awards;
 
     Amount slots_for(Amount amount) const { return (amount + unit - 1) / unit; }
   };

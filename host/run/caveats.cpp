@@ -67,7 +67,7 @@ void add_pod_caveats(const Backlog& backlog, const Plan& plan, Warnings& warning
         pod.group->topology_key != entry.gang->topology_key) {
       warn("the gang-topology of these pods is ignored, since their group or an earlier member names another");
     }
-    if (entry.gang != nullptr && asks_for_topology(pod)) {
+    if (entry.gang != nullptr && entry.held_back == nullptr && asks_for_topology(pod)) {
       const PodSetTopology* pod_set = entry.gang->pod_set_of(pod);
       if (pod_set == nullptr)
         warn("the topology annotations of these pods are ignored, since their gang is held to one value of a label");

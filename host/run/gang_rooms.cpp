@@ -66,6 +66,7 @@ GangRooms::Demand GangRooms::demand_of(std::span<const PodRange> members, std::s
     }
     if (demand.evicts_below < range.entry->priority && state_.may_preempt(*range.entry))
       demand.evicts_below = range.entry->priority;
+    if (range.entry->may_reclaim) demand.evicts_below = INT32_MAX;
   }
   return demand;
 }
@@ -134,8 +135,8 @@ std::optional<std::pair<NodeId, bool>> GangRooms::nominated_node(std::span<const
                                                                  const LabelColumn& key) {
   for (const PodRange& range : members) {
     const NodeId node = state_.nominated_node(*range.entry);
-    if (node != kNoNode && key.covers(node))
-      return std::pair(node, state_.node_pods().are_making_way(node, range.entry->priority));
+    const std::int32_t priority = range.entry->may_reclaim ? INT32_MAX : range.entry->priority;
+    if (node != kNoNode && key.covers(node)) return std::pair(node, state_.node_pods().are_making_way(node, priority));
   }
   return std::nullopt;
 }

@@ -22,7 +22,7 @@ class GangRooms {
   struct Demand {
     std::vector<PodRange> classes;  ///< One range of each, with the count of all.
     std::size_t needed = 0;
-    /// The highest priority of those that may preempt, if any may.
+    /// The highest priority of those that may preempt, if any may. Reclaim knows no such bound.
     std::optional<std::int32_t> evicts_below;
   };
 

@@ -1,6 +1,8 @@
 #include "host/run/queue_run.h"
 
+#include "controlplane/borrowers.h"
 #include "host/run/gang_trials.h"
+#include "model/admissions.h"
 
 namespace stowage::host {
 namespace {
@@ -12,17 +14,27 @@ class QueueRun {
   QueueRun(PackedCluster& cluster, Window& window) : cluster_(cluster), window_(window) {}
 
   Plan run(const Job& job) && {
-    if (job.prelude) {
+    const Admissions* admissions = cluster_.backlog().admissions();
+    if (job.prelude || admissions != nullptr) {
       window_.begin();
       window_.scan();  // Makes room in `NodeChanges`.
     }
-    if (!job.prelude || job.prelude(state_)) run_passes(job.report_progress);
+    if (admissions != nullptr) evict_for(*admissions);
+    const bool has_passes = !job.prelude || job.prelude(state_);
+    if (has_passes) run_passes(job.report_progress);
     plan_.finish(cluster_.backlog(), cluster_.rules().prerequisites(plan_));
     if (policy_ != nullptr) policy_->finish(plan_);
+    if (policy_ != nullptr && has_passes) tell_of_borrowers(cluster_.backlog(), plan_.policy_outcome->report, plan_);
     return std::move(plan_);
   }
 
  private:
+  void evict_for(const Admissions& admissions) {
+    for (const Admissions::Trial& trial : admissions.trials) {
+      for (const BoundPod& victim : trial.victims) state_.evict_bound(victim, trial.entries.front()->first);
+    }
+  }
+
   void run_passes(const ReportProgress& report_progress) {
     run_pass(cluster_.ranges(), report_progress);
     for (std::size_t steps = 0; std::exchange(steps, plan_.steps().size()) != plan_.steps().size() || lend_again();) {

@@ -8,6 +8,8 @@ RunState::RunState(PackedCluster& cluster, NodeChanges& node_changes)
       plan_(cluster.backlog().pod_count()),
       gangs_(cluster),
       node_pods_(cluster, plan_) {
+  if (policy() != nullptr && std::ranges::any_of(cluster.backlog().queue(), &QueueEntry::may_reclaim))
+    loans_.emplace(cluster.backlog(), *policy());
   for (const PodRange& range : cluster.ranges()) {
     const NodeId node = range.entry->holds_nomination() ? nominated_node(*range.entry) : kNoNode;
     if (node == kNoNode) continue;
@@ -106,6 +108,12 @@ void RunState::evict(PodOnNode victim, PodIndex preemptor) {
   });
 }
 
+void RunState::evict_bound(const BoundPod& victim, PodIndex preemptor) {
+  gangs_.load();
+  const auto is_victim = [&](const PodOnNode& each) { return each.pod == victim.pod && each.name == victim.name; };
+  evict(*std::ranges::find_if(node_pods_.load(cluster_.nodes().id_of(victim.node)), is_victim), preemptor);
+}
+
 /// All that follows from a pod's coming to a node or, with a negative sign, its leaving. The plan has the step already.
 void RunState::count(const PodOnNode& pod, NodeId node, int sign) {
   node_pods_.count(pod, node, sign);
@@ -114,6 +122,7 @@ void RunState::count(const PodOnNode& pod, NodeId node, int sign) {
   if (pod.gang != nullptr) gangs_.move(*pod.gang, *pod.pod, pod.priority, node, sign);
   if (PolicyRun* run = policy())
     run->count(pod.queued ? run->account_of(*pod.entry) : run->account_of(*pod.pod), pod.node, pod.started, sign);
+  if (loans_) loans_->count(pod, sign);
   if (touched_) touched_->push_back(node);
   if (pod.queued && has_nominations()) note_nominee(*pod.entry, *pod.queued);
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "host/merge/node_changes.h"
+#include "host/policy/loans.h"
 #include "host/run/gang_table.h"
 #include "host/run/node_pods.h"
 
@@ -81,13 +82,26 @@ class RunState {
   /// Whether the entry's pods may preempt, and some pod has had a lower priority.
   bool may_preempt(const QueueEntry& entry);
 
-  void forbid_preemption() { may_preempt_ = false; }
+  /// Whether the entry's pods may reclaim, and some queue has borrowed what they are entitled to.
+  bool may_reclaim(const QueueEntry& entry) const {
+    return entry.may_reclaim && loans_ && loans_->has_any_claim(entry);
+  }
+  /// Only if some entry may reclaim.
+  const Loans& loans() const { return *loans_; }
+
+  /// Reclaim too.
+  void forbid_preemption() {
+    may_preempt_ = false;
+    loans_.reset();
+  }
 
   /// The nodes whose pods or nominees have changed since the first call, in order.
   std::span<const NodeId> touched();
 
   void place(const PendingPod& pending, NodeId node);
   void evict(PodOnNode victim, PodIndex preemptor);
+  /// The same for a pod that was on its node before the run.
+  void evict_bound(const BoundPod& victim, PodIndex preemptor);
 
   Journal& journal() { return journal_; }
 
@@ -106,6 +120,7 @@ class RunState {
   Journal journal_;
   GangTable gangs_;
   NodePods node_pods_;
+  std::optional<Loans> loans_;
   absl::flat_hash_map<NodeId, std::vector<PodOnNode>> nominees_;
   std::vector<const PodOnNode*> waiting_nominees_;  ///< And some that have been placed since.
   bool may_preempt_ = cluster_.backlog().preempts();

@@ -131,8 +131,8 @@ WindowScheduler::Outcome WindowScheduler::attempt(const PodRange& range, PodInde
       state_.place(pending, choice.node);
       return Outcome::kPlaced;
     }
-    if (choice.kind == Kind::kScoringError || !may_preempt || !state_.may_preempt(*range.entry)) break;
-    std::optional<Eviction> eviction = preemptor_.find(pending, nominated);
+    if (choice.kind == Kind::kScoringError || !may_preempt) break;
+    std::optional<Eviction> eviction = find_eviction(pending, nominated, undoes_failure);
     if (!eviction) break;
     nominated = eviction->node;
     for (const PodOnNode& victim : eviction->victims) {
@@ -143,6 +143,20 @@ WindowScheduler::Outcome WindowScheduler::attempt(const PodRange& range, PodInde
   // kube-scheduler can evict in vain. Doing so to a pod that is then placed again could go on for ever.
   if (undoes_failure) state_.journal().roll_back(before);
   return Outcome::kFailed;
+}
+
+std::optional<Eviction> WindowScheduler::find_eviction(const PendingPod& pending, NodeId nominated, bool& is_reclaim) {
+  const QueueEntry& entry = *pending.entry;
+  // Its earlier victims may have any priority.
+  if (entry.may_reclaim && nominated != kNoNode && state_.node_pods().are_making_way(nominated, INT32_MAX) &&
+      NodeTrial(state_, pending).verdict_on(nominated).might_yield) {
+    return std::nullopt;
+  }
+  if (std::optional<Eviction> eviction = state_.may_reclaim(entry) ? reclaimer_.find(pending) : std::nullopt) {
+    is_reclaim = true;
+    return eviction;
+  }
+  return state_.may_preempt(entry) ? preemptor_.find(pending, nominated) : std::nullopt;
 }
 
 bool WindowScheduler::shares_failures(const PodRange& range) const {
@@ -179,6 +193,7 @@ bool WindowScheduler::is_hopeless(const PodRange& range) const {
   if (range.is_rejected || pod_class.pipeline->broken_filter) return true;
   if (state_.is_held(state_.cluster().account_of(*range.entry))) return true;
   if (range.entry->gang != nullptr) return failed_gangs.contains(range.entry->gang);
+  if (state_.may_reclaim(*range.entry)) return false;  // The class may have failed in another queue.
   const Failure& failure = failures_[range.class_id];
   return failure.needs != Failure::Needs::kNothing && shares_failures(range) &&
          failure == failure_now(failure.needs, pod_class);

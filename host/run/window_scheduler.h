@@ -3,6 +3,7 @@
 #include "host/run/cursor.h"
 #include "host/run/node_chooser.h"
 #include "host/run/preemption.h"
+#include "host/run/reclaim.h"
 
 namespace stowage::host {
 
@@ -55,6 +56,8 @@ class WindowScheduler {
   void book(const PodRange& range, PodIndex first, PodIndex end, const GangConditions* conditions);
   PodIndex place_while_there_is_room(const PodRange& range);
   Outcome attempt(const PodRange& range, PodIndex pod, GangDomain domain, bool may_preempt);
+  /// Sets `is_reclaim` if the victims are borrowers.
+  std::optional<Eviction> find_eviction(const PendingPod& pending, NodeId nominated, bool& is_reclaim);
 
   bool shares_failures(const PodRange& range) const;
   bool is_hopeless(const PodRange& range) const;
@@ -66,6 +69,7 @@ class WindowScheduler {
   Window& window_;
   NodeChooser chooser_;
   Preemptor preemptor_;
+  Reclaimer reclaimer_{state_};
   std::vector<Failure> failures_;
   std::vector<PodRange> admitted_;
   std::vector<PodRange> admitted_ahead_;

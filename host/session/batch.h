@@ -46,6 +46,7 @@ class Batch {
   bool with_missing_replicas = false;
   bool is_dry_run = false;
   Preemption preemption = Preemption::kOff;
+  bool reclaims = false;
   Improver improve;  ///< May be empty.
   /// Set by a scheduler that runs on a cluster. Bookings then count from this time, victims stay until they are
   /// removed, and a pod that the policy cannot judge gets a reason instead of failing the batch.

@@ -22,12 +22,17 @@ class Session::Round {
     if (batch_.with_stored_pods) queue_stored_pods();
     for (const Pod* nominee : batch_.foreign_nominees) queue({.pod = nominee});
 
-    const Backlog backlog = session_.backlog_of(std::move(pending_), batch_.preemption, warnings_, batch_.live_time);
-    if (backlog.policy() != nullptr && !batch_.live_time) batch_.require_no_fault_under(*backlog.policy());
+    auto latest = std::make_shared<const Backlog>(session_.backlog_of(std::move(pending_), batch_, warnings_));
+    if (latest->policy() != nullptr && !batch_.live_time) batch_.require_no_fault_under(*latest->policy());
     const auto start = std::chrono::steady_clock::now();
     Plan plan;
-    if (backlog.pod_count() > 0 || backlog.policy() != nullptr)
-      plan = session_.driver_.run({backlog, store_.bound()}, warnings_).plan;
+    if (latest->pod_count() > 0 || latest->policy() != nullptr)
+      plan = session_.driver_.run({*latest, store_.bound()}, warnings_).plan;
+    while (const auto next = admit_again(latest, plan, warnings_)) {
+      undo(plan);
+      plan = session_.driver_.run({*(latest = next), store_.bound()}, warnings_).plan;
+    }
+    const Backlog& backlog = *latest;
     if (batch_.improve) {
       undo(plan);
       plan =
@@ -53,7 +58,7 @@ class Session::Round {
   void queue_unless_placed(Batch::Pods& pods) {
     pods.pod.position = store_.take_position();
     const Replicas all = pods.slice(0, pods.count);
-    const bool has_profile = store_.has_profile(pods.pod.spec->scheduler_name);
+    const bool has_profile = find_profile(store_.profiles(), pods.pod.spec->scheduler_name) != nullptr;
     std::uint32_t first = 0;
     std::string name;
     for (std::uint32_t replica = 0; replica < all.count; ++replica) {

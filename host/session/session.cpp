@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "controlplane/kueue/admit.h"
 #include "controlplane/queue.h"
 #include "host/run/caveats.h"
 
@@ -41,6 +42,7 @@ void Session::require_sound_policy(const std::vector<Change>& changes, const Bat
   Catalog future;
   const auto keep = [&](const auto& record) { future.put(record); };
   store_.surroundings().catalog.for_each<Queue>(keep);
+  store_.surroundings().catalog.for_each<VolcanoQueue>(keep);
   store_.surroundings().catalog.for_each<QueuePolicy>(keep);
   store_.surroundings().catalog.for_each<LimitSet>(keep);
   for (const Change& change : changes) {
@@ -55,11 +57,11 @@ void Session::require_sound_policy(const std::vector<Change>& changes, const Bat
 }
 
 NamedRanking Session::rank(const Pod& pod, std::size_t most, Warnings& warnings) {
-  if (!store_.has_profile(pod.spec->scheduler_name)) {
+  if (find_profile(store_.profiles(), pod.spec->scheduler_name) == nullptr) {
     throw InputError(fmt::format("Pod {}: spec.schedulerName: no profile has this name", pod.qualified_name()));
   }
   const Backlog backlog =
-      backlog_of({{.pod = &pod, .owner_selector = store_.owners().selector_of_owner(pod)}}, Preemption::kOff, warnings);
+      backlog_of({{.pod = &pod, .owner_selector = store_.owners().selector_of_owner(pod)}}, Batch(), warnings);
   Ranking ranking = driver_.rank({backlog, store_.bound()}, most, warnings);
   Plan plan(1);
   if (ranking.reason) {
@@ -124,17 +126,23 @@ std::optional<Time> Session::latest_start() const {
   return latest;
 }
 
-Backlog Session::backlog_of(std::vector<Replicas> pending, Preemption preemption, Warnings& warnings,
-                            std::optional<Time> now) const {
+Backlog Session::backlog_of(std::vector<Replicas> pending, const Batch& batch, Warnings& warnings) const {
   if (const std::size_t count = store_.bound().count_without_node()) {
     warnings.add(fmt::format("bound pods are left out while their nodes are unknown; there are {}", count));
   }
-  std::vector<BoundPod> bound_pods;
-  if (driver_.backend() == BackendKind::kReference) bound_pods = store_.bound().list(store_.nodes().size());
-  std::vector<const Pod*> others = other_users_of_quotas(store_, pending);
-  return make_backlog(store_.surroundings(), store_.profiles(), store_.owners(),
-                      {std::move(pending), std::move(bound_pods), now ? now : latest_start(), std::move(others)},
-                      warnings, preemption);
+  GivenPods pods{.latest_start = batch.live_time ? batch.live_time : latest_start(),
+                 .users_of_quotas = other_users_of_quotas(store_, pending),
+                 .reclaims = batch.reclaims};
+  pods.pending = std::move(pending);
+  const bool has_kueue = kueue::is_in(store_.surroundings().catalog);
+  if (has_kueue || driver_.backend() == BackendKind::kReference)
+    pods.bound = store_.bound().list(store_.nodes().size());
+  if (has_kueue) {
+    pods.submitted_to_kueue = store_.workloads();
+    std::erase_if(pods.submitted_to_kueue, [](const Workload* each) { return !kueue::is_submitted(*each); });
+  }
+  return make_backlog(store_.surroundings(), store_.profiles(), store_.owners(), std::move(pods), warnings,
+                      batch.preemption);
 }
 
 }  // namespace stowage::host

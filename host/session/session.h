@@ -44,8 +44,8 @@ class Session {
  private:
   class Round;
 
-  Backlog backlog_of(std::vector<Replicas> pending, Preemption preemption, Warnings& warnings,
-                     std::optional<Time> now = {}) const;
+  /// Of `batch` it reads only the options.
+  Backlog backlog_of(std::vector<Replicas> pending, const Batch& batch, Warnings& warnings) const;
   void require_sound_policy(const std::vector<Change>& changes, const Batch& batch) const;
   std::optional<Time> latest_start() const;
   void warn_of_pods_outside(const Policy& policy, Warnings& warnings) const;

@@ -165,6 +165,13 @@ bool Store::release(const std::string& name) {
   return true;
 }
 
+std::vector<const Workload*> Store::workloads() const {
+  std::vector<const Workload*> all;
+  for (const auto& [key, workload] : workloads_) all.push_back(&workload);
+  std::ranges::sort(all, {}, [](const Workload* each) { return each->pod.position; });
+  return all;
+}
+
 Cluster Store::copy_objects() const {
   Cluster copy;
   copy.pods.reserve(pod_count());
@@ -182,11 +189,8 @@ Cluster Store::copy_objects() const {
   for (const auto& [name, pod] : unbound_) copy.pods.push_back(*pod);
   std::ranges::sort(copy.pods, {}, &Pod::position);
 
-  std::vector<const Workload*> workloads;
-  for (const auto& [key, workload] : workloads_) workloads.push_back(&workload);
-  std::ranges::sort(workloads, {}, [](const Workload* each) { return each->pod.position; });
-  copy.workloads.reserve(workloads.size());
-  for (const Workload* workload : workloads) copy.workloads.push_back(*workload);
+  copy.workloads.reserve(workloads_.size());
+  for (const Workload* workload : workloads()) copy.workloads.push_back(*workload);
   for (const auto& [key, service] : services_) copy.services.push_back(service);
   surroundings_.catalog.for_each<Autoscaler>([&](const Autoscaler& each) { copy.catalog.put(each); });
   return copy;

@@ -48,6 +48,8 @@ class Store {
   std::size_t pod_count() const { return bound_.by_name().size() + unbound_.size(); }
 
   bool has_workloads() const { return !workloads_.empty(); }
+  /// In order of position.
+  std::vector<const Workload*> workloads() const;
   bool has_profile(const std::string& name) const { return std::ranges::count(profiles_, name, &Profile::name) > 0; }
 
   /// A place in the queue behind every object so far.

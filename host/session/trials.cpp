@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "controlplane/kueue/admit.h"
 #include "host/pack/team.h"
 #include "host/run/caveats.h"
 
@@ -67,10 +68,15 @@ Trials::Slot Trials::move(Slot pod, NodeIndex to) {
 Placement Trials::run(std::span<const Replicas> further, Warnings& warnings) {
   const auto start = std::chrono::steady_clock::now();
   std::vector<BoundPod> bound;
-  if (driver_.backend() == BackendKind::kReference) bound = pods_->list(nodes_.size());
-  const auto backlog = std::make_shared<const Backlog>(queue_->make(origins_, std::move(bound), further, warnings));
-  JobResult result = driver_.run({.backlog = *backlog, .bound_pods = *pods_, .trial = backlog}, warnings);
-  compilations_ += result.kept_classes ? 0 : 1;
+  if (driver_.backend() == BackendKind::kReference || kueue::is_in(queue_->original().cluster().catalog))
+    bound = pods_->list(nodes_.size());
+  auto backlog = std::make_shared<const Backlog>(queue_->make(origins_, std::move(bound), further, warnings));
+  JobResult result;
+  for (auto next = backlog; next; next = admit_again(backlog, result.plan, warnings)) {
+    backlog = next;
+    result = driver_.run({.backlog = *backlog, .bound_pods = *pods_, .trial = backlog}, warnings);
+    compilations_ += result.kept_classes ? 0 : 1;
+  }
   Placement placement = conclude(backlog, std::move(result), driver_, start, warnings);
   for (const Node& node : nodes_) add_node_caveats(node, warnings);
   return placement;

@@ -7,7 +7,7 @@
 
 namespace stowage {
 
-/// How the queues stand after a run. It is empty if there is no Queue, QueuePolicy or LimitSet.
+/// How the queues stand after a run. It is empty if there are no queues and no limits.
 struct PolicyReport {
   /// In cores, bytes or pieces.
   struct Resource {
@@ -55,9 +55,33 @@ struct PolicyReport {
     bool operator==(const Suspension&) const = default;
   };
 
+  /// One of Kueue's.
+  struct ClusterQueue {
+    /// In cores, bytes or pieces.
+    struct Quota {
+      std::string flavor;
+      std::string resource;
+      double nominal = 0;
+      double used = 0;      ///< By all that the queue has admitted, placed or not.
+      double borrowed = 0;  ///< Used above the nominal quota.
+
+      bool operator==(const Quota&) const = default;
+    };
+
+    std::string name;
+    std::string cohort;
+    std::vector<Quota> quotas;
+    std::uint64_t running = 0;  ///< Pods that were admitted before the run, and are not evicted for their quota.
+    std::uint64_t admitted = 0;
+    std::uint64_t waiting = 0;
+
+    bool operator==(const ClusterQueue&) const = default;
+  };
+
   std::vector<Queue> queues;  ///< The root, and then depth first and by name.
   std::vector<Booking> bookings;
-  std::vector<Suspension> suspended;  ///< By pod.
+  std::vector<Suspension> suspended;         ///< By pod.
+  std::vector<ClusterQueue> cluster_queues;  ///< By name.
 
   bool operator==(const PolicyReport&) const = default;
 };

@@ -34,6 +34,9 @@ class STOWAGE_API Scheduler {
     std::optional<std::uint64_t> seed = {};
     /// Lets pods evict those of lower priority. The caller must then delete each decision's `victims`.
     bool preempts = false;
+    /// Lets every queue that is below its entitlement evict the pods of those that have borrowed it, with the same
+    /// duty for the caller. With `preempts` alone, only the queues whose objects ask for it do so.
+    bool reclaims = false;
   };
 
   enum class Mode {
@@ -91,8 +94,8 @@ class STOWAGE_API Scheduler {
   /// The same for YAML and JSON files and folders, which are read as `stowage place` reads them.
   std::vector<Warning> upsert_files(const std::vector<std::string>& paths);
 
-  /// `kind` is such as "Node" or "ReplicaSet", or "Profile". `name` is NAMESPACE/NAME if the kind has namespaces. Only
-  /// the object itself goes. Removing what is not there is no error.
+  /// `kind` is such as "Node" or "ReplicaSet", or "Profile". Volcano's is "Queue.scheduling.volcano.sh". `name` is
+  /// NAMESPACE/NAME if the kind has namespaces. Only the object itself goes. Removing what is not there is no error.
   void remove(std::string_view kind, std::string_view name);
 
   /// Gives a decision for each of these pending Pods. Those that fit nowhere are not kept.

@@ -54,6 +54,7 @@ PodGroup decode_as(As<PodGroup>, Field object) {
   PodGroup group{decode_qualified_name(object["metadata"]),
                  spec["minMember"] ? spec["minMember"].int32(0) : decode_minimum(spec["schedulingPolicy"]),
                  annotated_topology(object["metadata"]), asks_for_booking(object["metadata"])};
+  group.queue = spec["queue"].text();
   spec["schedulingConstraints"].allow_only(proto::kPodGroupConstraints.fields);
   const Field topology = spec["schedulingConstraints"]["topology"];
   if (topology.items().size() > 1) topology.fail("must have at most one item");
@@ -84,9 +85,7 @@ std::vector<std::string> find_unhonoured_fields(Field object) {
   std::vector<std::string> paths;
   const auto all_but = [&](Field parent, const auto&... settled) {
     for (const Field member : parent.members()) {
-      const bool is_default_queue = member.key() == "queue" && member.text() == "default";
-      if (member && !is_default_queue && (std::ranges::count(settled, member.key()) + ...) == 0)
-        paths.push_back(object.path_to(member));
+      if (member && (std::ranges::count(settled, member.key()) + ...) == 0) paths.push_back(object.path_to(member));
     }
   };
   // The references only say where a group came from, and controllers copy the templates into PodGroups.

@@ -7,6 +7,7 @@
 #include "io/read/decode_groups.h"
 #include "io/read/decode_pod_spec.h"
 #include "io/read/decode_policy.h"
+#include "io/read/decode_queues.h"
 #include "io/read/decode_rules.h"
 #include "io/read/decode_storage.h"
 #include "io/read/decode_topology.h"
@@ -155,7 +156,9 @@ std::uint32_t count_evictions_left(Field spec, std::uint64_t failures_left) {
   return is_final ? 0 : static_cast<std::uint32_t>(failures_left);
 }
 
-void decode_job(Field spec, Field status, Workload& job) {
+void decode_job(Field object, Workload& job) {
+  const Field spec = object["spec"];
+  const Field status = object["status"];
   job.indexed = spec["completionMode"].choice_or_first({"NonIndexed", "Indexed"}) == 1;
   job.completions = decode_count(spec["completions"], INT32_MAX);
   const Field replacement = spec["podReplacementPolicy"];
@@ -175,7 +178,8 @@ void decode_job(Field spec, Field status, Workload& job) {
   }
   has_ended |= spec["completions"] ? done >= job.completions : done > 0;
   job.replicas = decode_count(spec["parallelism"], 1);
-  const bool is_idle = spec["suspend"].boolean_or(false) || is_managed_elsewhere(spec) || has_ended;
+  const bool stays_suspended = spec["suspend"].boolean_or(false) && !is_submitted_to_kueue(object["metadata"]);
+  const bool is_idle = stays_suspended || is_managed_elsewhere(spec) || has_ended;
   job.replicas = is_idle ? 0 : std::min(job.replicas, static_cast<std::uint32_t>(job.completions - done));
 }
 
@@ -198,7 +202,7 @@ void decode_particulars(Field object, Workload& workload) {
   using enum Workload::Kind;
   const Field spec = object["spec"];
   switch (workload.kind) {
-    case kJob: return decode_job(spec, object["status"], workload);
+    case kJob: return decode_job(object, workload);
     case kStatefulSet: return decode_stateful_set(spec, object["status"], workload);
     case kDeployment: workload.paused = spec["paused"].boolean_or(false); break;
     case kDaemonSet: workload.awaits_termination = !allows_surge(spec["updateStrategy"]); break;
@@ -208,6 +212,19 @@ void decode_particulars(Field object, Workload& workload) {
       break;
     case kReplicationController: break;
   }
+}
+
+/// Kueue admits a Job and a StatefulSet whole, and a Deployment's pods one by one.
+void decode_queues_of(Field object, Workload& workload) {
+  using enum Workload::Kind;
+  const Field metadata = object["metadata"];
+  decode_queue_marks(object["spec"]["template"]["metadata"], workload.pod);
+  submit_to_volcano(find_annotation(metadata, kVolcanoQueueAnnotation).value_or(""), workload.pod);
+  if (!is_submitted_to_kueue(metadata)) return;
+  if (workload.kind == kDeployment) submit_to_kueue(metadata, "", true, workload.pod);
+  if (workload.kind != kJob && workload.kind != kStatefulSet) return;
+  submit_to_kueue(metadata, std::string(name_of(workload.kind)) + '/' + workload.pod.name,
+                  workload.kind == kStatefulSet || object["spec"]["suspend"].boolean_or(false), workload.pod);
 }
 
 }  // namespace
@@ -224,10 +241,7 @@ Node decode_node(Field object) {
   if (amounts.empty()) amounts = status["capacity"].members();
   for (const Field amount : amounts) node.allocatable.set(amount.key(), decode_quantity(amount));
 
-  for (const Field taint : spec["taints"].items()) {
-    node.taints.push_back({std::string(taint["key"].required_text()), std::string(taint["value"].text()),
-                           decode_taint_effect(taint["effect"])});
-  }
+  for (const Field taint : spec["taints"].items()) node.taints.push_back(decode_taint(taint));
 
   absl::flat_hash_set<std::string_view> image_names;
   for (const Field image : status["images"].items()) {
@@ -252,6 +266,7 @@ Pod decode_pod(Field object, std::uint64_t position) {
   pod.group = decode_group_ref(metadata, spec);
   add_topology_request(metadata, pod);
   pod.reserves = asks_for_booking(metadata);
+  decode_queue_marks(metadata, pod);
   if (!pod.finished) require_containers(spec);
   return pod;
 }
@@ -294,6 +309,7 @@ Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t positi
   if (workload.selector.empty()) workload.selector = LabelSelector::requiring(workload.pod.labels);
   workload.adopts =
       has_selector && !is_being_deleted && !workload.selector.empty() && workload.selector.matches(workload.pod.labels);
+  decode_queues_of(object, workload);
   return workload;
 }
 

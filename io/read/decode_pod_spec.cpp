@@ -84,12 +84,13 @@ void decode_containers(Field field, Field status, PodSpec& spec, Draft* draft, P
   spec.requests = total_requests(std::move(resources));
 }
 
-Toleration decode_toleration(Field field) {
-  Toleration toleration{.key = std::string(field["key"].text())};
-  if (field["operator"].choice_or_first({"Equal", "Exists"}) == 0) toleration.value = field["value"].text();
-  if (!field["effect"].text().empty()) toleration.effect = decode_taint_effect(field["effect"]);
-  toleration.expires = static_cast<bool>(field["tolerationSeconds"]);
-  return toleration;
+void decode_gates(Field gates, PodSpec& spec) {
+  spec.has_only_kueue_gates = spec.gated = !gates.items().empty();
+  for (const Field gate : gates.items()) {
+    const std::string_view name = gate.kind() == Element::Kind::kMapping ? gate["name"].text() : "";
+    spec.has_admission_gate |= name == "kueue.x-k8s.io/admission";
+    spec.has_only_kueue_gates &= name == "kueue.x-k8s.io/admission" || name == "kueue.x-k8s.io/topology";
+  }
 }
 
 ResourceQuota::Scope decode_scope(Field name) {
@@ -143,7 +144,7 @@ PodSpec decode_pod_spec(Field spec, Field status, Draft* draft, PodLimits* limit
 
   decoded.priority_class = spec["priorityClassName"].text();
   if (const Field policy = spec["preemptionPolicy"]) decoded.may_preempt = decode_may_preempt(policy);
-  decoded.gated = !spec["schedulingGates"].items().empty();
+  decode_gates(spec["schedulingGates"], decoded);
   decoded.uses_resource_claims = !spec["resourceClaims"].items().empty();
   return decoded;
 }

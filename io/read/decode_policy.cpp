@@ -25,20 +25,6 @@ std::optional<std::int32_t> decode_at_least(std::int32_t least, Field field) {
   return field ? std::optional(field.int32(least)) : std::nullopt;
 }
 
-Amounts decode_amounts(Field field) {
-  Amounts amounts;
-  for (const Field each : field.members()) {
-    const std::string_view resource = each.key();
-    if (resource != kCpu && resource != kPods && !is_counted_in_bytes(resource) && !is_scalar_resource(resource))
-      each.fail("is not a resource, such as pods, cpu, memory or nvidia.com/gpu");
-    each.required_text();
-    const Thousandths quantity = decode_quantity(each);
-    if (resource != kCpu && !is_counted_in_bytes(resource) && quantity % 1000 != 0) each.fail("must be a whole number");
-    amounts.emplace(resource, resource == kCpu ? to_thousandths(quantity) : round_up_to_units(quantity));
-  }
-  return amounts;
-}
-
 NameFilter decode_name_filter(Field field) {
   NameFilter filter;
   for (const Field item : field.items()) {
@@ -64,6 +50,20 @@ LimitRule decode_limit_rule(Field field) {
 
 }  // namespace
 
+Amounts decode_amounts(Field field) {
+  Amounts amounts;
+  for (const Field each : field.members()) {
+    const std::string_view resource = each.key();
+    if (resource != kCpu && resource != kPods && !is_counted_in_bytes(resource) && !is_scalar_resource(resource))
+      each.fail("is not a resource, such as pods, cpu, memory or nvidia.com/gpu");
+    each.required_text();
+    const Thousandths quantity = decode_quantity(each);
+    if (resource != kCpu && !is_counted_in_bytes(resource) && quantity % 1000 != 0) each.fail("must be a whole number");
+    amounts.emplace(resource, resource == kCpu ? to_thousandths(quantity) : round_up_to_units(quantity));
+  }
+  return amounts;
+}
+
 Queue decode_as(As<Queue>, Field object) {
   const Field spec = checked_spec(object, proto::kQueueSpec.fields);
   Queue queue{.key = decode_key(object),
@@ -71,7 +71,8 @@ Queue decode_as(As<Queue>, Field object) {
               .borrows = spec["borrow"].boolean_or(false),
               .nodes = decode_nodes(spec["nodeSelector"]),
               .slots_per_node = decode_at_least(0, spec["slotsPerNode"]),
-              .is_round_robin = spec["nodeOrder"].choice_or_first({"Score", "RoundRobin"}) == 1};
+              .is_round_robin = spec["nodeOrder"].choice_or_first({"Score", "RoundRobin"}) == 1,
+              .reclaims = spec["reclaim"].boolean_or(false)};
   if (const Field share = spec["share"]) {
     if (spec["quota"]) share.fail("contradicts spec.quota; a queue has one or the other");
     queue.share = parse_share(share.text());

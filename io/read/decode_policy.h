@@ -10,6 +10,9 @@ Queue decode_as(As<Queue>, Field object);
 QueuePolicy decode_as(As<QueuePolicy>, Field object);
 LimitSet decode_as(As<LimitSet>, Field object);
 
+/// A map of quantities by resource.
+Amounts decode_amounts(Field field);
+
 /// Of a pod, a template or a pod group.
 bool asks_for_booking(Field metadata);
 /// See `Pod::run_seconds`.

@@ -4,6 +4,7 @@
 #include "io/read/decode_objects.h"
 #include "io/read/decode_pod_spec.h"
 #include "io/read/decode_policy.h"
+#include "io/read/decode_queues.h"
 #include "io/read/decode_storage.h"
 #include "io/read/decode_topology.h"
 

@@ -157,6 +157,19 @@ TaintEffect decode_taint_effect(Field effect) {
   return static_cast<TaintEffect>(effect.choice({"NoSchedule", "PreferNoSchedule", "NoExecute"}));
 }
 
+Taint decode_taint(Field taint) {
+  return {std::string(taint["key"].required_text()), std::string(taint["value"].text()),
+          decode_taint_effect(taint["effect"])};
+}
+
+Toleration decode_toleration(Field field) {
+  Toleration toleration{.key = std::string(field["key"].text())};
+  if (field["operator"].choice_or_first({"Equal", "Exists"}) == 0) toleration.value = field["value"].text();
+  if (!field["effect"].text().empty()) toleration.effect = decode_taint_effect(field["effect"]);
+  toleration.expires = static_cast<bool>(field["tolerationSeconds"]);
+  return toleration;
+}
+
 bool decode_may_preempt(Field preemption_policy) {
   return preemption_policy.choice_or_first({"PreemptLowerPriority", "Never"}) == 0;
 }

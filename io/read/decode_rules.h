@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/read/document.h"
+#include "model/kueue_objects.h"
 #include "model/pod.h"
 
 namespace stowage::io {
@@ -29,6 +30,7 @@ inline constexpr std::string_view kStorageClassAnnotation = "volume.beta.kuberne
 inline constexpr std::string_view kMigratedPluginsAnnotation = "storage.alpha.kubernetes.io/migrated-plugins";
 inline constexpr std::string_view kGroupNameAnnotation = "scheduling.k8s.io/group-name";
 inline constexpr std::string_view kVolcanoGroupNameAnnotation = "scheduling.volcano.sh/group-name";
+inline constexpr std::string_view kVolcanoQueueAnnotation = "scheduling.volcano.sh/queue-name";
 inline constexpr std::string_view kGangTopologyAnnotation = "stowage.io/gang-topology";
 inline constexpr std::string_view kReserveAnnotation = "stowage.io/reserve";
 inline constexpr std::string_view kDefaultClassAnnotation = "storageclass.kubernetes.io/is-default-class";
@@ -37,10 +39,10 @@ inline constexpr std::string_view kDeletionCostAnnotation = "controller.kubernet
 inline constexpr std::string_view kTemplateDigestAnnotation = "stowage.io/template-digest";
 /// All that are read, but for those of decode_topology.h. Others can be large, or secret.
 inline constexpr std::array kAnnotations = {
-    kDeletionCostAnnotation,   kTemplateDigestAnnotation, kMirrorAnnotation,       kBindCompletedAnnotation,
-    kSelectedNodeAnnotation,   kStorageClassAnnotation,   kGroupNameAnnotation,    kVolcanoGroupNameAnnotation,
-    kGangTopologyAnnotation,   kReserveAnnotation,        kDefaultClassAnnotation, kBetaDefaultClassAnnotation,
-    kMigratedPluginsAnnotation};
+    kDeletionCostAnnotation,    kTemplateDigestAnnotation, kMirrorAnnotation,       kBindCompletedAnnotation,
+    kSelectedNodeAnnotation,    kStorageClassAnnotation,   kGroupNameAnnotation,    kVolcanoGroupNameAnnotation,
+    kGangTopologyAnnotation,    kReserveAnnotation,        kDefaultClassAnnotation, kBetaDefaultClassAnnotation,
+    kMigratedPluginsAnnotation, kVolcanoQueueAnnotation,   kKueueGroupLabel,        kKueueGroupSize};
 
 /// Nothing if it is absent. An empty value is a value.
 std::optional<std::string_view> find_annotation(Field metadata, std::string_view key);
@@ -51,6 +53,8 @@ Thousandths decode_quantity(Field quantity);
 /// Seconds since 1970, or nothing if it is absent.
 std::optional<std::int64_t> decode_time(Field field);
 TaintEffect decode_taint_effect(Field effect);
+Taint decode_taint(Field taint);
+Toleration decode_toleration(Field field);
 bool decode_may_preempt(Field preemption_policy);
 
 /// Of a `nodeSelectorTerms` list's parent, which may be absent.

@@ -7,6 +7,7 @@
 #include "io/read/decode_groups.h"
 #include "io/read/decode_objects.h"
 #include "io/read/decode_policy.h"
+#include "io/read/decode_queues.h"
 #include "io/read/decode_record.h"
 #include "io/read/decode_rules.h"
 #include "io/read/decode_topology.h"
@@ -234,6 +235,10 @@ void ObjectReader::warn_of_idle_input(const Change& change, Field object, std::s
 }
 
 void ObjectReader::warn_of_other_software(const ObjectKind& kind, Field object) {
+  for (const std::string& path : find_unhonoured_queue_fields(object, kind)) {
+    warnings_.add("these fields of Kueue's and Volcano's queues are not honoured",
+                  subject_of_warning(object, kind.name) + " " + path);
+  }
   if (const auto minor = kind.is<Node>() ? later_minor_version(object) : std::nullopt) {
     warnings_.add(fmt::format("these nodes run Kubernetes 1.{}, whose scheduler may decide otherwise than that of "
                               "1.34, which stowage follows",

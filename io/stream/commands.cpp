@@ -132,6 +132,7 @@ class RequestDecoder {
     batch.with_missing_replicas = place["with_missing_replicas"].boolean_or(false);
     batch.is_dry_run = place["dry_run"].boolean_or(false);
     if (place["with_preemption"].boolean_or(false)) batch.preemption = Preemption::kOn;
+    batch.reclaims = place["with_reclaim"].boolean_or(false);
     batch.improve = optimize::toward(decode_objective(place));
     if (place["changes"] && (batch.is_dry_run || batch.with_missing_replicas)) {
       throw InputError("place.changes: must be empty with dry_run or with_missing_replicas; send an Update first");

@@ -85,6 +85,23 @@ std::size_t encode(const PolicyReport::Queue& queue, v1::QueueReport& encoded) {
   return encoded.ByteSizeLong();
 }
 
+std::size_t encode(const PolicyReport::ClusterQueue& queue, v1::ClusterQueueReport& encoded) {
+  encoded.set_name(queue.name);
+  encoded.set_cohort(queue.cohort);
+  encoded.set_running(queue.running);
+  encoded.set_admitted(queue.admitted);
+  encoded.set_waiting(queue.waiting);
+  for (const PolicyReport::ClusterQueue::Quota& each : queue.quotas) {
+    v1::ClusterQueueReport::Quota& quota = *encoded.add_quotas();
+    quota.set_flavor(each.flavor);
+    quota.set_resource(each.resource);
+    quota.set_nominal(each.nominal);
+    quota.set_used(each.used);
+    quota.set_borrowed(each.borrowed);
+  }
+  return encoded.ByteSizeLong();
+}
+
 std::size_t encode(const PolicyReport::Booking& booking, v1::Booking& encoded) {
   encoded.set_pod(booking.pod);
   encoded.set_node(booking.node);
@@ -133,6 +150,7 @@ class ChunkSender {
       add_all(report->queues, &v1::Decisions::add_queues);
       add_all(report->bookings, &v1::Decisions::add_bookings);
       add_all(report->suspended, &v1::Decisions::add_suspended);
+      add_all(report->cluster_queues, &v1::Decisions::add_cluster_queues);
     }
     v1::Decisions& last = chunk();
     if (const auto& report = result.summary().optimization) encode(*report, *last.mutable_optimization());

@@ -46,14 +46,51 @@ void write_queue_tree(const std::vector<PolicyReport::Queue>& queues, Output& ou
       out);
 }
 
+void write_cluster_queues(const std::vector<PolicyReport::ClusterQueue>& queues, Output& out) {
+  Rows rows;
+  for (const PolicyReport::ClusterQueue& queue : queues) {
+    std::vector<std::string> row = {queue.name, queue.cohort.empty() ? "-" : queue.cohort, with_commas(queue.running),
+                                    with_commas(queue.admitted), with_commas(queue.waiting)};
+    for (const PolicyReport::ClusterQueue::Quota& quota : queue.quotas) {
+      row.insert(row.end(), {quota.flavor, quota.resource});
+      for (const double amount : {quota.nominal, quota.used, quota.borrowed})
+        row.push_back(describe_amount(quota.resource, amount * (quota.resource == kCpu ? 1000 : 1)));
+      rows.push_back(std::exchange(row, std::vector<std::string>(5)));
+    }
+    if (!queue.quotas.empty()) continue;
+    row.resize(10, "-");
+    rows.push_back(std::move(row));
+  }
+  write_columns(
+      {"CLUSTERQUEUE", "COHORT", "RUNNING", "ADMITTED", "WAITING", "FLAVOR", "RESOURCE", "NOMINAL", "USED", "BORROWED"},
+      rows, out);
+}
+
+Json json_of_amount(double value) { return Json::number(fmt::to_string(value)); }
+
+Json json_of_cluster_queue(const PolicyReport::ClusterQueue& queue) {
+  const auto quota = [](const PolicyReport::ClusterQueue::Quota& each) {
+    return Json::object({{"flavor", each.flavor},
+                         {"resource", each.resource},
+                         {"nominal", json_of_amount(each.nominal)},
+                         {"used", json_of_amount(each.used)},
+                         {"borrowed", json_of_amount(each.borrowed)}});
+  };
+  return Json::object({{"name", queue.name},
+                       {"cohort", queue.cohort},
+                       {"running", queue.running},
+                       {"admitted", queue.admitted},
+                       {"waiting", queue.waiting},
+                       {"quotas", Json::list(queue.quotas, quota)}});
+}
+
 Json json_of_resource(const PolicyReport::Resource& resource) {
-  const auto amount = [](double value) { return Json::number(fmt::to_string(value)); };
   const bool has_quota = resource.grant.has_value();
-  return Json::object({{"demand", amount(resource.demand)},
-                       {"used", amount(resource.used)},
-                       {"entitlement", Json::only_if(has_quota, amount(resource.entitlement.value_or(0)))},
-                       {"grant", Json::only_if(has_quota, amount(resource.grant.value_or(0)))},
-                       {"borrowed", Json::only_if(has_quota, amount(resource.borrowed))}});
+  return Json::object({{"demand", json_of_amount(resource.demand)},
+                       {"used", json_of_amount(resource.used)},
+                       {"entitlement", Json::only_if(has_quota, json_of_amount(resource.entitlement.value_or(0)))},
+                       {"grant", Json::only_if(has_quota, json_of_amount(resource.grant.value_or(0)))},
+                       {"borrowed", Json::only_if(has_quota, json_of_amount(resource.borrowed))}});
 }
 
 Json json_of_queue(const PolicyReport::Queue& queue) {
@@ -78,6 +115,7 @@ void write_policy_tables(const PolicyReport& report, Output& out) {
   for (const auto& [pod, node, queue, superior] : report.suspended) suspended.push_back({pod, node, queue, superior});
   write_columns({"SUSPENDED", "NODE", "QUEUE", "BY"}, suspended, out);
   write_queue_tree(report.queues, out);
+  write_cluster_queues(report.cluster_queues, out);
 }
 
 Json::Members members_of(const PolicyReport& report) {
@@ -88,9 +126,12 @@ Json::Members members_of(const PolicyReport& report) {
   const auto suspension = [](const PolicyReport::Suspension& each) {
     return Json::object({{"pod", each.pod}, {"node", each.node}, {"queue", each.queue}, {"superior", each.superior}});
   };
-  return {{"queues", Json::list(report.queues, json_of_queue)},
-          {"bookings", Json::list(report.bookings, booking)},
-          {"suspended", Json::list(report.suspended, suspension)}};
+  Json::Members members = {{"queues", Json::list(report.queues, json_of_queue)},
+                           {"bookings", Json::list(report.bookings, booking)},
+                           {"suspended", Json::list(report.suspended, suspension)}};
+  if (!report.cluster_queues.empty())
+    members.emplace_back("clusterQueues", Json::list(report.cluster_queues, json_of_cluster_queue));
+  return members;
 }
 
 }  // namespace stowage::io

@@ -4,6 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "controlplane/borrowers.h"
+#include "reference/entitlements.h"
+#include "reference/verify/admission_check.h"
 #include "reference/verify/placement_check.h"
 #include "reference/verify/policy_check.h"
 
@@ -12,7 +15,15 @@ namespace {
 
 class PlanReplay {
  public:
-  PlanReplay(const Backlog& backlog, const Plan& plan) : backlog_(backlog), plan_(plan) {}
+  PlanReplay(const Backlog& backlog, const Plan& plan) : backlog_(backlog), plan_(plan) {
+    if (std::ranges::any_of(backlog.queue(), &QueueEntry::may_reclaim))
+      entitlements_.emplace(state_, grants_.emplace(state_));
+    if (backlog.admissions() == nullptr) return;
+    violations_ = check_admissions(*backlog.admissions(), backlog.cluster().catalog);
+    for (const Admissions::Trial& trial : backlog.admissions()->trials) {
+      for (const BoundPod& victim : trial.victims) victims_of_kueue_.emplace(victim.pod, victim.name);
+    }
+  }
 
   std::vector<std::string> run() && {
     for (const Plan::Step& step : plan_.steps()) step.kind == Plan::Step::Kind::kPlace ? place(step) : remove(step);
@@ -25,6 +36,7 @@ class PlanReplay {
     for (const auto& [id, members] : changed_gangs_) {
       if (!members.empty()) check_gang(*members.front()->gang, members);
     }
+    if (!victims_of_kueue_.empty()) violations_.emplace_back("some pods stay, although their quota has gone to others");
     if (plan_.policy_outcome)
       std::ranges::move(check_policy_outcome(state_, *plan_.policy_outcome), std::back_inserter(violations_));
     return std::move(violations_);
@@ -51,15 +63,28 @@ class PlanReplay {
     if (found == nullptr) return object("it is not on that node");
     const PodOnNode& victim = *found;
     const QueueEntry& preemptor = backlog_.entry_of(step.pod);
-    if (!preemptor.may_preempt || !backlog_.preempts()) object("the pod may not preempt");
-    if (victim.priority >= preemptor.priority) object("its priority is not lower");
-    if (victim.pod->is_static) object("it is a static pod");
     state_.remove(victim);
     note(victim, -1);
+    if (victim.pod->is_static) object("it is a static pod");
+    if (!was_queued && (victims_of_kueue_.erase({victim.pod, victim.name}) > 0 || was_borrower(victim, preemptor)))
+      return;
+    if (!preemptor.may_preempt || !backlog_.preempts()) object("the pod may not preempt");
+    if (victim.priority >= preemptor.priority) object("its priority is not lower");
+  }
+
+  /// Whether the pod is entitled to the room of the victim, whose queue keeps its own entitlement now that it has gone.
+  bool was_borrower(const PodOnNode& victim, const QueueEntry& claimant) const {
+    if (!claimant.may_reclaim || !may_be_reclaimed(*victim.pod, victim.priority, *backlog_.policy())) return false;
+    const QueueId borrower = entitlements_->holder_of(*victim.pod);
+    return entitlements_->has_claim(*claimant.pod, borrower) &&
+           std::ranges::any_of(entitlements_->units_of(*claimant.pod), [&](std::string_view unit) {
+             return entitlements_->is_filled(borrower, unit, entitlements_->holder_of(*claimant.pod));
+           });
   }
 
   void note(const PodOnNode& pod, int sign) {
     check_->note(pod, sign);
+    if (entitlements_) entitlements_->add(pod, sign);
     if (pod.gang != nullptr) changed_gangs_[pod.gang->id];
   }
 
@@ -101,6 +126,9 @@ class PlanReplay {
   const Plan& plan_;
   State state_{backlog_};
   std::unique_ptr<PlacementCheck> check_ = PlacementCheck::of(state_);
+  std::optional<QueueGrants> grants_;
+  std::optional<Entitlements> entitlements_;                            ///< Absent unless some pod may reclaim.
+  std::set<std::pair<const Pod*, std::string_view>> victims_of_kueue_;  ///< That the plan has yet to evict.
   std::map<std::uint32_t, std::vector<const PodOnNode*>> changed_gangs_;
   std::vector<std::string> violations_;
 };

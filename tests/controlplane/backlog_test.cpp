@@ -33,11 +33,11 @@ TEST(Queue, TakesPrioritiesFromClassesAndTheLowestGlobalDefault) {
 }
 
 TEST(Queue, LeavesOutWhatTheSchedulerNeverTries) {
-  const Outcome outcome = place_checked(node("n") + pod("foreign", "schedulerName: volcano") +
+  const Outcome outcome = place_checked(node("n") + pod("foreign", "schedulerName: yunikorn") +
                                         pod("leaving", "", "deletionTimestamp: 2025-01-01T00:00:00Z") +
                                         pod("orphan", "nodeName: gone") + pod("gated", "schedulingGates: [{name: g}]"));
   EXPECT_THAT(outcome.decisions, ElementsAre("default/gated: SchedulingGated"));
-  EXPECT_THAT(outcome.subjects_of("\"volcano\""), ElementsAre("default/foreign"));
+  EXPECT_THAT(outcome.subjects_of("\"yunikorn\""), ElementsAre("default/foreign"));
   EXPECT_THAT(outcome.subjects_of("nodes are not in the input"), ElementsAre("default/orphan"));
 }
 

@@ -77,10 +77,10 @@ TEST(Gangs, EachReplicaOfAWorkloadsGroupIsOne) {
 }
 
 TEST(Gangs, WarnOfFieldsThatAreNotHonoured) {
-  EXPECT_THAT(
-      place_checked("{kind: PodGroup, metadata: {name: g}, spec: {minMember: 2, queue: fast, minResources: {cpu: 1}}}")
-          .subjects_of("not honoured"),
-      ElementsAre("PodGroup g spec.queue", "PodGroup g spec.minResources"));
+  EXPECT_THAT(place_checked("{kind: PodGroup, metadata: {name: g}, spec: {minMember: 2, priorityClassName: fast, "
+                            "minResources: {cpu: 1}}}")
+                  .subjects_of("not honoured"),
+              ElementsAre("PodGroup g spec.priorityClassName", "PodGroup g spec.minResources"));
 }
 
 TEST(Gangs, WaitForTheirDefinition) {

@@ -66,6 +66,15 @@ TEST(LibraryOptions, PreemptionMustBeAskedFor) {
   }
 }
 
+TEST(LibraryOptions, ReclaimMustBeAskedFor) {
+  for (const bool reclaims : {false, true}) {
+    Scheduler scheduler({.reclaims = reclaims});
+    scheduler.upsert_files({"tests/faults/reclaim"});
+    EXPECT_EQ(scheduler.place_stored().decisions.at(0).victims,
+              std::vector<std::string>(reclaims ? 1 : 0, "default/a-0"));
+  }
+}
+
 TEST_F(Library, AnAssumedBindingYieldsToTheFacts) {
   const auto volume = [](const std::string& name, const std::string& spec) {
     return "--- {kind: PersistentVolume, metadata: {name: " + name +

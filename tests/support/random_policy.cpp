@@ -107,7 +107,14 @@ class PolicyMaker {
 
 }  // namespace
 
-void add_policy(Cluster& cluster, Dice& dice) { PolicyMaker(cluster, dice).run(); }
+void add_policy(Cluster& cluster, Dice& dice) {
+  PolicyMaker(cluster, dice).run();
+  for (int i = 0; i < kRandomQueues; ++i) {
+    Queue queue = *cluster.catalog.find<Queue>(queue_name(i));
+    queue.reclaims = dice.chance(0.4);
+    cluster.catalog.put(queue);
+  }
+}
 
 void add_crowded_policy(Cluster& cluster, Dice& dice) {
   add_policy(cluster, dice);
