@@ -23,9 +23,12 @@ struct PlanningCommand {
   bool tolerates_extended_resources = false;
   bool reclaims = false;
   bool keeps_nominated_room = false;
+  bool runs_cron_jobs = false;
   bool strict = false;
 
-  Input read(Warnings& warnings, const io::Inspector& inspect = {}) const;
+  /// `custom_objects` is as `io::OperatorOptions::shared_objects`.
+  Input read(Warnings& warnings, const io::Inspector& inspect = {},
+             std::vector<io::CustomObject>* custom_objects = nullptr) const;
   void apply_flags_to(std::vector<Profile>& profiles) const;
 };
 
@@ -90,6 +93,7 @@ struct UpgradeCommand : DisruptionCommand {
 struct ConvertCommand {
   std::vector<std::string> inputs;
   std::string config;
+  bool runs_cron_jobs = false;
   bool strict = false;
 
   ExitStatus run() const;
@@ -135,6 +139,8 @@ struct SnapshotCommand {
   std::string kubeconfig;
   std::string context;
   std::string path = "-";
+  std::vector<std::string> kinds;
+  bool runs_cron_jobs = false;
 
   ExitStatus run() const;
 };

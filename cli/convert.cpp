@@ -12,7 +12,7 @@ ExitStatus ConvertCommand::run() const {
   io::Converter converter(warnings);
   if (!config.empty()) converter.read_config(io::load(config));
   for (const std::string& path : inputs) converter.reader().read_path(path);
-  const std::vector<std::string> requests = std::move(converter).finish();
+  const std::vector<std::string> requests = std::move(converter).finish({runs_cron_jobs});
   print_warnings(warnings);
   if (strict) require_all_modelled(warnings);
 

@@ -89,6 +89,10 @@ inline void add_inputs(CLI::App& app, std::vector<std::string>& inputs, const st
       ->type_name("FILE");
 }
 
+inline void add_run_cronjobs(CLI::App& app, bool& runs_cron_jobs) {
+  app.add_flag("--run-cronjobs", runs_cron_jobs, "Add the pods of one run of each CronJob");
+}
+
 inline void add_strict(CLI::App& app, bool& strict) {
   app.add_flag("--strict", strict, "Give no answer, and exit with 2, if a warning is about something not modelled");
 }
@@ -113,6 +117,7 @@ inline void add_planning_options(CLI::App& app, PlanningCommand& command,
                "New pods tolerate the taints named after their extended resources, as on GKE and AKS");
   app.add_flag("--keep-nominated-room", command.keeps_nominated_room,
                "Keep room for other schedulers' nominated pods, as `stowage kube` does");
+  add_run_cronjobs(app, command.runs_cron_jobs);
   add_format(app, command.format, formats);
   add_strict(app, command.strict);
   add_engine_options(app, command.options);

@@ -127,6 +127,7 @@ Exit status: 0 if nothing blocks the upgrade, 1 if something does, 2 for bad inp
 void describe(CLI::App& app, ConvertCommand& command) {
   add_inputs(app, command.inputs, "YAML or JSON");
   add_config(app, command.config);
+  add_run_cronjobs(app, command.runs_cron_jobs);
   add_strict(app, command.strict);
   app.footer("Example:\n  stowage convert cluster.json > cluster.pb");
 }
@@ -180,6 +181,8 @@ void describe(CLI::App& app, KubeCommand& command) {
 void describe(CLI::App& app, SnapshotCommand& command) {
   app.add_option("file", command.path, "Default: standard output")->type_name("FILE");
   add_cluster_options(app, command);
+  add_repeatable(app, "--kinds", command.kinds, "FILE", "WorkloadKinds, whose objects are listed too");
+  add_run_cronjobs(app, command.runs_cron_jobs);
   app.footer(R"(Examples:
   stowage snapshot cluster.json && stowage place cluster.json
   stowage snapshot | stowage place - --scheduler-name stowage)");

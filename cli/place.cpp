@@ -98,8 +98,10 @@ void PlanningCommand::apply_flags_to(std::vector<Profile>& profiles) const {
   for (Profile& profile : profiles) profile.keeps_foreign_nominations = keeps_nominated_room;
 }
 
-Input PlanningCommand::read(Warnings& warnings, const io::Inspector& inspect) const {
-  Input input = io::read_input(inputs, io::read_profiles(config, warnings), warnings, options.threads, inspect);
+Input PlanningCommand::read(Warnings& warnings, const io::Inspector& inspect,
+                            std::vector<io::CustomObject>* custom_objects) const {
+  Input input = io::read_input(inputs, io::read_profiles(config, warnings), warnings, options.threads, inspect,
+                               {runs_cron_jobs, custom_objects});
   apply_flags_to(input.profiles);
   input.cluster.tolerates_extended_resources = tolerates_extended_resources;
   input.cluster.reclaims = reclaims;

@@ -24,9 +24,17 @@ ExitStatus ExplainCommand::run() const {
 
 ExitStatus CapacityCommand::run() const {
   Warnings warnings;
-  Input input = read(warnings);
-  const whatif::CapacityAnswer answer = whatif::find_capacity(
-      std::move(input), io::read_input(workloads, {}, warnings, options.threads).cluster, options, warnings);
+  std::vector<io::CustomObject> custom_objects;
+  Input input = read(warnings, {}, &custom_objects);
+  const whatif::CapacityAnswer answer = [&] {
+    try {
+      Cluster mix = io::read_input(workloads, {}, warnings, options.threads, {}, {true, &custom_objects}).cluster;
+      return whatif::find_capacity(std::move(input), std::move(mix), options, warnings);
+    } catch (const InputError&) {
+      print_warnings(warnings);  // One of them may say why the workload has no pods.
+      throw;
+    }
+  }();
   give(answer, *this, warnings);
   return answer.members.front().pods > 0 ? kSuccess : kSomePodsUnplaced;
 }

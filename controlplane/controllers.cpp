@@ -42,8 +42,8 @@ void add_controller_labels(const Workload& workload, std::span<const Pod* const>
 
 /// The end of the ordinals that a workload with so many replicas may use.
 std::uint32_t end_of_ordinals(const Workload& workload, std::uint32_t replicas) {
-  if (workload.kind == Kind::kStatefulSet) return workload.first_ordinal + replicas;
-  return workload.indexed ? workload.completions : UINT32_MAX;
+  if (workload.indexed) return workload.completions;
+  return has_fixed_ordinals(workload) ? workload.first_ordinal + replicas : UINT32_MAX;
 }
 
 /// The ReplicaSet that has the Deployment's template, or null.
@@ -79,7 +79,7 @@ class Controllers {
         ownership_(cluster, run),
         states_(cluster.workloads.size()) {
     for (const Workload& workload : cluster.workloads)
-      state_of(workload).wanted = ownership_.deployment_of(workload) == nullptr ? workload.replicas : 0;
+      state_of(workload).wanted = creates_its_own_pods(workload) ? workload.replicas : 0;
     if (cluster.catalog.has_any<Autoscaler>()) apply_autoscalers();
     for (const Workload& workload : cluster.workloads) {
       if (workload.kind != Kind::kDeployment || state_of(workload).wanted == 0) continue;
@@ -94,7 +94,7 @@ class Controllers {
     for (const bool are_fixed : {true, false}) {
       for (std::size_t i = 0; i < by_workload.size(); ++i) {
         const Workload& workload = cluster_.workloads[i];
-        if (states_[i].pod != nullptr && has_ordinal_labels(workload) == are_fixed) by_workload[i] = yield(workload);
+        if (states_[i].pod != nullptr && has_fixed_ordinals(workload) == are_fixed) by_workload[i] = yield(workload);
       }
     }
     std::vector<Replicas> missing;
@@ -122,6 +122,16 @@ class Controllers {
   };
 
   State& state_of(const Workload& workload) { return states_[&workload - cluster_.workloads.data()]; }
+
+  bool creates_its_own_pods(const Workload& workload) {
+    if (workload.pod_set && !workload.pod_set->template_name.empty()) {
+      warnings_.add(
+          "no pods are added for these objects, since the workloads with their templates are not in the input",
+          kind_and_name_of(workload));
+      return false;
+    }
+    return ownership_.deployment_of(workload) == nullptr && !ownership_.is_superseded(workload);
+  }
 
   void apply_autoscalers() {
     std::vector<const Autoscaler*> autoscalers;
@@ -177,13 +187,18 @@ class Controllers {
       return !ordinal || (*ordinal >= workload.first_ordinal && *ordinal < end_of_ordinals(workload, wanted));
     };
     const std::size_t kept =
-        has_ordinal_labels(workload) ? std::ranges::count_if(pods, has_wanted_ordinal) : pods.size();
+        has_fixed_ordinals(workload) ? std::ranges::count_if(pods, has_wanted_ordinal) : pods.size();
     const std::size_t needed = std::min<std::size_t>(kept, wanted);
     if (pods.size() > needed && std::cmp_greater(std::ranges::count(pods, false, &Pod::terminating), needed)) {
       warnings_.inform("these workloads have pods to spare, which hold their room until they are deleted",
                        kind_and_name_of(workload));
     }
-    return wanted - static_cast<std::uint32_t>(needed);
+    const auto lacking = wanted - static_cast<std::uint32_t>(needed);
+    if (!workload.pod_set) return lacking;
+    // A snapshot has no finished pods, so only the status tells of those that have succeeded.
+    const std::int64_t unseen =
+        std::int64_t{workload.pod_set->succeeded} - std::ranges::count(pods, true, &Pod::finished);
+    return lacking - static_cast<std::uint32_t>(std::clamp<std::int64_t>(unseen, 0, lacking));
   }
 
   void make_templates() {
@@ -196,6 +211,7 @@ class Controllers {
         state.lacking = count_lacking(workload);
         if (state.lacking == 0) continue;
       }
+      if (!workload.made_by.empty() && asks_for_topology(workload.pod)) warn_of_pods_outside_gang(workload);
       state.pod = &derived_.pods.emplace_back();
       if (workload.kind == Kind::kDeployment) state.new_selector = &derived_.selectors.emplace_back();
     }
@@ -214,6 +230,15 @@ class Controllers {
     }
   }
 
+  /// A session keeps its pods as they were sent.
+  void warn_of_pods_outside_gang(const Workload& workload) {
+    for (const Pod* pod : ownership_.pods_of(workload)) {
+      if (pod->finished || (pod->group && pod->group->name == workload.pod.group->name)) continue;
+      return warnings_.add("the new pods of these workloads are not held to the topology domains of their other pods",
+                           kind_and_name_of(workload));
+    }
+  }
+
   void warn_of_terminating_pods(const Workload& workload) {
     for (const Pod* pod : ownership_.pods_of(workload)) {
       if (!pod->terminating) continue;
@@ -225,10 +250,12 @@ class Controllers {
     Pod& pod = *state.pod;
     pod.labels.reserve(workload.pod.labels.end() - workload.pod.labels.begin() + 1);
     pod = workload.pod;
+    if (workload.pod_set) pod.name = workload.pod_name();
     pod.created.reset();
     pod.is_static = !pod.node_name.empty() && workload.kind != Kind::kDaemonSet;
     add_controller_labels(workload, ownership_.pods_of(workload), pod.labels);
-    if (workload.kind != Kind::kJob) state.selector = &workload.selector;
+    if (workload.pod_set ? !workload.pod_set->stands_for.empty() : workload.kind != Kind::kJob)
+      state.selector = &workload.selector;
     if (workload.kind == Kind::kDeployment) state.selector = adopt_replica_set(workload, state);
   }
 
@@ -244,6 +271,8 @@ class Controllers {
     }
 
     count_toward_limit(workload, state_of(workload).lacking);
+    if (workload.has_naming(PodSetRules::Naming::kExact))
+      return {{.pod = &pod, .workload = &workload, .owner_selector = selector}};
     std::vector<Replicas> missing;
     for (const auto& [first, end] : claim_ordinals(workload)) {
       if (!labels_ordinals(workload)) {
@@ -255,7 +284,7 @@ class Controllers {
         continue;
       }
       for (std::uint32_t ordinal = first; ordinal < end; ++ordinal) {
-        missing.push_back({.pod = &derived_.pods.emplace_back(with_ordinal(pod, workload.kind, ordinal)),
+        missing.push_back({.pod = &derived_.pods.emplace_back(with_ordinal(pod, workload, ordinal)),
                            .workload = &workload,
                            .owner_selector = selector});
       }
@@ -292,14 +321,14 @@ class Controllers {
   /// The lowest ordinals that the workload lacks, and that give names which no other pod has.
   Ordinals claim_ordinals(const Workload& workload) {
     if (names_.empty()) note_names_in_use();
-    NamesInUse& names = names_.at(Name{workload.pod.ns, workload.pod.name});
+    NamesInUse& names = names_.at(Name{workload.pod.ns, workload.pod_name()});
     Ordinals taken = names.by_new_replicas;
     taken.insert(taken.end(), workload.ended_indexes.begin(), workload.ended_indexes.end());
     for (const auto& [ordinal, pod] : names.by_pods) {
       const bool is_replaced = pod->finished || (pod->terminating && !workload.awaits_termination);
-      if (!is_replaced || !has_ordinal_labels(workload)) taken.emplace_back(ordinal, ordinal + 1);
+      if (!is_replaced || !has_fixed_ordinals(workload)) taken.emplace_back(ordinal, ordinal + 1);
     }
-    if (workload.indexed) {
+    if (workload.indexed || workload.pod_set) {
       for (const Pod* pod : ownership_.pods_of(workload)) {
         if (const auto index = ordinal_of(*pod, workload)) taken.emplace_back(*index, *index + 1);
       }
@@ -346,7 +375,7 @@ class Controllers {
   void note_names_in_use() {
     names_.reserve(derived_.pods.size());
     for (const Workload& workload : cluster_.workloads) {
-      if (state_of(workload).pod != nullptr) names_[{workload.pod.ns, workload.pod.name}];
+      if (state_of(workload).pod != nullptr) names_[{workload.pod.ns, workload.pod_name()}];
     }
     for (const Pod& pod : cluster_.pods) {
       const std::string_view stem = std::string_view(pod.name).substr(0, pod.name.rfind('-'));

@@ -8,9 +8,23 @@ using Kind = Workload::Kind;
 constexpr std::string_view kPodName = "statefulset.kubernetes.io/pod-name";
 constexpr std::string_view kPodIndex = "apps.kubernetes.io/pod-index";
 
+bool is_stateful(const Workload& workload) {
+  return workload.kind == Kind::kStatefulSet ||
+         (workload.pod_set && workload.pod_set->stands_for == name_of(Kind::kStatefulSet));
+}
+
+/// Empty if it has none, apart from a StatefulSet's.
+std::string_view index_label_of(const Workload& workload) {
+  if (workload.pod_set) return workload.pod_set->index_label;
+  return workload.indexed ? kCompletionIndex : "";
+}
+
 }  // namespace
 
-OrdinalLabels::OrdinalLabels(const Cluster& cluster) {
+OrdinalLabels::OrdinalLabels(const Cluster& cluster) : keys_{kPodName, kPodIndex, kCompletionIndex} {
+  for (const Workload& workload : cluster.workloads) {
+    if (workload.pod_set) keys_.insert(workload.pod_set->index_label);
+  }
   for (const Pod& pod : cluster.pods) note_rules(pod);
   for (const Workload& workload : cluster.workloads) note_rules(workload.pod);
   for (const Service& service : cluster.services) {
@@ -33,18 +47,27 @@ void OrdinalLabels::note_rules(const Pod& pod) {
 }
 
 void OrdinalLabels::note(std::string_view ns, std::string_view key) {
-  if (key == kPodName || key == kPodIndex) read_.emplace(ns, Kind::kStatefulSet);
-  if (key == kCompletionIndex) read_.emplace(ns, Kind::kJob);
+  if (keys_.contains(key)) read_.emplace(ns, key);
+}
+
+bool OrdinalLabels::is_read(std::string_view ns, std::string_view key) const {
+  return read_.contains({ns, key}) || read_.contains({"", key});
 }
 
 bool OrdinalLabels::matter_for(const Workload& workload) const {
-  return read_.contains({workload.pod.ns, workload.kind}) || read_.contains({"", workload.kind});
+  const std::string& ns = workload.pod.ns;
+  return is_read(ns, index_label_of(workload)) ||
+         (is_stateful(workload) && (is_read(ns, kPodName) || is_read(ns, kPodIndex)));
 }
 
-Pod with_ordinal(Pod pattern, Kind kind, std::uint32_t ordinal) {
+Pod with_ordinal(Pod pattern, const Workload& workload, std::uint32_t ordinal) {
   pattern.name += '-' + std::to_string(ordinal);
-  if (kind == Kind::kStatefulSet) pattern.labels.set(kPodName, pattern.name);
-  pattern.labels.set(kind == Kind::kStatefulSet ? kPodIndex : kCompletionIndex, std::to_string(ordinal));
+  if (is_stateful(workload)) {
+    pattern.labels.set(kPodName, pattern.name);
+    pattern.labels.set(kPodIndex, std::to_string(ordinal));
+  }
+  if (const std::string_view key = index_label_of(workload); !key.empty())
+    pattern.labels.set(key, std::to_string(ordinal));
   return pattern;
 }
 

@@ -1,4 +1,4 @@
-// The labels by which a StatefulSet and an indexed Job tell their pods apart.
+// The labels by which a StatefulSet, an indexed Job and a PodSet tell their pods apart.
 #pragma once
 
 #include <set>
@@ -21,14 +21,23 @@ class OrdinalLabels {
   void note_rules(const Pod& pod);
   void note(std::string_view ns, std::string_view key);
 
-  std::set<std::pair<std::string_view, Workload::Kind>> read_;  ///< By namespace, which is empty for any.
+  bool is_read(std::string_view ns, std::string_view key) const;
+
+  std::set<std::string_view> keys_;
+  std::set<std::pair<std::string_view, std::string_view>> read_;  ///< A namespace, which is empty for any, and a key.
 };
 
+/// Whether each of its pods has a number of its own, which a replacement takes again.
+inline bool has_fixed_ordinals(const Workload& workload) {
+  return workload.kind == Workload::Kind::kStatefulSet || workload.indexed ||
+         workload.has_naming(PodSetRules::Naming::kNumbered);
+}
+
 inline bool has_ordinal_labels(const Workload& workload) {
-  return workload.kind == Workload::Kind::kStatefulSet || workload.indexed;
+  return has_fixed_ordinals(workload) || (workload.pod_set && !workload.pod_set->index_label.empty());
 }
 
 /// One replica, with its name and its own labels.
-Pod with_ordinal(Pod pattern, Workload::Kind kind, std::uint32_t ordinal);
+Pod with_ordinal(Pod pattern, const Workload& workload, std::uint32_t ordinal);
 
 }  // namespace stowage

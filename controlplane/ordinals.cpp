@@ -23,7 +23,7 @@ std::optional<std::uint32_t> ordinal_in_name(std::string_view name, std::string_
 
 std::optional<std::uint32_t> ordinal_of(const Pod& pod, const Workload& workload) {
   const std::string_view name = pod.name;
-  if (!workload.indexed) return ordinal_in_name(name, workload.pod.name);
+  if (!workload.indexed) return ordinal_in_name(name, workload.pod_name());
   if (const std::string* index = pod.labels.find(kCompletionIndex)) return parse_ordinal(*index);
   // Before the label came, the index was only in an annotation and in the name, JOB-INDEX-RANDOM.
   return ordinal_in_name(name.substr(0, name.find('-', workload.pod.name.size() + 1)), workload.pod.name);

@@ -55,7 +55,8 @@ void adopt_orphan_pods(Cluster& cluster) {
   }
 }
 
-Ownership::Ownership(const Cluster& cluster, RangeRunner run) : cluster_(cluster), holdings_(cluster.workloads.size()) {
+Ownership::Ownership(const Cluster& cluster, RangeRunner run)
+    : cluster_(cluster), pod_sets_(cluster), holdings_(cluster.workloads.size()) {
   const auto may_have_owner = [](const Workload& each) { return each.kind == Workload::Kind::kReplicaSet; };
   const bool has_replica_sets = std::ranges::any_of(cluster.workloads, may_have_owner);
   if (cluster.pods.empty() && !has_replica_sets && !cluster.catalog.has_any<Autoscaler>()) return;
@@ -64,6 +65,7 @@ Ownership::Ownership(const Cluster& cluster, RangeRunner run) : cluster_(cluster
     workloads_.emplace(Key{each.pod.ns, name_of(each.kind), each.pod.name}, &each);
   if (has_replica_sets) find_replica_sets();
   find_pods(run);
+  if (!pod_sets_.empty()) find_pods_of_pod_sets();
 }
 
 const Workload* Ownership::find(std::string_view ns, std::string_view kind, std::string_view name) const {
@@ -109,6 +111,18 @@ void Ownership::find_pods(RangeRunner run) {
   if (has_orphans) adopt_orphans(counters, run);
   for (std::size_t i = 0; i < pods.size(); ++i) {
     if (counters[i] != nullptr) held_by(*counters[i]).pods.push_back(&pods[i]);
+  }
+}
+
+void Ownership::find_pods_of_pod_sets() {
+  std::vector<const Workload*> sets;
+  for (const Pod& pod : cluster_.pods) {
+    pod_sets_.find_sets_of(pod, sets);
+    for (const Workload* set : sets) {
+      const bool counts =
+          pod.finished ? !set->pod_set->replaces_finished_pods() : !pod.terminating || set->awaits_termination;
+      if (counts) held_by(*set).pods.push_back(&pod);
+    }
   }
 }
 

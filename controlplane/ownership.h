@@ -7,6 +7,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "controlplane/pod_sets.h"
 #include "model/cluster.h"
 #include "model/ranges.h"
 
@@ -34,8 +35,11 @@ class Ownership {
   std::span<const Workload* const> replica_sets_of(const Workload& deployment) const {
     return held_by(deployment).replica_sets;
   }
-  /// Those that count as its replicas. A Deployment's include those of its ReplicaSets, unless it is paused.
+  /// Those that count as its replicas. A Deployment's include those of its ReplicaSets, unless it is paused. A
+  /// PodSet's include the finished ones that it does not replace.
   std::span<const Pod* const> pods_of(const Workload& workload) const { return held_by(workload).pods; }
+  /// Whether a PodSet creates its pods in its stead.
+  bool is_superseded(const Workload& workload) const { return pod_sets_.stand_for(workload); }
 
  private:
   using Key = std::tuple<std::string_view, std::string_view, std::string_view>;  // Namespace, kind, name.
@@ -51,12 +55,14 @@ class Ownership {
 
   void find_replica_sets();
   void find_pods(RangeRunner run);
+  void find_pods_of_pod_sets();
   void adopt_orphans(std::span<const Workload*> counters, RangeRunner run) const;
   const Workload* owner_of(const Pod& pod) const { return find(pod.ns, pod.owner.kind, pod.owner.name); }
   const Workload* deployment_by_name(const Pod& pod) const;
   const Workload* counter_of(const Pod& pod, const Workload* controller) const;
 
   const Cluster& cluster_;
+  PodSets pod_sets_;
   absl::flat_hash_map<Key, const Workload*> workloads_;
   std::vector<Holdings> holdings_;  ///< By workload.
 };

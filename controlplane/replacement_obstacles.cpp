@@ -23,10 +23,20 @@ bool wants_replacement(const Workload& controller, std::uint32_t scale, const Po
   return !ordinal || (*ordinal >= controller.first_ordinal && *ordinal - controller.first_ordinal < scale);
 }
 
+void warn_of_operators(const PodSets& pod_sets, std::span<const Pod* const> evicted, Warnings& warnings) {
+  std::vector<const Workload*> sets;
+  for (const Pod* pod : evicted.first(pod_sets.empty() ? 0 : evicted.size())) {
+    pod_sets.find_sets_of(*pod, sets);
+    for (const Workload* set : sets) {
+      if (!set->pod_set->eviction_warning.empty()) warnings.add(set->pod_set->eviction_warning, pod->qualified_name());
+    }
+  }
+}
+
 }  // namespace
 
 ReplacementObstacles::ReplacementObstacles(const Cluster& cluster, const PodOwners& owners)
-    : owners_(owners), limited_namespaces_(namespaces_with_limits(cluster.catalog)) {
+    : owners_(owners), pod_sets_(cluster), limited_namespaces_(namespaces_with_limits(cluster.catalog)) {
   for (const Pod& pod : cluster.pods) {
     if (!pod.is_unready || pod.node_name.empty() || pod.finished) continue;
     const Workload* controller = owners.controller_of(pod);
@@ -36,6 +46,7 @@ ReplacementObstacles::ReplacementObstacles(const Cluster& cluster, const PodOwne
 
 ReplacementObstacles::JobLosses ReplacementObstacles::assess(std::span<const Pod* const> evicted,
                                                              Warnings& warnings) const {
+  warn_of_operators(pod_sets_, evicted, warnings);
   JobLosses losses;
   absl::flat_hash_map<const Workload*, std::uint32_t> last_ordinals;
   for (const Pod* pod : evicted) {

@@ -8,6 +8,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "controlplane/pod_owners.h"
+#include "controlplane/pod_sets.h"
 #include "model/errors.h"
 
 namespace stowage {
@@ -28,6 +29,7 @@ class ReplacementObstacles {
 
  private:
   const PodOwners& owners_;
+  PodSets pod_sets_;
   absl::flat_hash_set<std::string_view> limited_namespaces_;
   std::vector<const Pod*> unready_;  ///< Of ordered StatefulSets.
 };

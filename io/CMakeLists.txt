@@ -28,10 +28,15 @@ add_custom_command(OUTPUT ${field_names} BYPRODUCTS schemas.pb DEPENDS ${schema_
   COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR}/proto --descriptor_set_out schemas.pb ${schema_files}
   COMMAND stowage_list_fields schemas.pb ${field_names})
 
+# The built-in WorkloadKinds are part of the program.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS read/operators/workload_kinds.yaml)
+file(READ read/operators/workload_kinds.yaml workload_kinds)
+configure_file(read/operators/workload_kinds.h.in ${generated}/stowage/v1/workload_kinds.h @ONLY)
+
 stowage_library(stowage_read STATIC read ${field_names})
 target_include_directories(stowage_read SYSTEM PRIVATE ${generated} ${RAPIDJSON_INCLUDE_DIRS})
 target_link_libraries(stowage_read PUBLIC stowage_host
-  PRIVATE absl::strings absl::time simdjson::simdjson PkgConfig::yaml ZLIB::ZLIB)
+  PRIVATE absl::strings absl::time OpenSSL::Crypto simdjson::simdjson PkgConfig::yaml ZLIB::ZLIB)
 
 stowage_library(stowage_write STATIC write)
 target_link_libraries(stowage_write PUBLIC stowage_whatif PRIVATE absl::strings absl::time)

@@ -8,14 +8,17 @@
 #include "host/session/session.h"
 #include "io/read/cluster_reader.h"
 #include "io/read/object_reader.h"
+#include "io/read/operators/operators.h"
 #include "optimize/optimize.h"
 
 namespace stowage {
 namespace {
 
-void read_objects(const char* argument, std::string_view text, Warnings& warnings, io::ObjectReader::Sink sink) {
+void read_objects(const char* argument, std::string_view text, Warnings& warnings, io::ObjectReader::Sink sink,
+                  std::function<void(io::CustomObject)> custom_sink = {}) {
   io::Source source{argument, std::string(text)};
   io::ObjectReader reader(source.name, io::ObjectReader::Setting::kStream, warnings, std::move(sink));
+  reader.custom_sink = std::move(custom_sink);
   io::for_each_document(source, [&](io::Field object, io::ListType implied) { reader.read(object, implied); });
 }
 
@@ -99,7 +102,14 @@ Scheduler& Scheduler::operator=(Scheduler&&) noexcept = default;
 std::vector<Warning> Scheduler::upsert(std::string_view objects) {
   Warnings warnings;
   std::vector<Change> changes;
-  read_objects("objects", objects, warnings, [&](Change&& object, io::Field) { changes.push_back(std::move(object)); });
+  std::vector<io::CustomObject> custom_objects;
+  read_objects(
+      "objects", objects, warnings, [&](Change&& object, io::Field) { changes.push_back(std::move(object)); },
+      [&](io::CustomObject object) {
+        object.position = changes.size();
+        custom_objects.push_back(std::move(object));
+      });
+  io::splice_custom_objects(custom_objects, changes, warnings);
   return state_->apply(std::move(changes), std::move(warnings));
 }
 

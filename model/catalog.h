@@ -62,6 +62,7 @@ struct Autoscaler {
   std::string target_name;
   std::uint32_t min_replicas = 1;
   std::uint32_t max_replicas = INT32_MAX;
+  std::string custom_target_kind;  ///< "KIND.GROUP", if `target_kind` is empty.
 
   std::string_view ns() const { return std::string_view(key).substr(0, key.find('/')); }
   /// It enforces its bounds without any metrics, but leaves a workload that is scaled to zero alone.

@@ -13,6 +13,10 @@ Removal Removal::of(std::string_view kind, std::string_view name) {
   const std::size_t dot = std::min(kind.find('.'), kind.size());
   const std::string_view group = kind.substr(std::min(dot + 1, kind.size()));
   if (const ObjectKind* known = find_kind(group, kind.substr(0, dot))) return of(*known, name);
+  if (!group.empty()) {
+    const Removal named = of({.name = kind, .traits = ObjectKind::kNamespaced}, name);
+    return {.kind = Kind::kImplied, .ns = named.ns, .name = fmt::format("{}/{}", kind, named.name)};
+  }
   if (kind != "Profile") throw InputError("kind: expected Node, Pod, Profile or another kind that stowage reads");
   if (name.empty()) throw InputError("name: is required");
   return {.kind = Kind::kProfile, .name = std::string(name)};

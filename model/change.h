@@ -28,7 +28,7 @@ struct Profiles {
 };
 
 struct Removal {
-  enum class Kind { kNode, kPod, kWorkload, kService, kNamespace, kPriorityClass, kProfile, kRecord };
+  enum class Kind { kNode, kPod, kWorkload, kService, kNamespace, kPriorityClass, kProfile, kRecord, kImplied };
 
   Kind kind = Kind::kNode;
   Workload::Kind workload_kind{};
@@ -38,7 +38,8 @@ struct Removal {
 
   std::string key() const { return ns.empty() ? name : ns + '/' + name; }
 
-  /// From KIND, KIND.GROUP or "Profile", and "NAME" or "NAMESPACE/NAME" as the kind needs. Throws InputError.
+  /// From KIND, KIND.GROUP or "Profile", and "NAME" or "NAMESPACE/NAME" as the kind needs.
+  /// An operator's KIND.GROUP removes the workloads whose `made_by` is then the `name`. Throws InputError.
   static Removal of(std::string_view kind, std::string_view name);
   static Removal of(const ObjectKind& kind, std::string_view name);
 };

@@ -11,6 +11,7 @@
 #include "model/assumed_claims.h"
 #include "model/node.h"
 #include "model/pod.h"
+#include "model/pod_set.h"
 
 namespace stowage {
 
@@ -23,7 +24,7 @@ using Ordinals = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
 
 /// A controller: one pod template and a count.
 struct Workload {
-  enum class Kind { kDeployment, kReplicaSet, kReplicationController, kStatefulSet, kDaemonSet, kJob };
+  enum class Kind { kDeployment, kReplicaSet, kReplicationController, kStatefulSet, kDaemonSet, kJob, kPodSet };
 
   Kind kind = Kind::kDeployment;
   /// The template, under the workload's own name, namespace, owner and position.
@@ -44,6 +45,13 @@ struct Workload {
   bool ordered = false;             ///< Of a StatefulSet: `OrderedReady`.
   bool adopts = false;              ///< It takes orphans that match its selector.
   bool awaits_termination = false;  ///< It replaces a terminating pod only once that has ended.
+  /// "KIND.GROUP/NAME" of the operator's object that implies it, if one does.
+  std::string made_by;
+  std::shared_ptr<const PodSetRules> pod_set;  ///< Null unless it is a PodSet.
+
+  /// What its pods' names are, or start with.
+  const std::string& pod_name() const { return pod_set ? pod_set->pod_name : pod.name; }
+  bool has_naming(PodSetRules::Naming naming) const { return pod_set && pod_set->naming == naming; }
 };
 
 std::string_view name_of(Workload::Kind kind);

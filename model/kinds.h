@@ -53,6 +53,7 @@ struct ObjectKind {
     kOptional = 4,         ///< An API server may not have it.
     kNoSpellCheck = 8,     ///< A kind that differs only in case or number is skipped, not refused as a misspelling.
     kMayBeForbidden = 16,  ///< Roles of earlier releases do not grant it, so a snapshot goes on without it.
+    kNeverServed = 256,    ///< Only stowage has it, so no API server is asked for it.
   };
 
   std::string_view name;
@@ -103,6 +104,8 @@ inline constexpr auto kObjectKinds = [] {
        {"apps/v1"}, kNamespaced},
       {"Job", "jobs", "job", as_workload(kJob),
        {"batch/v1"}, kNamespaced | kWatched | kOptional, kOwners},  // It also gives the size of its pods' gang.
+      {"PodSet", "podsets", "pod_set", as_workload(kPodSet),
+       {"stowage.io/v1alpha1"}, kNamespaced | kNoSpellCheck | kNeverServed},
       {"HorizontalPodAutoscaler", "horizontalpodautoscalers", "horizontal_pod_autoscaler", as<Autoscaler>(),
        {"autoscaling/v2"}, kNamespaced | kMayBeForbidden},
       {"LimitRange", "limitranges", "limit_range", as<LimitRange>(),

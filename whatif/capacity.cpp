@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "controlplane/controllers.h"
+#include "controlplane/implied_workloads.h"
 #include "controlplane/quota_ledger.h"
 #include "host/session/trials.h"
 #include "whatif/boundary.h"
@@ -27,6 +28,18 @@ std::string what_runs_out(const Explanation& reason) {
 }
 
 bool is_in_a_group(const Pod& pod) { return pod.group || pod.labels.contains(kKueueGroupLabel); }
+
+/// The labels by which an operator keeps the pods of one of its Jobs or groups apart from those of all others.
+std::vector<std::string> exclusive_labels_of(const Replicas& member) {
+  std::vector<std::string> keys;
+  if (member.workload->made_by.empty()) return keys;
+  for (const PodAffinityTerm& term : member.pod->spec->affinity) {
+    for (const std::string& key : term.mismatch_label_keys) {
+      if (member.pod->labels.contains(key) && std::ranges::count(keys, key) == 0) keys.push_back(key);
+    }
+  }
+  return keys;
+}
 
 /// Counts in *units*: copies, or single pods where the mix is one workload that is no gang.
 class CapacitySearch {
@@ -68,10 +81,13 @@ class CapacitySearch {
   }
 
  private:
-  bool is_lone() const { return unit_.size() == 1 && !is_in_a_group(*unit_.front().pod); }
+  bool is_lone() const {
+    return unit_.size() == 1 && !is_in_a_group(*unit_.front().pod) && exclusive_labels_of(unit_.front()).empty();
+  }
 
   void adopt_surroundings() {
     Cluster& cluster = input_.cluster;
+    borrow_templates(mix_.workloads, cluster.workloads);
     std::ranges::move(mix_.services, std::back_inserter(cluster.services));
     cluster.namespaces.merge(mix_.namespaces);
     cluster.priority_classes.merge(mix_.priority_classes);
@@ -137,6 +153,14 @@ class CapacitySearch {
     unit_.push_back(std::move(replicas));
   }
 
+  const Pod* with_own_exclusive_labels(const Replicas& member, std::int64_t copy) {
+    const std::vector<std::string> keys = exclusive_labels_of(member);
+    if (keys.empty()) return member.pod;
+    Pod& pod = derived_.pods.emplace_back(*member.pod);
+    for (const std::string& key : keys) pod.labels.set(key, fmt::format("{}-copy-{}", *pod.labels.find(key), copy + 1));
+    return &pod;
+  }
+
   /// Each copy of a gang is a gang of its own.
   const Pod* member_of_copy(const Pod& pod, std::int64_t copy) {
     if (!is_in_a_group(pod)) return &pod;
@@ -185,7 +209,7 @@ class CapacitySearch {
     for (auto copy = std::ssize(copies_) / std::ssize(unit_); !is_lone() && copy < units; ++copy) {
       for (const Replicas& member : unit_) {
         copies_.push_back(member);
-        copies_.back().pod = member_of_copy(*member.pod, copy);
+        copies_.back().pod = member_of_copy(*with_own_exclusive_labels(member, copy), copy);
         copies_.back().first_ordinal = first_ordinal_ + copy * member.count;
       }
     }

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "controlplane/pod_owners.h"
+#include "controlplane/pod_sets.h"
 #include "model/errors.h"
 #include "model/policy_outcome.h"
 #include "reference/gangs.h"
@@ -15,7 +16,8 @@ namespace {
 /// Finds a pod by the name that a user gives.
 class PodSearch {
  public:
-  explicit PodSearch(const std::string& given) : given_(given), name_(given.substr(given.find('/') + 1)) {}
+  PodSearch(const std::string& given, const Cluster& cluster)
+      : given_(given), name_(given.substr(given.find('/') + 1)), pod_sets_(cluster) {}
 
   bool matches(const Pod& pod, std::string_view name) const {
     return name == name_ && (given_ == name_ || given_ == pod.ns + '/' + name_);
@@ -27,7 +29,7 @@ class PodSearch {
     std::map<std::string_view, PodIndex> by_namespace;
     std::map<std::string_view, PodIndex> by_workload;
     for (const QueueEntry& entry : placement.backlog->queue()) {
-      if (entry.workload != nullptr ? matches(*entry.pod, entry.workload->pod.name) : owns(*entry.pod, owners)) {
+      if (entry.workload != nullptr ? matches(*entry.workload) : owns(*entry.pod, owners)) {
         PodIndex& chosen = by_workload.emplace(entry.pod->ns, entry.first).first->second;
         const PodIndex unplaced = plan.next_unplaced(entry.first, entry.end());
         if (unplaced < entry.end() && plan.is_placed(chosen)) chosen = unplaced;
@@ -70,13 +72,24 @@ class PodSearch {
   }
 
  private:
+  /// By its own name, or that of the operator's object that implies it.
+  bool matches(const Workload& workload) const {
+    const std::string_view maker = std::string_view(workload.made_by).substr(workload.made_by.find('/') + 1);
+    return matches(workload.pod, workload.pod.name) || (!maker.empty() && matches(workload.pod, maker));
+  }
+
   bool owns(const Pod& pod, const PodOwners& owners) const {
-    return !name_.empty() && !pod.is_static &&
-           (matches(pod, pod.owner.name) || matches(pod, owners.deployment_name_of(pod)));
+    if (name_.empty() || pod.is_static) return false;
+    if (matches(pod, pod.owner.name) || matches(pod, owners.deployment_name_of(pod))) return true;
+    std::vector<const Workload*> workloads;
+    if (!pod_sets_.empty()) pod_sets_.find_sets_of(pod, workloads);
+    if (const Workload* controller = owners.controller_of(pod)) workloads.push_back(controller);
+    return std::ranges::any_of(workloads, [&](const Workload* each) { return matches(*each); });
   }
 
   std::string given_;
   std::string name_;
+  PodSets pod_sets_;
 };
 
 /// If the pod is bound, leaves it as the only pending one, and returns its node.
@@ -141,7 +154,7 @@ double distance_of(const PodAnswer::Refused& node) {
 }  // namespace
 
 PodAnswer explain(Input input, const std::string& name, const host::PlaceOptions& options, Warnings& warnings) {
-  const PodSearch search(name);
+  const PodSearch search(name, input.cluster);
   PodAnswer answer{.runs_on = unbind_if_running(search, input.cluster)};
   const Warnings earlier = warnings;
   const host::Placement placement = host::place(input.cluster, input.profiles, options, warnings);

@@ -43,9 +43,8 @@ class Scaling final : public Rollout {
     const std::vector<Node>& nodes = stage_.pods.cluster().nodes;
     for (const Replicas& some : missing_replicas(own, nodes, derived)) {
       for (std::uint32_t i = 0; i < some.count; ++i) {
-        const bool lacks_index = workload.indexed && some.first_ordinal;
-        Pod pod =
-            lacks_index ? with_ordinal(*some.pod, workload.kind, *some.first_ordinal + i) : some.spell_out(i, nodes);
+        const bool lacks_index = has_ordinal_labels(workload) && some.first_ordinal;
+        Pod pod = lacks_index ? with_ordinal(*some.pod, workload, *some.first_ordinal + i) : some.spell_out(i, nodes);
         pod.owner = as_owner(workload);
         const LabelSelector* selector = some.owner_selector != nullptr ? &update_.workload().selector : nullptr;
         if (create({.pod = std::move(pod), .owner_selector = selector, .is_current = true}) == nullptr) return;

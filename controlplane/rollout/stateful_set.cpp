@@ -69,7 +69,7 @@ class StatefulSetRollout final : public Rollout {
     pod.owner = as_owner(set_);
     const std::string& known = update_.current_revision;
     pod.labels.set(kRevisionHash, is_held_back ? "earlier" : known.empty() ? revision() : known);
-    return {.pod = with_ordinal(std::move(pod), set_.kind, set_.first_ordinal + index),
+    return {.pod = with_ordinal(std::move(pod), set_, set_.first_ordinal + index),
             .owner_selector = &set_.selector,
             .is_current = !is_held_back};
   }

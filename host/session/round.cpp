@@ -217,10 +217,11 @@ class Session::Round {
     if (std::exchange(last_assumed_, replicas.pod) != replicas.pod || has_own_labels) {
       std::optional<Pod> made;
       if (workload != nullptr) {
-        made = has_own_labels ? with_ordinal(*replicas.pod, workload->kind, *replicas.first_ordinal + replica)
-                              : *replicas.pod;
-        made->owner = {std::string(api_version_of(workload->kind)), std::string(name_of(workload->kind)),
-                       workload->pod.name};
+        made =
+            has_own_labels ? with_ordinal(*replicas.pod, *workload, *replicas.first_ordinal + replica) : *replicas.pod;
+        if (!workload->pod_set)
+          made->owner = {std::string(api_version_of(workload->kind)), std::string(name_of(workload->kind)),
+                         workload->pod.name};
       }
       cohort_ = &store_.bound().cohort_of(made ? *made : *replicas.pod);
       cohort_->members.reserve(has_own_labels ? 0 : replicas.count);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "controlplane/implied_workloads.h"
 #include "host/run/caveats.h"
 
 namespace stowage::host {
@@ -70,9 +71,17 @@ void Store::upsert(Pod pod) {
 }
 
 void Store::upsert(Workload workload) {
-  const auto [entry, is_new] = workloads_.try_emplace({workload.kind, workload.pod.ns, workload.pod.name});
-  if (!is_new) owners_.remove(entry->second);
+  const bool is_implied = !workload.made_by.empty();
+  const auto [entry, is_new] =
+      (is_implied ? implied_ : workloads_).try_emplace({workload.kind, workload.pod.ns, workload.pod.name});
   workload.pod.position = is_new ? take_position() : entry->second.pod.position;
+  if (is_implied) {
+    if (workload.made_by != entry->second.made_by)
+      implied_by_[workload.pod.ns + '/' + workload.made_by].push_back(entry->first);
+    entry->second = std::move(workload);
+    return;
+  }
+  if (!is_new) owners_.remove(entry->second);
   owners_.add(entry->second = std::move(workload));
 }
 
@@ -104,10 +113,20 @@ void Store::remove(const Removal& removal) {
     case Removal::Kind::kPod: remove_pod(removal.key()); break;
     case Removal::Kind::kRecord: surroundings_.erase(removal.record_kind, removal.key()); break;
     case Removal::Kind::kWorkload: remove_owner(workloads_, std::tuple(removal.workload_kind, removal.ns, name)); break;
+    case Removal::Kind::kImplied: remove_implied(removal); break;
     case Removal::Kind::kService: remove_owner(services_, std::pair(removal.ns, name)); break;
     case Removal::Kind::kNamespace: surroundings_.namespaces.erase(name); break;
     case Removal::Kind::kPriorityClass: surroundings_.priority_classes.erase(name); break;
     case Removal::Kind::kProfile: std::erase_if(profiles_, [&](const Profile& each) { return each.name == name; });
+  }
+}
+
+void Store::remove_implied(const Removal& removal) {
+  const auto keys = implied_by_.extract(removal.key());
+  if (!keys) return;
+  for (const WorkloadKey& key : keys.mapped()) {
+    const auto found = implied_.find(key);
+    if (found != implied_.end() && found->second.made_by == removal.name) implied_.erase(found);
   }
 }
 
@@ -139,6 +158,8 @@ void Store::reset() {
   owners_ = {};
   unbound_.clear();
   workloads_.clear();
+  implied_.clear();
+  implied_by_.clear();
   services_.clear();
 }
 
@@ -168,6 +189,7 @@ bool Store::release(const std::string& name) {
 std::vector<const Workload*> Store::workloads() const {
   std::vector<const Workload*> all;
   for (const auto& [key, workload] : workloads_) all.push_back(&workload);
+  for (const auto& [key, workload] : implied_) all.push_back(&workload);
   std::ranges::sort(all, {}, [](const Workload* each) { return each->pod.position; });
   return all;
 }
@@ -189,8 +211,9 @@ Cluster Store::copy_objects() const {
   for (const auto& [name, pod] : unbound_) copy.pods.push_back(*pod);
   std::ranges::sort(copy.pods, {}, &Pod::position);
 
-  copy.workloads.reserve(workloads_.size());
+  copy.workloads.reserve(workloads_.size() + implied_.size());
   for (const Workload* workload : workloads()) copy.workloads.push_back(*workload);
+  settle_implied_workloads(copy.workloads);
   for (const auto& [key, service] : services_) copy.services.push_back(service);
   surroundings_.catalog.for_each<Autoscaler>([&](const Autoscaler& each) { copy.catalog.put(each); });
   return copy;

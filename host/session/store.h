@@ -47,7 +47,7 @@ class Store {
   const absl::flat_hash_map<std::string, std::unique_ptr<Pod>>& unbound() const { return unbound_; }
   std::size_t pod_count() const { return bound_.by_name().size() + unbound_.size(); }
 
-  bool has_workloads() const { return !workloads_.empty(); }
+  bool has_workloads() const { return !workloads_.empty() || !implied_.empty(); }
   /// In order of position.
   std::vector<const Workload*> workloads() const;
   bool has_profile(const std::string& name) const { return std::ranges::count(profiles_, name, &Profile::name) > 0; }
@@ -59,6 +59,8 @@ class Store {
   Cluster copy_objects() const;
 
  private:
+  using WorkloadKey = std::tuple<Workload::Kind, std::string, std::string>;
+
   void upsert(Node node);
   void upsert(Pod pod);
   void upsert(Workload workload);
@@ -66,6 +68,7 @@ class Store {
   void upsert(Record record);
   void upsert(Profiles given);
   void remove(const Removal& removal);
+  void remove_implied(const Removal& removal);
   void unbind(const std::string& name);
   void remove_node(NodeIndex index);
   void reset();
@@ -77,7 +80,9 @@ class Store {
   Cluster surroundings_;
   SessionPods bound_;
   absl::flat_hash_map<std::string, std::unique_ptr<Pod>> unbound_;
-  absl::node_hash_map<std::tuple<Workload::Kind, std::string, std::string>, Workload> workloads_;
+  absl::node_hash_map<WorkloadKey, Workload> workloads_;
+  absl::node_hash_map<WorkloadKey, Workload> implied_;  ///< Those with a `made_by`, which may have namesakes.
+  absl::flat_hash_map<std::string, std::vector<WorkloadKey>> implied_by_;  ///< By namespace and `made_by`.
   absl::node_hash_map<std::pair<std::string, std::string>, Service> services_;
   SelectorOwners owners_;
   std::uint64_t next_position_ = 0;

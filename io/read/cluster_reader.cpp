@@ -8,7 +8,9 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include "controlplane/implied_workloads.h"
 #include "io/read/dumps.h"
+#include "io/read/operators/operators.h"
 #include "model/kinds.h"
 
 namespace stowage::io {
@@ -36,12 +38,15 @@ bool is_manifest(const fs::path& path) {
   return extension == ".yaml" || extension == ".yml" || extension == ".json";
 }
 
-using Identity = std::tuple<std::string_view, std::string_view, std::string_view>;  // Kind, namespace, name.
+/// The kind, the namespace, the name, and whether an operator's object only implies it.
+using Identity = std::tuple<std::string_view, std::string_view, std::string_view, bool>;
 
-Identity identity_of(const Node& node) { return {kKindOf<Node>.name, "", node.name}; }
-Identity identity_of(const Pod& pod) { return {kKindOf<Pod>.name, pod.ns, pod.name}; }
-Identity identity_of(const Workload& workload) { return {name_of(workload.kind), workload.pod.ns, workload.pod.name}; }
-Identity identity_of(const Service& service) { return {kKindOf<Service>.name, service.ns, service.name}; }
+Identity identity_of(const Node& node) { return {kKindOf<Node>.name, "", node.name, false}; }
+Identity identity_of(const Pod& pod) { return {kKindOf<Pod>.name, pod.ns, pod.name, false}; }
+Identity identity_of(const Workload& workload) {
+  return {name_of(workload.kind), workload.pod.ns, workload.pod.name, !workload.made_by.empty()};
+}
+Identity identity_of(const Service& service) { return {kKindOf<Service>.name, service.ns, service.name, false}; }
 
 bool agree(const Node& a, const Node& b) { return a == b; }
 bool agree(const Service& a, const Service& b) { return a == b; }
@@ -53,7 +58,21 @@ bool agree(const Workload& a, const Workload& b) {
     return std::tie(each.replicas, each.selector, each.first_ordinal, each.indexed, each.ended_indexes, each.paused,
                     each.ordered, each.awaits_termination);
   };
-  return agree(a.pod, b.pod) && wants(a) == wants(b);
+  return agree(a.pod, b.pod) && wants(a) == wants(b) && (!a.pod_set || *a.pod_set == *b.pod_set);
+}
+
+/// An implied workload has the position of the pod or workload that follows its operator's object. This gives each a
+/// position of its own, before that one.
+void make_room_for(std::span<Workload> implied, ObjectLists& lists) {
+  std::vector<Pod*> in_order;
+  for (Workload& each : implied) in_order.push_back(&each.pod);
+  std::ranges::stable_sort(in_order, {}, &Pod::position);
+  const auto move_on = [&](Pod& pod) {
+    pod.position += std::ranges::upper_bound(in_order, pod.position, {}, &Pod::position) - in_order.begin();
+  };
+  for (Pod& pod : lists.pods) move_on(pod);
+  for (Workload& each : std::span(lists.workloads).first(lists.workloads.size() - implied.size())) move_on(each.pod);
+  for (std::size_t i = 0; i < in_order.size(); ++i) in_order[i]->position += i;
 }
 
 }  // namespace
@@ -96,13 +115,40 @@ void ClusterReader::read(Source source) {
     } else {
       read_source(std::move(source), setting_, threads_,
                   {lists_, [&](Change&& object) { return declare(std::move(object)); }, hooks_.observe, warnings_,
-                   position_, hooks_.inspect});
+                   position_, hooks_.inspect, hooks_.observe_custom});
     }
   } catch (const std::bad_alloc&) {
     throw InputError(name + ": is too large for the memory at hand");
   }
+  add_milestone(name, is_gathered());
+}
+
+void ClusterReader::add_milestone(const std::string& source, bool is_gathered) {
   milestones_.push_back(
-      {name, lists_.nodes.size(), lists_.pods.size(), lists_.workloads.size(), lists_.services.size(), is_gathered()});
+      {source, lists_.nodes.size(), lists_.pods.size(), lists_.workloads.size(), lists_.services.size(), is_gathered});
+}
+
+/// Returns whether any of them is a workload.
+bool ClusterReader::add_implied_objects(const OperatorOptions& options) {
+  std::vector<std::pair<Change, const CustomObject*>> implied;
+  const auto take = [&](Change&& object, Field field, const CustomObject& root) {
+    if (hooks_.observe) hooks_.observe(object, field);
+    implied.emplace_back(std::move(object), &root);
+  };
+  std::vector<CustomObject> unshared;
+  std::vector<CustomObject>& shared = options.shared_objects != nullptr ? *options.shared_objects : unshared;
+  expand_custom_objects(lists_.custom_objects,
+                        {cluster_.catalog, lists_.services, lists_.workloads, shared, options.runs_cron_jobs}, {take},
+                        warnings_);
+  const std::size_t given = lists_.workloads.size();
+  for (auto& [object, root] : implied) {
+    if (!lists_.take(object)) declare(std::move(object));
+    add_milestone(root->source, root->is_gathered);
+  }
+  std::ranges::move(lists_.custom_objects, std::back_inserter(shared));
+  if (lists_.workloads.size() == given) return false;
+  make_room_for(std::span(lists_.workloads).subspan(given), lists_);
+  return true;
 }
 
 void ClusterReader::add_all(const std::string& source, std::vector<Change> objects) {
@@ -168,7 +214,7 @@ void ClusterReader::drop_repeats(std::vector<Object>& objects, std::size_t Miles
   for (std::uint32_t i = 0; i < objects.size(); ++i) {
     const auto [first, is_new] = seen.insert(i);
     if (is_new) continue;
-    const auto [kind, ns, name] = identity_of(objects[i]);
+    const auto [kind, ns, name, is_implied] = identity_of(objects[i]);
     std::string object = fmt::format("{} {}{}{}", kind, ns, ns.empty() ? "" : "/", name);
     if (agree(objects[*first], objects[i])) {
       warnings_.inform("these objects are in the input twice, and count once", std::move(object));
@@ -187,7 +233,8 @@ void ClusterReader::drop_repeats(std::vector<Object>& objects, std::size_t Miles
   std::erase_if(objects, [&](const Object& object) { return is_repeat[&object - objects.data()]; });
 }
 
-Cluster ClusterReader::finish() && {
+Cluster ClusterReader::finish(const OperatorOptions& options) && {
+  const bool are_out_of_order = add_implied_objects(options);
   cluster_.nodes = std::move(lists_.nodes);
   cluster_.pods = std::move(lists_.pods);
   cluster_.workloads = std::move(lists_.workloads);
@@ -196,6 +243,10 @@ Cluster ClusterReader::finish() && {
   drop_repeats(cluster_.pods, &Milestone::pods);
   drop_repeats(cluster_.workloads, &Milestone::workloads);
   drop_repeats(cluster_.services, &Milestone::services);
+  settle_implied_workloads(cluster_.workloads);
+  join_implied_gangs(cluster_);
+  if (are_out_of_order)
+    std::ranges::sort(cluster_.workloads, {}, [](const Workload& each) { return each.pod.position; });
   return std::move(cluster_);
 }
 

@@ -14,15 +14,23 @@ namespace stowage::io {
 /// order of path. Throws InputError.
 std::vector<std::filesystem::path> files_in(const std::string& path);
 
+struct OperatorOptions {
+  bool runs_cron_jobs = false;
+  /// If it is set, the WorkloadKinds and runtimes in it apply, and the input's own custom objects are added to it.
+  std::vector<CustomObject>* shared_objects = nullptr;
+};
+
 /// Gathers the objects of several sources into one cluster. Every method throws InputError.
 class ClusterReader {
  public:
   struct Hooks {
-    /// Sees each object of YAML or JSON before it is added.
+    /// Sees each object of YAML or JSON before it is added, and at the end those that operators' objects imply.
     std::function<void(const Change&, Field)> observe;
     /// The objects of a source that is in another format, or nothing if it is not.
     std::function<std::optional<std::vector<Change>>(const Source&)> read_other_format;
     Inspector inspect;
+    /// With `observe`, is told where an object stands that may imply others.
+    std::function<void()> observe_custom;
   };
 
   /// A large source is read on up to `threads`, or on one for each core if that is 0. No result depends on their
@@ -40,7 +48,7 @@ class ClusterReader {
 
   /// An object that was given twice counts once, if the two agree. In a support bundle or a must-gather they need
   /// not, and the later counts.
-  Cluster finish() &&;
+  Cluster finish(const OperatorOptions& options = {}) &&;
 
  private:
   /// How many of each sort of object had been read at the end of a source.
@@ -54,6 +62,8 @@ class ClusterReader {
   };
 
   bool is_gathered() const { return setting_ == ObjectReader::Setting::kGathered; }
+  void add_milestone(const std::string& source, bool is_gathered);
+  bool add_implied_objects(const OperatorOptions& options);
   void add_all(const std::string& source, std::vector<Change> objects);
   std::optional<Conflict> declare(Change&& object);
 

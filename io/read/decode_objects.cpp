@@ -197,6 +197,27 @@ bool allows_surge(Field strategy) {
   return strategy["type"].text() != "OnDelete" && surge && surge->number > 0;
 }
 
+void decode_pod_set(Field spec, Field status, Workload& set) {
+  const auto rules = std::make_shared<PodSetRules>();
+  rules->naming = static_cast<PodSetRules::Naming>(spec["naming"].choice_or_first({"Generated", "Numbered", "Exact"}));
+  if (rules->naming == PodSetRules::Naming::kExact && set.replicas > 1)
+    spec["replicas"].fail("must be 0 or 1 for one name");
+  rules->pod_name = spec["podName"] ? decode_name(spec["podName"]) : set.pod.name;
+  rules->index_label = spec["indexLabel"].text();
+  spec["standsFor"].choice_or_first({"ReplicaSet", "StatefulSet"});
+  rules->stands_for = spec["standsFor"].text();
+  if (const Field lender = spec["templateRef"]) {
+    rules->template_kind = lender["kind"].required_text();
+    rules->template_name = decode_name(lender["name"]);
+  }
+  rules->eviction_warning = spec["evictionWarning"].text();
+  rules->succeeded = decode_count(status["succeeded"], 0);
+  rules->has_selector = !decode_label_selector(spec["selector"]).value_or(LabelSelector{}).empty();
+  set.first_ordinal = decode_count(spec["ordinals"]["start"], 0);
+  set.awaits_termination = rules->naming != PodSetRules::Naming::kGenerated;
+  set.pod_set = rules;
+}
+
 /// The fields that only one kind has.
 void decode_particulars(Field object, Workload& workload) {
   using enum Workload::Kind;
@@ -204,6 +225,7 @@ void decode_particulars(Field object, Workload& workload) {
   switch (workload.kind) {
     case kJob: return decode_job(object, workload);
     case kStatefulSet: return decode_stateful_set(spec, object["status"], workload);
+    case kPodSet: return decode_pod_set(spec, object["status"], workload);
     case kDeployment: workload.paused = spec["paused"].boolean_or(false); break;
     case kDaemonSet: workload.awaits_termination = !allows_surge(spec["updateStrategy"]); break;
     case kReplicaSet:
@@ -285,15 +307,18 @@ Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t positi
   decode_particulars(object, workload);
   const bool is_being_deleted = std::exchange(workload.pod.terminating, false);
   if (is_being_deleted) workload.replicas = 0;
-  if (workload.replicas > 0) require_containers(pattern["spec"]);
+  workload.made_by = find_annotation(object["metadata"], kMadeByAnnotation).value_or("");
+  const bool borrows_template = workload.pod_set && !workload.pod_set->template_name.empty();
+  if (workload.replicas > 0 && !borrows_template) require_containers(pattern["spec"]);
 
   const auto draft = std::make_shared<Draft>();
   workload.pod.spec =
       std::make_shared<PodSpec>(decode_pod_spec(pattern["spec"], pattern["status"], draft.get(), &workload.pod.limits));
   workload.pod.draft = draft;
-  workload.pod.volumes = decode_pod_volumes(
-      pattern["spec"]["volumes"],
-      kind == Workload::Kind::kStatefulSet ? std::optional(spec["volumeClaimTemplates"]) : std::nullopt);
+  workload.pod.volumes =
+      decode_pod_volumes(pattern["spec"]["volumes"], kind == Workload::Kind::kStatefulSet || workload.pod_set
+                                                         ? std::optional(spec["volumeClaimTemplates"])
+                                                         : std::nullopt);
   workload.pod.group = decode_group_ref(pattern["metadata"], pattern["spec"]);
   add_topology_request(object["metadata"], pattern["metadata"], workload);
   workload.pod.run_seconds = decode_run_seconds(pattern["spec"]);
@@ -307,8 +332,8 @@ Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t positi
                           : decode_label_selector(selector).value_or(LabelSelector{});
   const bool has_selector = !workload.selector.empty() || kind == Workload::Kind::kReplicationController;
   if (workload.selector.empty()) workload.selector = LabelSelector::requiring(workload.pod.labels);
-  workload.adopts =
-      has_selector && !is_being_deleted && !workload.selector.empty() && workload.selector.matches(workload.pod.labels);
+  workload.adopts = has_selector && !is_being_deleted && !workload.pod_set && !workload.selector.empty() &&
+                    workload.selector.matches(workload.pod.labels);
   decode_queues_of(object, workload);
   return workload;
 }
@@ -325,6 +350,10 @@ Autoscaler decode_as(As<Autoscaler>, Field object) {
   Autoscaler autoscaler{decode_qualified_name(object["metadata"]), std::string(kind != nullptr ? kind->name : ""),
                         std::string(target["name"].text()), decode_count(spec["minReplicas"], 1),
                         decode_count(spec["maxReplicas"], INT32_MAX)};
+  if (kind == nullptr)
+    autoscaler.custom_target_kind.append(target["kind"].text())
+        .append(".")
+        .append(group_in(target["apiVersion"].text()));
   if (autoscaler.max_replicas < autoscaler.min_replicas) spec["maxReplicas"].fail("must be at least minReplicas");
   return autoscaler;
 }

@@ -56,16 +56,18 @@ struct PodMaker {
   std::string_view kind;
   std::string_view name;
   std::uint32_t replicas = 0;  ///< 0 if that is not known.
+  std::string_view unit;       ///< KIND/NAME, if an operator's object makes it one pod set of a larger whole.
 };
 
 std::shared_ptr<const GroupRef> with_topology(const std::shared_ptr<const GroupRef>& named, Field own_metadata,
                                               Field metadata, const PodMaker& maker) {
-  const bool is_job = maker.kind == name_of(Workload::Kind::kJob);
-  const bool names_its_pods = is_job || maker.kind == name_of(Workload::Kind::kStatefulSet);
+  const bool is_job = maker.kind == name_of(Workload::Kind::kJob) || !maker.unit.empty();
   const Field labels = metadata["labels"];
+  const Field pod_set = labels["kueue.x-k8s.io/podset"];
+  const bool names_its_pods =
+      (is_job || maker.kind == name_of(Workload::Kind::kStatefulSet)) && (maker.unit.empty() || !pod_set);
   GroupRef ref = named ? *named : GroupRef();
-  ref.topology =
-      decode_topology_request(metadata, names_its_pods ? maker.name : labels["kueue.x-k8s.io/podset"].text());
+  ref.topology = decode_topology_request(metadata, names_its_pods ? maker.name : pod_set.text());
   if (!ref.topology && is_job) ref.topology = decode_kai_request(own_metadata);
   if (named) return ref.topology ? std::make_shared<GroupRef>(std::move(ref)) : named;
 
@@ -74,6 +76,10 @@ std::shared_ptr<const GroupRef> with_topology(const std::shared_ptr<const GroupR
   if (ref.minimum > 0) {
     ref.name = decode_name(pod_group);
     ref.implied_by = "pod group";
+    ref.is_whole = true;
+  } else if (ref.topology && !maker.unit.empty()) {
+    ref.name = maker.unit.substr(maker.unit.find('/') + 1);
+    ref.implied_by = maker.unit.substr(0, maker.unit.find('/'));
     ref.is_whole = true;
   } else if (ref.topology && (is_job || maker.kind == "Pod")) {
     ref.name = maker.name;
@@ -143,7 +149,8 @@ void add_topology_request(Field metadata, Pod& pod) {
 void add_topology_request(Field own_metadata, Field template_metadata, Workload& workload) {
   if (!has_topology_annotation(own_metadata) && !has_topology_annotation(template_metadata)) return;
   workload.pod.group = with_topology(workload.pod.group, own_metadata, template_metadata,
-                                     {name_of(workload.kind), workload.pod.name, workload.replicas});
+                                     {name_of(workload.kind), workload.pod.name, workload.replicas,
+                                      find_annotation(own_metadata, kUnitAnnotation).value_or("")});
 }
 
 bool is_topology_annotation(std::string_view key) {

@@ -104,6 +104,7 @@ class Field {
   explicit operator bool() const { return kind() != Element::Kind::kNull; }
   Element::Kind kind() const { return missing_key_.empty() ? element_->kind : Element::Kind::kNull; }
   std::string_view key() const { return element_->key; }
+  std::uint32_t line() const { return element_->line; }
 
   Field operator[](std::string_view key) const {
     if (!missing_key_.empty()) return *this;

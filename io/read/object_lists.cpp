@@ -65,6 +65,7 @@ void ObjectLists::append(std::span<ObjectLists> others) {
   concatenate(&ObjectLists::pods, others, *this);
   concatenate(&ObjectLists::workloads, others, *this);
   concatenate(&ObjectLists::services, others, *this);
+  concatenate(&ObjectLists::custom_objects, others, *this);
 }
 
 void ObjectLists::shrink_to_fit() {

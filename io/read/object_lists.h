@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "io/read/operators/custom_object.h"
 #include "model/change.h"
 
 namespace stowage::io {
@@ -13,6 +14,7 @@ struct ObjectLists {
   std::vector<Pod> pods;
   std::vector<Workload> workloads;
   std::vector<Service> services;
+  std::vector<CustomObject> custom_objects;
 
   /// Moves the object here if it is of one of these kinds.
   bool take(Change& object);

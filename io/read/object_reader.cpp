@@ -143,7 +143,7 @@ void ObjectReader::read(Field object, ListType implied) {
         warnings_.add("these files hold only one page of a longer list", source_);
       for (const Field item : object["items"].items()) read(item, {api_version, kind.substr(0, kind.size() - 4)});
     } else {
-      decode(object, group_in(api_version), kind);
+      decode(object, api_version, kind);
     }
   } catch (const FieldError& error) {
     throw InputError(object.explain(error, source_, describe(object, kind, number)));
@@ -174,10 +174,10 @@ std::string ObjectReader::subject_of_warning(Field object, std::string_view kind
   return describe(object, kind, objects_);
 }
 
-void ObjectReader::decode(Field object, std::string_view group, std::string_view kind) {
-  const ObjectKind* known = find_kind(group, kind);
+void ObjectReader::decode(Field object, std::string_view api_version, std::string_view kind) {
+  const ObjectKind* known = find_kind(group_in(api_version), kind);
   if (known == nullptr) {
-    if (kind != kConfigurationKind || setting_ != Setting::kStream) return skip(object, group, kind);
+    if (kind != kConfigurationKind || setting_ != Setting::kStream) return skip(object, api_version, kind);
     return sink_(Profiles{decode_config(object, warnings_), true}, object);
   }
   Change change = decode_object(object, known->type);
@@ -251,7 +251,20 @@ void ObjectReader::warn_of_other_software(const ObjectKind& kind, Field object) 
   }
 }
 
-void ObjectReader::skip(Field object, std::string_view group, std::string_view kind) {
+void ObjectReader::keep(Field object, std::string_view api_version, std::string_view kind) {
+  CustomObject kept(object, api_version, kind);
+  kept.source = source_;
+  kept.subject = subject_of_warning(object, kind);
+  kept.position = position;
+  kept.is_gathered = setting_ == Setting::kGathered;
+  if (setting_ == Setting::kStream && !object["metadata"]["name"] && creates_pods(object, group_in(api_version), kind))
+    return warnings_.add("these objects are skipped, since they have no name", kept.subject);
+  custom_sink(std::move(kept));
+}
+
+void ObjectReader::skip(Field object, std::string_view api_version, std::string_view kind) {
+  const std::string_view group = group_in(api_version);
+  if (custom_sink && is_workload_kind(group, kind)) return keep(object, api_version, kind);
   const auto warn = [&](std::string_view message) { warnings_.add(message, subject_of_warning(object, kind)); };
   if (kind == "Status" && probe_text(object, {"status"}) == "Failure") {
     object["message"].fail("the file holds an API server's refusal: " + in_quotes(object["message"].text()));
@@ -265,8 +278,10 @@ void ObjectReader::skip(Field object, std::string_view group, std::string_view k
     warn("these kinds of quota are not applied; a cluster may refuse to create some of the pods");
   } else if (kind == kConfigurationKind) {
     warnings_.add("a KubeSchedulerConfiguration among the inputs is skipped; only --config sets one", source_);
+  } else if (custom_sink && may_be_described(group, kind) && object["spec"].kind() == Kind::kMapping) {
+    keep(object, api_version, kind);
   } else if (creates_pods(object, group, kind)) {
-    warn("these objects would create pods, but their kinds are not supported, so they are skipped");
+    warn(kUnknownCreatorWarning);
   }
 }
 

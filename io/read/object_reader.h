@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "io/read/operators/custom_object.h"
 #include "io/read/source.h"
 #include "model/errors.h"
 #include "model/kinds.h"
@@ -36,6 +37,9 @@ class ObjectReader {
   /// An object, or a list of them. Throws InputError.
   void read(Field object, ListType implied);
 
+  /// One object, whose kind is given. Throws FieldError.
+  void decode(Field object, std::string_view api_version, std::string_view kind);
+
   bool found_nothing() const { return objects_ == 0 && !has_list_; }
 
   Tally tally() const { return {position, objects_, has_list_, has_kindless_}; }
@@ -46,15 +50,17 @@ class ObjectReader {
 
   /// That of the next pod or workload.
   std::uint64_t position = 0;
+  /// Gets the WorkloadKinds, and the objects that they may describe. If it is empty, those are skipped.
+  std::function<void(CustomObject)> custom_sink;
 
  private:
   std::string_view kind_of_unlabelled(Field object, ListType implied) const;
   bool is_in_folder() const { return setting_ == Setting::kFolder || setting_ == Setting::kGathered; }
-  void decode(Field object, std::string_view group, std::string_view kind);
   Change decode_object(Field object, ModelType type);
   void warn_of_idle_input(const Change& change, Field object, std::string_view kind);
   void warn_of_other_software(const ObjectKind& kind, Field object);
-  void skip(Field object, std::string_view group, std::string_view kind);
+  void keep(Field object, std::string_view api_version, std::string_view kind);
+  void skip(Field object, std::string_view api_version, std::string_view kind);
   std::string subject_of_warning(Field object, std::string_view kind);
 
   std::string source_;

@@ -51,6 +51,10 @@ class SourceReader {
         reader_(source_.name, setting, destination.warnings,
                 [this](Change&& object, Field field) { deliver(std::move(object), field); }) {
     reader_.position = destination.position;
+    reader_.custom_sink = [this](CustomObject object) {
+      if (destination_.observe_custom) destination_.observe_custom();
+      lists_->custom_objects.push_back(std::move(object));
+    };
   }
 
   void read(int threads) {
@@ -146,6 +150,7 @@ class SourceReader {
       if (destination_.inspect) destination_.inspect(object, field);
       if (!lists.take(object)) decoded.declared.push_back(std::move(object));
     });
+    reader.custom_sink = [&](CustomObject object) { lists.custom_objects.push_back(std::move(object)); };
     parsed.visit_each([&](Field object, ListType implied) { reader.read(object, implied); });
     lists.shrink_to_fit();
     decoded.tally = reader.tally();
@@ -183,6 +188,7 @@ class SourceReader {
     destination_.warnings.add_all(decoded.warnings);
     for (Pod& pod : lists.pods) decoded.move_on(pod, reader_.position);
     for (Workload& workload : lists.workloads) decoded.move_on(workload.pod, reader_.position);
+    for (CustomObject& object : lists.custom_objects) object.position += reader_.position;
     reader_.pass_over(decoded.tally);
   }
 

@@ -28,6 +28,8 @@ struct Destination {
   Warnings& warnings;
   std::uint64_t& position;  ///< That of the next pod or workload.
   Inspector inspect;
+  /// With `observe`, is told of each custom object in its turn. May be empty.
+  std::function<void()> observe_custom;
 };
 
 /// Uses up to `threads`, or one for each core if that is 0. No result depends on their number. Throws InputError.

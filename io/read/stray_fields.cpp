@@ -60,6 +60,8 @@ constexpr CheckedMessage kCheckedMessages[] = {
      "activeDeadlineSeconds manualSelector minReadySeconds persistentVolumeClaimRetentionPolicy "
      "progressDeadlineSeconds revisionHistoryLimit serviceName strategy successPolicy ttlSecondsAfterFinished"},
     {proto::kPodTemplate},
+    {proto::kPodSet, "apiVersion kind"},
+    {proto::kPodSetSpec},
 
     {proto::kPersistentVolumeClaim, "apiVersion kind"},
     {proto::kClaimSpec, "dataSource dataSourceRef"},
@@ -114,7 +116,8 @@ class Schemas {
     for (std::size_t i = 0; i < kObjectKinds.size(); ++i) {
       const ObjectKind& kind = kObjectKinds[i];
       const std::size_t field = std::ranges::find(change.fields, kind.stream_field) - change.fields.begin();
-      const bool is_workload = kind.type.kind == Removal::Kind::kWorkload;  // They are all checked alike.
+      // Kubernetes' workloads are all checked alike.
+      const bool is_workload = kind.type.kind == Removal::Kind::kWorkload && !kind.has(ObjectKind::kNeverServed);
       // A claim's amounts are of storage, which is not a node's resource.
       by_kind_[i] = build(is_workload ? proto::kWorkload.name : change.types[field], !kind.is<Claim>());
     }

@@ -6,6 +6,7 @@
 #include "io/read/decode_rules.h"
 #include "io/read/json_parser.h"
 #include "io/read/object_reader.h"
+#include "io/read/operators/operators.h"
 #include "io/stream/limits.h"
 #include "io/stream/message_document.h"
 #include "model/kinds.h"
@@ -96,6 +97,7 @@ class RequestDecoder {
     std::size_t index = 0;
     for (const Field change : changes.items())
       decode_change(change.text(), fmt::format("{}.changes[{}]", command_.name(), index++));
+    splice_custom_objects(custom_objects_, command_.changes, warnings_);
   }
 
   void decode_change(std::string_view bytes, const std::string& where) {
@@ -110,7 +112,10 @@ class RequestDecoder {
       command_.changes.push_back(std::move(object));
     };
     if (member.key() == "kubernetes_json") {
-      read_json(member.text(), where, {}, keep);
+      read_json(member.text(), where, {}, keep, [&](CustomObject object) {
+        object.position = command_.changes.size();
+        custom_objects_.push_back(std::move(object));
+      });
     } else if (member.key() == "remove") {
       with_prefix(where + ".remove.", [&] { keep(Removal::of(member["kind"].text(), member["name"].text()), member); });
     } else if (member.key() == "reset") {
@@ -204,9 +209,11 @@ class RequestDecoder {
     ObjectReader(where, ObjectReader::Setting::kStream, warnings_, std::move(sink)).read(object, type);
   }
 
-  void read_json(std::string_view text, const std::string& where, ListType if_untyped, ObjectReader::Sink sink) {
+  void read_json(std::string_view text, const std::string& where, ListType if_untyped, ObjectReader::Sink sink,
+                 std::function<void(CustomObject)> custom_sink = {}) {
     Source source{where + ".kubernetes_json", std::string(text)};
     ObjectReader reader(source.name, ObjectReader::Setting::kStream, warnings_, std::move(sink));
+    reader.custom_sink = std::move(custom_sink);
     parse_json(source, [&](Field object, ListType implied) {
       reader.read(object, implied.kind.empty() ? if_untyped : implied);
     });
@@ -217,6 +224,7 @@ class RequestDecoder {
   const Inspector& inspect_;
   MessageDocument request_;
   MessageDocument item_;
+  std::vector<CustomObject> custom_objects_;
 };
 
 }  // namespace

@@ -72,7 +72,12 @@ class Converter::Requests {
 
 Converter::Converter(Warnings& warnings)
     : warnings_(warnings),
-      reader_(warnings, {[this](const Change& object, Field field) { add(object, field); }, refuse_stream_file}),
+      reader_(warnings, {[this](const Change& object, Field field) { add(object, field); },
+                         refuse_stream_file,
+                         {},
+                         [this] {
+                           if (!held_) held_.emplace();
+                         }}),
       requests_(std::make_unique<Requests>()) {}
 
 Converter::~Converter() = default;
@@ -101,13 +106,26 @@ void Converter::add(const Change& object, Field field) {
 
   if (pod != nullptr && workload == nullptr && !pod->node_name.empty()) {
     bound_pods_.emplace_back(pod->qualified_name(), change.SerializeAsString());
+  } else if (pod != nullptr && held_) {
+    held_->emplace_back(pod->position, !is_finishing_, change.SerializeAsString());
   } else {
     requests_->add(std::move(change));
   }
 }
 
-std::vector<std::string> Converter::finish() && {
-  const Cluster cluster = std::move(reader_).finish();
+std::vector<std::string> Converter::finish(const OperatorOptions& options) && {
+  is_finishing_ = true;
+  const Cluster cluster = std::move(reader_).finish(options);
+  const auto add_serialised = [&](const std::string& bytes) {
+    v1::Change change;
+    change.ParseFromString(bytes);
+    requests_->add(std::move(change));
+  };
+  if (held_) {
+    std::ranges::stable_sort(*held_, {},
+                             [](const auto& each) { return std::pair(std::get<0>(each), std::get<1>(each)); });
+    for (const auto& [position, is_given, bytes] : *held_) add_serialised(bytes);
+  }
   for (const auto& [name, labels] : cluster.namespaces) {
     v1::Change change;
     v1::Metadata& metadata = *change.mutable_namespace_()->mutable_metadata();
@@ -117,11 +135,7 @@ std::vector<std::string> Converter::finish() && {
   }
   // A scheduler that starts on a running cluster meets its pods in order of name.
   std::ranges::sort(bound_pods_);
-  for (const auto& [name, bytes] : bound_pods_) {
-    v1::Change change;
-    change.ParseFromString(bytes);
-    requests_->add(std::move(change));
-  }
+  for (const auto& [name, bytes] : bound_pods_) add_serialised(bytes);
   return requests_->finish();
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <tuple>
 
 #include "io/read/cluster_reader.h"
 
@@ -16,7 +18,7 @@ class Converter {
   void read_config(Source source);
 
   /// The serialised requests: a Hello, updates, and a Place of all that is pending or missing.
-  std::vector<std::string> finish() &&;
+  std::vector<std::string> finish(const OperatorOptions& options = {}) &&;
 
  private:
   class Requests;
@@ -27,6 +29,10 @@ class Converter {
   ClusterReader reader_;
   std::unique_ptr<Requests> requests_;
   std::vector<std::pair<std::string, std::string>> bound_pods_;  ///< Names, and serialised changes.
+  /// The workloads that operators' objects imply come last, and belong where those stand. So from the first such object
+  /// on, workloads and pending pods wait here: their positions, whether they are given, and their serialised changes.
+  std::optional<std::vector<std::tuple<std::uint64_t, bool, std::string>>> held_;
+  bool is_finishing_ = false;
 };
 
 }  // namespace stowage::io

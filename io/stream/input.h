@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/read/source_reader.h"
+#include "io/read/cluster_reader.h"
 #include "model/cluster.h"
 #include "model/errors.h"
 #include "model/input.h"
@@ -11,6 +11,7 @@ namespace stowage::io {
 /// Reads each path as `ClusterReader::read_path` does, and stream files too. The profiles are the `configured` ones if
 /// there are any, else those of a stream file, else the default. `threads` is as for ClusterReader.
 Input read_input(const std::vector<std::string>& paths, const std::optional<std::vector<Profile>>& configured,
-                 Warnings& warnings, int threads = 0, const Inspector& inspect = {});
+                 Warnings& warnings, int threads = 0, const Inspector& inspect = {},
+                 const OperatorOptions& operators = {});
 
 }  // namespace stowage::io

@@ -334,7 +334,10 @@ class Everywhere(ServerTest):
         cluster = self.folder / "cluster.json"
         queues = *member("a", 4, preemption=RECLAIMS), *member("b", 1)
         cluster.write_bytes(listing(NODE, flavor(), *queues, *running("r", "b"), *running("s", "b", 4), *jobs("b", 2)))
-        for count, status, part in (6, 1, "allows at most 5 cpu"), (3, 1, "ClusterQueue b: flavor default has 1 cpu left"):
+        for count, status, part in (
+            (6, 1, "allows at most 5 cpu"),
+            (3, 1, "ClusterQueue b: flavor default has 1 cpu left"),
+        ):
             release = listing(job("j", "a", count))
             outcome = run("check", cluster, "--apply", "-", "--verify", stdin=release)
             self.assertEqual(outcome[0], status, outcome)

@@ -140,11 +140,9 @@ class ManyClaims(unittest.TestCase):
 
 class Silence(unittest.TestCase):
     def test_every_kind_that_creates_pods_is_named(self):
-        kinds = [each.split()[0] for each in Plan(fault="custom-workload-kinds").subjects("would create pods")]
-        self.assertEqual(kinds, ["JobSet", "LeaderWorkerSet", "RayCluster", "PyTorchJob", "SparkApplication"])
         creators = [
             thing("monitoring.coreos.com/v1", "Prometheus", replicas=2),
-            thing("argoproj.io/v1alpha1", "Rollout", workloadRef={"kind": "Deployment", "name": "w"}),
+            thing("keda.sh/v1alpha1", "ScaledObject", scaleTargetRef={"name": "w"}),
             thing("postgresql.cnpg.io/v1", "Cluster", instances=3),
             thing("example.com/v1", "Fleet", groups=[{"roles": {"leader": [TEMPLATE]}}]),
             thing("example.com/v1", "Search", sets=[{"podTemplate": {"metadata": {}}}]),

@@ -98,7 +98,7 @@ TEST(Reader, SkipsUnrelatedKindsAndThoseOfOtherGroups) {
 
 TEST(Reader, WarnsOfSkippedKindsThatWouldChangeAPlan) {
   const Outcome outcome = place_checked(R"(
---- {apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: r}, spec: {template: {spec: {containers: []}}}}
+--- {apiVersion: example.com/v1, kind: Rollout, metadata: {name: r}, spec: {template: {spec: {containers: []}}}}
 --- {apiVersion: batch/v1, kind: CronJob, metadata: {name: c}, spec: {jobTemplate: {}}}
 --- {apiVersion: quota.openshift.io/v1, kind: ClusterResourceQuota, metadata: {name: q}}
 --- {apiVersion: scheduling.run.ai/v2alpha2, kind: PodGroup, metadata: {name: g}}

@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "io/read/object_reader.h"
+#include "io/read/operators/workload_kind.h"
 #include "model/refusal.h"
 #include "stowage/v1/stream.pb.h"
 
@@ -46,10 +47,13 @@ TEST(Kinds, RolesGrantExactlyWhatIsListedAndWatched) {
   Lines reader;
   Lines snapshot;
   for (const ObjectKind& kind : kObjectKinds) {
+    if (kind.has(ObjectKind::kNeverServed)) continue;
     const bool is_watched = kind.has(ObjectKind::kWatched);
     (is_watched ? reader : snapshot).insert(fmt::format("list {}.{}", kind.plural, kind.group()));
     if (is_watched) reader.insert(fmt::format("watch {}.{}", kind.plural, kind.group()));
   }
+  for (const io::WorkloadKind& kind : io::built_in_workload_kinds())
+    snapshot.insert(fmt::format("list {}.{}", kind.plural, kind.group));
   EXPECT_THAT(rights_of("stowage-reader"), testing::ContainerEq(reader));
   EXPECT_THAT(rights_of("stowage-snapshot"), testing::ContainerEq(snapshot));
 }
@@ -57,7 +61,7 @@ TEST(Kinds, RolesGrantExactlyWhatIsListedAndWatched) {
 TEST(Kinds, OwnKindsAreDefinedWithTheFieldsOfTheirMessages) {
   std::map<std::string, Lines> expected;
   for (const ObjectKind& kind : kObjectKinds) {
-    if (kind.group() != "stowage.io") continue;
+    if (kind.group() != "stowage.io" || kind.has(ObjectKind::kNeverServed)) continue;
     Lines& fields = expected[fmt::format("{} {} {} {}", kind.versions.front(), kind.name, kind.plural,
                                          kind.has(ObjectKind::kNamespaced) ? "Namespaced" : "Cluster")];
     const auto& spec = *message_of(kind)->FindFieldByName("spec")->message_type();
