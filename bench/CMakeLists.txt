@@ -1,5 +1,5 @@
 stowage_library(stowage_bench STATIC
-  busy.cpp chart.cpp machine.cpp measurement.cpp report.cpp seeded_random.cpp sketch.cpp workloads.cpp)
+  busy.cpp chart.cpp gpu_trace.cpp machine.cpp measurement.cpp report.cpp seeded_random.cpp sketch.cpp workloads.cpp)
 target_link_libraries(stowage_bench PUBLIC stowage_optimize stowage_read stowage_write)
 
 if(STOWAGE_MICROBENCHMARKS)

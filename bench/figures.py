@@ -127,6 +127,11 @@ def queues(args: argparse.Namespace) -> str:
     return "\n".join(rows)
 
 
+def replay(args: argparse.Namespace) -> str:
+    log = [f"--swf={args.swf}"] if args.swf else []
+    return script("replay.py", args, *log, f"--nodes={sized(10_000, args)}", f"--repeat={args.repeat}")
+
+
 SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "kube": against_kube,
     "baseline": against_baseline,
@@ -139,6 +144,7 @@ SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "optimize": optimize,
     "topology": topology,
     "queues": queues,
+    "replay": replay,
 }
 
 
@@ -158,6 +164,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--baseline", type=Path, metavar="PROGRAM", help="another build's stowage, for baseline")
     parser.add_argument("--kube", type=Path, default=KUBE_PROGRAMS, metavar="DIR", help="for kube and live")
     parser.add_argument("--openb", type=Path, metavar="FILE", help="the openb trace, for a row in kube and optimize")
+    parser.add_argument("--swf", type=Path, metavar="FILE", help="the log KTH-SP2, for rows in replay")
     parser.add_argument("--compare", default="all", metavar="WORKLOAD[:NODES],...", help="the rows of kube")
     parser.add_argument("--attempts", type=int, default=500, metavar="N", help="of kube-scheduler (default: 500)")
     parser.add_argument("--repeat", type=int, default=3, metavar="N", help="runs to take a median of (default: 3)")
@@ -173,7 +180,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("the baseline section needs --baseline; give it, or name the other sections")
     if {"kube", "live"} & {*args.sections} and not (args.kube / "kube-scheduler").exists():
         parser.error(f"there is no kube-scheduler in {args.kube}; run scripts/install-kube, or give --kube")
-    for name in ("stowage", "baseline", "openb", "page"):
+    for name in ("stowage", "baseline", "openb", "swf", "page"):
         if path := getattr(args, name):
             if not path.is_file():
                 parser.error(f"--{name}: there is no file {path}")

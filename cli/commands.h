@@ -28,7 +28,7 @@ struct PlanningCommand {
 
   /// `custom_objects` is as `io::OperatorOptions::shared_objects`.
   Input read(Warnings& warnings, const io::Inspector& inspect = {},
-             std::vector<io::CustomObject>* custom_objects = nullptr) const;
+             std::vector<io::CustomObject>* custom_objects = nullptr, const io::FurtherInput& further = {}) const;
   void apply_flags_to(std::vector<Profile>& profiles) const;
 };
 
@@ -148,6 +148,9 @@ struct SnapshotCommand {
 struct GenerateCommand {
   std::string workload;
   bench::WorkloadSize size;
+  std::optional<std::uint32_t> jobs;
+  std::optional<std::uint32_t> load_percent;
+  std::optional<std::uint32_t> urgent_percent;
 
   ExitStatus run() const;
 };

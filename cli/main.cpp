@@ -1,10 +1,13 @@
 #include <csignal>
 #include <new>
 
+#include "bench/gpu_trace.h"
 #include "cli/check.h"
 #include "cli/flags.h"
+#include "cli/simulate.h"
 #include "cli/terminal.h"
 #include "io/write/output.h"
+#include "simulate/simulate.h"
 
 namespace stowage::cli {
 namespace {
@@ -124,6 +127,36 @@ void describe(CLI::App& app, UpgradeCommand& command) {
 Exit status: 0 if nothing blocks the upgrade, 1 if something does, 2 for bad input, 3 for any other failure.)");
 }
 
+void describe(CLI::App& app, SimulateCommand& command) {
+  app.add_option("--trace", command.trace,
+                 "The jobs: the Standard Workload Format, sacct -P, CSV or Kubernetes objects")
+      ->required()
+      ->type_name("FILE");
+  one_of({simulate::kQueueingNames.begin(), simulate::kQueueingNames.end()},
+         add_repeatable(app, "--queueing", command.queueings, "", "Several are compared (default: kubernetes)")
+             ->delimiter(','));
+  add_repeatable(app, "--config", command.configs, "FILE|default",
+                 "A KubeSchedulerConfiguration. Several are compared");
+  CLI::Option* fair_share = one_of({"user", "queue"}, app.add_option("--fair-share", command.fair_share,
+                                                                     "Those who have used least of late go first"));
+  app.add_option("--half-life", command.half_life, "Of the usage that --fair-share goes by (default: 7d)")
+      ->type_name("DURATION")
+      ->needs(fair_share);
+  app.add_option("--node-events", command.node_events, "When nodes join, fail and return, as CSV")->type_name("FILE");
+  add_planning_options(app, command, {"table", "json", "csv"});
+  app.get_option("input")->required(false);
+  app.remove_option(app.get_option("--keep-nominated-room"));
+  add_no_preemption(app, command.options);
+  app.add_flag("--all", command.lists_all, "List every queue and user, not just those with the most jobs");
+  app.add_flag("--no-jobs", command.omits_jobs, "Leave the list of jobs out of the JSON");
+  app.add_option("--report", command.report, "Also write one HTML page with the curves")->type_name("FILE");
+  app.footer(R"(Examples:
+  stowage simulate --trace KTH-SP2.swf.gz --queueing fcfs,easy,conservative
+  stowage simulate nodes.json --trace jobs.csv --config default --config bin-packing.yaml --report replay.html
+
+Exit status: 0 if every job finishes, 1 if some never do, 2 for bad input, 3 for any other failure.)");
+}
+
 void describe(CLI::App& app, ConvertCommand& command) {
   add_inputs(app, command.inputs, "YAML or JSON");
   add_config(app, command.config);
@@ -191,12 +224,24 @@ void describe(CLI::App& app, SnapshotCommand& command) {
 std::string workload_list() { return fmt::format("Workloads:\n  {}", fmt::join(bench::workload_names(), " ")); }
 
 void describe(CLI::App& app, GenerateCommand& command) {
+  std::vector<std::string> names = bench::workload_names();
+  names.insert(names.end(), {std::string(bench::kGpuNodes), std::string(bench::kGpuJobs)});
   app.add_option("workload", command.workload, "One of those below")
       ->required()
-      ->check(CLI::IsMember(bench::workload_names()).description(""))
+      ->check(CLI::IsMember(names).description(""))
       ->type_name("NAME");
   add_size(app, command.size.nodes, command.size.pods, command.size);
-  app.footer(workload_list() + "\n\nExample:\n  stowage generate fleet --nodes 1000 --pods 5000 > fleet.json");
+  add_number(app, "--jobs", command.jobs, 1, kMostPendingPods, "Of gpu-jobs (default: 100 a node, up to a million)");
+  add_number(app, "--load", command.load_percent, 1, 1000,
+             "The percentage of the GPUs that they ask for (default: 90)");
+  add_number(app, "--urgent", command.urgent_percent, 0, 100, "The percentage of them that may preempt (default: 0)");
+  app.footer(workload_list() + R"(
+
+For `stowage simulate`, gpu-nodes is a cluster and gpu-jobs is a trace for it.
+
+Examples:
+  stowage generate fleet --nodes 1000 --pods 5000 > fleet.json
+  stowage generate gpu-jobs --nodes 100 --load 95 > jobs.csv)");
 }
 
 void describe(CLI::App& app, BenchCommand& command) {
@@ -262,6 +307,8 @@ int run(int argc, char** argv) {
   add<CompareCommand>(app, "compare", "Compare scheduler configurations on one cluster", status);
   add<SurviveCommand>(app, "survive", "Say whether the pods survive the loss of each zone, pool or node", status);
   add<UpgradeCommand>(app, "upgrade", "Say whether every node can be replaced, pool by pool", status);
+  add<SimulateCommand>(app, "simulate", "Replay jobs over time, and say who waits and how full the cluster runs",
+                       status);
   add<KubeCommand>(app, "kube", "Run as a scheduler on a cluster, and bind its pods", status);
   add<SnapshotCommand>(app, "snapshot", "Write a cluster's scheduling state, and no secrets, to one file", status);
   add<ServeCommand>(app, "serve", "Keep a cluster in memory, and place pods for another scheduler", status);

@@ -99,9 +99,9 @@ void PlanningCommand::apply_flags_to(std::vector<Profile>& profiles) const {
 }
 
 Input PlanningCommand::read(Warnings& warnings, const io::Inspector& inspect,
-                            std::vector<io::CustomObject>* custom_objects) const {
+                            std::vector<io::CustomObject>* custom_objects, const io::FurtherInput& further) const {
   Input input = io::read_input(inputs, io::read_profiles(config, warnings), warnings, options.threads, inspect,
-                               {runs_cron_jobs, custom_objects});
+                               {runs_cron_jobs, custom_objects}, further);
   apply_flags_to(input.profiles);
   input.cluster.tolerates_extended_resources = tolerates_extended_resources;
   input.cluster.reclaims = reclaims;

@@ -39,7 +39,7 @@ target_link_libraries(stowage_read PUBLIC stowage_host
   PRIVATE absl::strings absl::time OpenSSL::Crypto simdjson::simdjson PkgConfig::yaml ZLIB::ZLIB)
 
 stowage_library(stowage_write STATIC write)
-target_link_libraries(stowage_write PUBLIC stowage_whatif PRIVATE absl::strings absl::time)
+target_link_libraries(stowage_write PUBLIC stowage_simulate stowage_whatif PRIVATE absl::strings absl::time)
 target_include_directories(stowage_write SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
 
 # Kept out of the public library: Protobuf aborts a program that links two copies of one schema.

@@ -18,6 +18,8 @@ class Classes {
 
   std::size_t size() const { return classes_.size(); }
   const PodClass& operator[](ClassId id) const { return classes_[id]; }
+  /// That of the entry at this position of the queue.
+  const PodClass& of_entry(std::size_t entry) const { return classes_[class_of_entry_[entry]]; }
   Rules& rules() { return rules_; }
 
   /// For any pod, such as one that is to be evicted.

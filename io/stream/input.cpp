@@ -6,12 +6,14 @@
 namespace stowage::io {
 
 Input read_input(const std::vector<std::string>& paths, const std::optional<std::vector<Profile>>& configured,
-                 Warnings& warnings, int threads, const Inspector& inspect, const OperatorOptions& operators) {
+                 Warnings& warnings, int threads, const Inspector& inspect, const OperatorOptions& operators,
+                 const FurtherInput& further) {
   const auto read_if_stream = [&](const Source& source) {
     return is_stream_file(source) ? std::optional(read_stream_file(source, warnings, inspect)) : std::nullopt;
   };
   ClusterReader reader(warnings, {.read_other_format = read_if_stream, .inspect = inspect}, threads);
   for (const std::string& path : paths) reader.read_path(path);
+  if (further) further(reader);
   if (reader.profiles() && configured) warnings.inform("--config takes the place of the profiles in a stream file");
   std::vector<Profile> profiles = configured.value_or(reader.profiles().value_or(std::vector<Profile>(1)));
   return {std::move(reader).finish(operators), std::move(profiles)};

@@ -39,4 +39,11 @@ std::string escape_controls(std::string_view text) {
   return escaped;
 }
 
+std::string csv_cell(std::string_view text) {
+  // A spreadsheet would run a cell that starts like a formula.
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return cell.find_first_of("\",\r\n") == std::string::npos ? cell : '"' + cell + '"';
+}
+
 }  // namespace stowage::io

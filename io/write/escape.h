@@ -16,4 +16,7 @@ inline bool is_printable_ascii(std::string_view text) {
 /// Spells control characters, direction marks and bytes that are not UTF-8 as codes, such as \x1b and \u202e.
 std::string escape_controls(std::string_view text);
 
+/// Quoted if need be, and never taken for a formula.
+std::string csv_cell(std::string_view text);
+
 }  // namespace stowage::io

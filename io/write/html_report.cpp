@@ -3,53 +3,25 @@
 #include <algorithm>
 #include <cmath>
 
-#include <absl/strings/str_replace.h>
-
 #include "io/write/answers.h"
+#include "io/write/html.h"
 
 namespace stowage::whatif {
 namespace {
+
+using io::as_html;
 
 constexpr std::size_t kMostCells = 450;  // For each resource.
 constexpr std::size_t kMostZones = 16;
 constexpr std::size_t kMostResources = 6;
 constexpr std::size_t kMostReasons = 40;
-constexpr std::size_t kMostNames = 12;
 
-constexpr std::string_view kHead = R"(<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>stowage plan</title>
-<style>
-body{font:15px/1.45 system-ui,sans-serif;color:#1b2430;background:#fff;max-width:1180px;margin:28px auto;padding:0 20px;
-overflow-wrap:anywhere}
-h1{font-size:26px;margin:0}h2{font-size:18px;margin:28px 0 6px}p{margin:4px 0}small,.quiet{color:#566273}
-.cards{display:flex;flex-wrap:wrap;gap:12px;margin-top:16px}
-.cards div{flex:1 1 auto;border:1px solid #d9dfe7;border-radius:8px;padding:10px 14px}
-.cards b{display:block;font-size:24px}
-table{border-collapse:collapse;width:100%;table-layout:fixed}
-th,td{text-align:left;vertical-align:top;padding:7px 16px 7px 0;border-top:1px solid #d9dfe7}
-thead th{border:0}tr>:first-child{width:130px}small{display:block;font-weight:400}
+constexpr std::string_view kMapStyle = R"(tr>:first-child{width:130px}
 .map{display:flex;flex-wrap:wrap;gap:1px}i{display:inline-block;width:12px;height:12px;vertical-align:-1px}
 .few i{width:26px;height:26px}
 .l0{background:#edf1f6}.l1{background:#cfe0f2}.l2{background:#9cc2e6}.l3{background:#5f9bd3}.l4{background:#2d6cb5}
 .l5{background:#123c78}.l6{background:#c8401e}.none{box-shadow:inset 0 0 0 1px #d9dfe7}
-</style>
 )";
-
-std::string as_html(std::string_view text) {
-  constexpr std::size_t kLongest = 2000;
-  return absl::StrReplaceAll(std::string(text.substr(0, kLongest)),
-                             {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
-}
-
-/// The first few, and how many more.
-template <class Items, class Name>
-std::string sample_of(const Items& items, Name name) {
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < std::min(items.size(), kMostNames); ++i) names.push_back(as_html(name(items[i])));
-  return fmt::format("{}{}", fmt::join(names, ", "), items.size() > kMostNames ? " and more" : "");
-}
 
 class HeatMap {
  public:
@@ -143,7 +115,7 @@ void write_reasons(const PlanResult& result, io::Output& out) {
       continue;
     }
     out.print("<tr><th>{}<td>{}<small>{}</small>\n", io::counted(group.pods, "pod"), as_html(group.reason),
-              sample_of(group.ranges, [&](PlanResult::PodRange each) { return result.describe(each); }));
+              io::sample_of(group.ranges, [&](PlanResult::PodRange each) { return result.describe(each); }));
   }
   if (others > 0)
     out.print("<tr><th>{}<td>{} more; the plan has all.\n", io::counted(others, "pod"),
@@ -159,26 +131,21 @@ void write_html_report(const io::PlanReport& report, const std::string& note, io
   const Usage usage(*report.placement.backlog, report.placement.plan);
   const std::vector<Usage::Total> totals = usage.totals();
   const auto resources = std::span(totals).first(std::min(totals.size(), kMostResources));
-  out.write_verbatim(kHead);
+  io::begin_page("stowage plan", kMapStyle, out);
   out.print("<h1>{} of {} placed</h1><p>{}</p>\n<div class=cards>", io::with_commas(summary.placed),
             io::counted(summary.pods, "pending pod"),
             as_html(note + (summary.optimization ? ' ' + io::describe(*summary.optimization) : "")));
-  const auto card = [&](const std::string& figure, const std::string& caption) {
-    out.print("<div><b>{}</b>{}</div>", figure, as_html(caption));
-  };
-  card(io::with_commas(summary.unplaced()), "not placed");
-  card(io::with_commas(summary.victims), "evicted");
-  card(io::with_commas(usage.nodes_in_use()), fmt::format("of {} in use", io::counted(usage.held.size(), "node")));
-  for (const Usage::Total& each : resources) card(percent(each.held, each.allocatable), each.resource + " allocated");
+  io::write_card(io::with_commas(summary.unplaced()), "not placed", out);
+  io::write_card(io::with_commas(summary.victims), "evicted", out);
+  io::write_card(io::with_commas(usage.nodes_in_use()),
+                 fmt::format("of {} in use", io::counted(usage.held.size(), "node")), out);
+  for (const Usage::Total& each : resources)
+    io::write_card(percent(each.held, each.allocatable), each.resource + " allocated", out);
   out.print("</div>\n");
   HeatMap(usage, resources).write(out);
   write_reasons(result, out);
 
-  const std::span<const Warning> warnings = report.warnings.list();
-  if (!warnings.empty()) out.print("<h2>Warnings</h2>\n");
-  for (const auto& [message, subjects] : warnings.first(std::min(warnings.size(), kMostReasons)))
-    out.print("<p>{}<small>{}</small>\n", as_html(message), sample_of(subjects, std::identity()));
-  out.print("</html>\n");
+  io::end_page(report.warnings, out);
 }
 
 }  // namespace stowage::whatif

@@ -50,13 +50,6 @@ void write_binding(const Decision& decision, JsonWriter& json) {
   json.end_object();
 }
 
-std::string csv_cell(std::string_view text) {
-  // A spreadsheet would run a cell that starts like a formula.
-  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return cell.find_first_of("\",\r\n") == std::string::npos ? cell : '"' + cell + '"';
-}
-
 }  // namespace
 
 void write_prerequisites(const PlanResult& result, Output& out) {

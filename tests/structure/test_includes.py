@@ -19,7 +19,7 @@ LAYERS = {
         "reference kernels",
         "host",
         "optimize",
-        "whatif",
+        "whatif simulate",
         "io",
         "serve",
         "kube bench library",
@@ -148,7 +148,7 @@ class Includes(unittest.TestCase):
                 self.assertEqual(offences, [f"model/a.cpp:1: may not include {included}"])
 
     def test_a_file_without_a_layer_is_named(self):
-        for name in ("simulate/a.cpp", "a.h", "host/a.h", "host/notes.md", "host/new/a.h", "io/new/a.h"):
+        for name in ("new/a.cpp", "a.h", "host/a.h", "host/notes.md", "host/new/a.h", "io/new/a.h"):
             with self.subTest(name):
                 offences = self.offences_among({name: "", "docs/a.md": "", "build/a.cpp": ""})
                 self.assertEqual(offences, [f"{name}:1: has no layer; move it, or add it to LAYERS"])

@@ -1,0 +1,24 @@
+// Reads the traces of docs/simulate.md. All of it throws InputError.
+#pragma once
+
+#include <vector>
+
+#include "io/read/source.h"
+#include "model/change.h"
+#include "model/errors.h"
+#include "simulate/trace.h"
+
+namespace stowage::io {
+
+/// Otherwise it is taken for Kubernetes objects.
+bool is_table_of_jobs(const Source& source);
+
+/// The Standard Workload Format, the output of sacct, or CSV.
+simulate::Trace read_table_of_jobs(const Source& source, bool has_cluster, Warnings& warnings);
+
+/// Notes a pod or a workload that has the annotations of a job. Throws FieldError instead.
+void note_timed_object(const Change& change, Field object, simulate::Trace& trace);
+
+std::vector<simulate::NodeEvent> read_node_events(const Source& source);
+
+}  // namespace stowage::io

@@ -1,0 +1,407 @@
+#include "simulate/job_runner.h"
+
+#include <algorithm>
+
+#include "model/usage.h"
+
+namespace stowage::simulate {
+namespace {
+
+std::size_t count_accounts(const Roster& roster, FairShare fair_share) {
+  const std::vector<std::string>& names = fair_share == FairShare::kByUser ? roster.users : roster.queues;
+  return fair_share == FairShare::kOff ? 1 : std::max<std::size_t>(names.size(), 1);
+}
+
+/// Whether the gang asks for nothing but that all of so many pods start.
+bool is_plain_gang(const Gang* gang, std::uint32_t pods) {
+  return gang == nullptr || (gang->minimum == pods && gang->topology_key.empty() && !gang->is_nested());
+}
+
+}  // namespace
+
+JobRunner::JobRunner(Cluster& cluster, const std::vector<Profile>& profiles, Roster& roster, const Options& options,
+                     Time start, Warnings& warnings)
+    : roster_(roster),
+      options_(options),
+      warnings_(warnings),
+      cluster_(cluster, profiles, options.placing, roster.sorts, roster.running, roster.nodes_at_start),
+      occupancy_(cluster_, roster, options.queueing == Queueing::kEasy || options.queueing == Queueing::kConservative,
+                 start),
+      usage_(count_accounts(roster, options.fair_share), options.half_life),
+      capacity_(occupancy_.needs().resources().size()),
+      now_(start),
+      clock_offset_(std::max<Time>(roster.latest_start + 1 - start, 0)),
+      lives_(roster.jobs.size()),
+      members_(roster.running.size()),
+      nodes_present_(roster.nodes_at_start) {
+  outcome_.reasons.emplace_back("It waits for an earlier task of its Job.");
+  if (Timetable* timetable = occupancy_.timetable()) timetable->advance_to(start);
+  for (NodeIndex node{}; node < cluster_.nodes().size(); ++node) {
+    if (node < nodes_present_) occupancy_.set_working(node, true);
+    for (std::size_t i = 0; i < capacity_.size(); ++i)
+      capacity_[i] = std::min(capacity_[i] + occupancy_.needs().offered_by(node)[i], INT64_MAX / 2);
+  }
+  for (const auto& [sort, pod] : roster.running) occupancy_.count(sort, pod.node, kNever, 1);
+
+  for (auto id = static_cast<JobId>(roster.jobs_of_trace); id < roster.jobs.size(); ++id) {
+    const Job::Part& part = roster.jobs[id].parts.front();
+    const std::vector<NodeIndex>& pins = roster.sorts[part.sort].replicas.pinned_to;
+    roster.outcomes[id].arrival = INT64_MIN;
+    if (pins.empty()) {
+      arrive(id);
+    } else {
+      daemons_.emplace_back(pins[part.first], id);
+    }
+  }
+  std::ranges::sort(daemons_, std::greater());
+}
+
+Time JobRunner::next_end() {
+  const auto is_current = [&](Time end, JobId id) {
+    return lives_[id] && has_started(id) && lives_[id]->started + roster_.outcomes[id].duration == end;
+  };
+  while (!ends_.empty() && !is_current(ends_.top().first, ends_.top().second)) ends_.pop();
+  return ends_.empty() ? kNever : ends_.top().first;
+}
+
+std::size_t JobRunner::advance_to(Time time) {
+  occupancy_.history().advance_to(time, waiting_jobs_, running_jobs_);
+  usage_.advance_by(time - std::exchange(now_, time));
+  if (Timetable* timetable = occupancy_.timetable()) timetable->advance_to(time);
+  const std::uint64_t before = jobs_ended_;
+  while (next_end() <= time) end(ends_.top().second);
+  return jobs_ended_ - before;
+}
+
+const Explanation* JobRunner::refusal_of(const Job& job) const {
+  for (const Job::Part& part : job.parts) {
+    if (roster_.refusals[part.sort] != nullptr) return roster_.refusals[part.sort];
+  }
+  return nullptr;
+}
+
+void JobRunner::note_reason(JobId id, const std::string& reason) {
+  const auto [entry, is_new] = reason_ids_.try_emplace(reason, outcome_.reasons.size());
+  if (is_new) outcome_.reasons.push_back(reason);
+  roster_.outcomes[id].reason = entry->second;
+}
+
+JobRunner::Life& JobRunner::begin_life(JobId id) {
+  const Job& job = roster_.jobs[id];
+  const JobOutcome& outcome = roster_.outcomes[id];
+  Life& life = *(lives_[id] = std::make_unique<Life>());
+  life.slots.assign(outcome.pods, kNoSlot);
+  for (const Job::Part& part : job.parts) {
+    Pod& pod = life.pods.emplace_back(*roster_.sorts[part.sort].replicas.pod);
+    if (!outcome.name.empty() && job.origin != Job::Origin::kObject && job.origin != Job::Origin::kLaterTask)
+      pod.name = outcome.name;
+    if (job.origin != Job::Origin::kRow || !pod.group) continue;
+    auto group = std::make_shared<GroupRef>(*pod.group);
+    group->replica = std::to_string(id);
+    pod.group = std::move(group);
+  }
+  return life;
+}
+
+void JobRunner::arrive(JobId id) {
+  if (const Explanation* refusal = refusal_of(roster_.jobs[id])) return note_reason(id, refusal->text);
+  begin_life(id);
+  waiting_jobs_ += id < roster_.jobs_of_trace ? 1 : 0;
+  update_lane(id);
+}
+
+std::uint32_t JobRunner::account_of(JobId id) const {
+  const JobOutcome& outcome = roster_.outcomes[id];
+  if (options_.fair_share == FairShare::kOff) return 0;
+  return options_.fair_share == FairShare::kByUser ? outcome.user : outcome.queue;
+}
+
+/// A job is charged its largest share of any one of the cluster's resources.
+void JobRunner::charge(JobId id, int sign) {
+  if (options_.fair_share == FairShare::kOff) return;
+  constexpr int kShareBits = 30;
+  const Needs& needs = occupancy_.needs();
+  Amount rate = 0;
+  for (std::size_t i = 0; i < capacity_.size(); ++i) {
+    if (capacity_[i] == 0 || needs.resources()[i] == kPods) continue;
+    Amount held = 0;
+    for (const Job::Part& part : roster_.jobs[id].parts) held += Amount{part.count} * needs.held_by(part.sort)[i];
+    rate = std::max(rate, (std::min<Amount>(held, capacity_[i]) << kShareBits) / capacity_[i]);
+  }
+  usage_.add_rate(account_of(id), sign * static_cast<std::int64_t>(rate));
+}
+
+Lane& JobRunner::lane_of(JobId id, WaitingJobs& queue) {
+  const Job& job = roster_.jobs[id];
+  const std::uint32_t pods = roster_.outcomes[id].pods;
+  const bool is_whole = job.origin != Job::Origin::kCluster && !has_started(id);
+  static const std::string kAnywhere;
+  const std::string& topology_key = is_whole && job.gang != nullptr ? job.gang->topology_key : kAnywhere;
+  const host::SortId first = job.parts.front().sort;
+  const host::RunningCluster::Traits& sample = cluster_.traits_of(first);
+
+  Lane lane{.priority = INT32_MIN, .account = account_of(id), .is_of_cluster = job.origin == Job::Origin::kCluster};
+  lane.ask.minimum = is_whole ? job.minimum : 1;
+  bool is_local = is_whole && is_plain_gang(job.gang, pods);
+  for (const Job::Part& part : job.parts) {
+    const host::RunningCluster::Traits& traits = cluster_.traits_of(part.sort);
+    is_local &= traits.is_local && traits.pod_class == sample.pod_class;
+    lane.priority = std::max(lane.priority, traits.priority);
+    lane.may_preempt |= traits.may_preempt;
+    const Need* need = &occupancy_.needs().of(part.sort, topology_key);
+    if (lane.ask.parts.empty() || lane.ask.parts.back().need != need) lane.ask.parts.push_back({need});
+    lane.ask.parts.back().count += part.count;
+  }
+  if (is_local) lane.local_sort = first;
+
+  WaitingJobs::LaneKey key = {lane.priority, lane.account, lane.ask.minimum, pods};
+  if (is_local) {
+    key.insert(key.end(), {reinterpret_cast<std::intptr_t>(sample.pod_class->statics),
+                           reinterpret_cast<std::intptr_t>(sample.pod_class->demand), lane.may_preempt ? 1 : 0});
+  } else {
+    key.insert(key.end(), {first, is_whole ? 1 : 0});
+  }
+  Lane& known = queue.lane_for(key);
+  if (known.ask.parts.empty()) known = std::move(lane);
+  return known;
+}
+
+void JobRunner::leave_lane(JobId id) {
+  Life& life = *lives_[id];
+  if (Lane* lane = std::exchange(life.lane, nullptr)) life.queue->remove(*lane, {roster_.outcomes[id].arrival, id});
+}
+
+void JobRunner::update_lane(JobId id) {
+  leave_lane(id);
+  Life& life = *lives_[id];
+  if (life.running == life.slots.size()) return;
+  if (id >= roster_.jobs_of_trace && !roster_.sorts[roster_.jobs[id].parts.front().sort].replicas.pinned_to.empty())
+    return;  // A DaemonSet's pod gets one attempt.
+  const bool takes_turns = options_.queueing != Queueing::kKubernetes && id < roster_.jobs_of_trace && !has_started(id);
+  life.queue = takes_turns ? &batch_queue_ : &pending_;
+  life.lane = &lane_of(id, *life.queue);
+  life.queue->add(*life.lane, {roster_.outcomes[id].arrival, id});
+}
+
+Time JobRunner::expected_end(JobId id) const {
+  if (id >= roster_.jobs_of_trace) return kNever;
+  return (has_started(id) ? lives_[id]->started : now_) + roster_.jobs[id].estimate;
+}
+
+void JobRunner::bind(Member member, std::uint32_t replica, NodeIndex node, const Prerequisites* prerequisites) {
+  Life& life = *lives_[member.job];
+  const Job::Part& part = roster_.jobs[member.job].parts[member.part];
+  const Replicas& all = roster_.sorts[part.sort].replicas;
+  Replicas one{.pod = &life.pods[member.part]};
+  if (all.first_ordinal) one.first_ordinal = *all.first_ordinal + part.first + replica;
+  if (!all.pinned_to.empty()) one.pinned_to = {node};
+  name_.clear();
+  one.append_name(0, cluster_.nodes(), name_);
+
+  const Slot slot = cluster_.bind(part.sort, {one.pod, node, name_, now_ + clock_offset_}, prerequisites);
+  if (slot == members_.size()) members_.emplace_back();
+  member.number += replica;
+  members_[slot] = member;
+  life.slots[member.number] = slot;
+  ++life.running;
+  occupancy_.count(part.sort, node, expected_end(member.job), 1);
+}
+
+void JobRunner::unbind(Slot slot) {
+  const Member member = members_[slot];
+  occupancy_.count(cluster_.pods()[slot].sort, cluster_.pods()[slot].bound.node, expected_end(member.job), -1);
+  cluster_.depart(slot);
+  ++openings_;
+  if (member.job == kNoJob) return;
+  lives_[member.job]->slots[member.number] = kNoSlot;
+  --lives_[member.job]->running;
+}
+
+void JobRunner::start(JobId id) {
+  lives_[id]->started = now_;
+  if (id >= roster_.jobs_of_trace) return;
+  ends_.emplace(now_ + roster_.outcomes[id].duration, id);
+  charge(id, 1);
+  --waiting_jobs_;
+  ++running_jobs_;
+}
+
+void JobRunner::stop(JobId id) {
+  Life& life = *lives_[id];
+  for (const Slot slot : life.slots) {
+    if (slot != kNoSlot) unbind(slot);
+  }
+  life.started = kNever;
+  if (id >= roster_.jobs_of_trace) return;
+  charge(id, -1);
+  --running_jobs_;
+}
+
+void JobRunner::end(JobId id) {
+  JobOutcome& outcome = roster_.outcomes[id];
+  outcome.start = lives_[id]->started;
+  outcome.first_node = outcome_.nodes_of_jobs.size();
+  outcome.node_count = lives_[id]->running;
+  for (const Slot slot : lives_[id]->slots) {
+    if (slot != kNoSlot) outcome_.nodes_of_jobs.push_back(cluster_.pods()[slot].bound.node);
+  }
+  stop(id);
+  leave_lane(id);
+  lives_[id].reset();
+  ++jobs_ended_;
+  auto& [next_task, tasks_end] = roster_.later_tasks[roster_.jobs[id].array];
+  if (next_task == tasks_end) return;
+  roster_.outcomes[next_task].arrival = now_;
+  arrive(next_task++);
+}
+
+JobId JobRunner::evict(Slot slot) {
+  const JobId id = members_[slot].job;
+  const host::RunningPods::Entry victim = cluster_.pods()[slot];
+  unbind(slot);
+  ++upsets_;
+  if (id != kNoJob) return id;
+  if (cluster_.traits_of(victim.sort).pod_class == nullptr) {
+    warnings_.inform("these pods of the cluster are evicted, and nothing replaces them",
+                     victim.bound.pod->ns + '/' + victim.name);
+    return id;
+  }
+  lives_.emplace_back();
+  arrive(
+      roster_.add({.parts = {{victim.sort}}, .origin = Job::Origin::kCluster}, {.name = victim.name, .arrival = now_}));
+  return id;
+}
+
+bool JobRunner::interrupt_below(std::uint32_t enough, JobId id) {
+  if (!has_started(id) || lives_[id]->running >= enough) return false;
+  JobOutcome& outcome = roster_.outcomes[id];
+  outcome.lost += now_ - lives_[id]->started;
+  ++outcome.evictions;
+  stop(id);
+  waiting_jobs_ += id < roster_.jobs_of_trace ? 1 : 0;
+  return id < roster_.jobs_of_trace;
+}
+
+void JobRunner::change_node(const Roster::NodeChange& change) {
+  const bool works = change.kind != NodeEvent::Kind::kFail;
+  if (change.kind == NodeEvent::Kind::kJoin) {
+    cluster_.join();
+    ++nodes_present_;
+  } else {
+    cluster_.set_working(change.node, works);
+  }
+  occupancy_.set_working(change.node, works);
+  ++(works ? openings_ : upsets_);
+  if (works) return;
+
+  std::vector<JobId> hit;
+  const std::span<const Slot> slots = cluster_.pods().on(change.node);
+  for (const Slot slot : std::vector(slots.begin(), slots.end())) {
+    const host::RunningPods::Entry& entry = cluster_.pods()[slot];
+    const JobId id = members_[slot].job;
+    if (id >= roster_.jobs_of_trace &&
+        belongs_to_its_node(*entry.bound.pod, roster_.sorts[entry.sort].replicas.workload))
+      continue;
+    if (evict(slot) != kNoJob) hit.push_back(id);
+  }
+  for (const JobId id : hit) {
+    outcome_.evictions_by_failures += interrupt_below(roster_.jobs[id].minimum, id) ? 1 : 0;
+    update_lane(id);
+  }
+}
+
+void JobRunner::start_daemons() {
+  std::vector<JobId> jobs;
+  for (; !daemons_.empty() && daemons_.back().first < nodes_present_; daemons_.pop_back())
+    begin_life(jobs.emplace_back(daemons_.back().second));
+  if (jobs.empty()) return;
+  std::ranges::sort(jobs);
+  place(jobs, {}, true);
+  for (const JobId id : jobs) {
+    if (has_started(id)) continue;
+    const Job::Part& part = roster_.jobs[id].parts.front();
+    warnings_.inform("these pods of DaemonSets do not fit on their nodes, and are left out",
+                     roster_.sorts[part.sort].replicas.qualified_name(part.first, cluster_.nodes()));
+  }
+}
+
+bool JobRunner::start_followed(JobId id, const host::KeptRoom& kept) {
+  const Job& job = roster_.jobs[id];
+  const std::span<const NodeIndex> nodes = cluster_.find_nodes(job.parts.front().sort, roster_.outcomes[id].pods, kept);
+  if (nodes.empty()) return false;
+  for (Member member{id}; member.part < job.parts.size(); member.number += job.parts[member.part++].count) {
+    for (std::uint32_t replica = 0; replica < job.parts[member.part].count; ++replica)
+      bind(member, replica, nodes[member.number + replica], nullptr);
+  }
+  start(id);
+  leave_lane(id);
+  return true;
+}
+
+host::RunningCluster::Round JobRunner::run(std::span<const JobId> jobs, const host::KeptRoom& kept, bool may_preempt) {
+  std::vector<Replicas> pending;
+  offered_.clear();
+  for (const JobId id : jobs) {
+    const Job& job = roster_.jobs[id];
+    Life& life = *lives_[id];
+    for (Member member{id}; member.part < job.parts.size(); member.number += job.parts[member.part++].count) {
+      const Job::Part& part = job.parts[member.part];
+      life.pods[member.part].position = offered_.size();
+      offered_.push_back(member);
+      const std::span<const Slot> slots(&life.slots[member.number], part.count);
+      for (auto first = slots.begin(); (first = std::find(first, slots.end(), kNoSlot)) != slots.end();) {
+        const auto end = std::find_if(first, slots.end(), [](Slot slot) { return slot != kNoSlot; });
+        pending.push_back(roster_.sorts[part.sort].replicas.slice(part.first + (first - slots.begin()),
+                                                                  part.first + (end - slots.begin())));
+        pending.back().pod = &life.pods[member.part];
+        first = end;
+      }
+    }
+  }
+  return cluster_.run(std::move(pending), kept, may_preempt, now_ + clock_offset_, warnings_);
+}
+
+void JobRunner::place(std::span<const JobId> jobs, const host::KeptRoom& kept, bool may_preempt) {
+  const host::RunningCluster::Round round = run(jobs, kept, may_preempt);
+  std::vector<JobId> touched;
+  for (const Slot victim : round.victims) {
+    if (const JobId id = evict(victim); id != kNoJob) touched.push_back(id);
+  }
+  for (const JobId id : touched) outcome_.preemptions += interrupt_below(1, id) ? 1 : 0;
+  for (const auto& [entry, pod] : round.starts) {
+    const Member member = offered_[entry->pod->position];
+    const Job::Part& part = roster_.jobs[member.job].parts[member.part];
+    const std::optional<std::uint32_t> first = roster_.sorts[part.sort].replicas.first_ordinal;
+    const std::uint32_t replica = first ? *entry->first_ordinal + (pod - entry->first) - *first - part.first : 0;
+    bind(member, replica, round.plan.node(pod), round.plan.prerequisites(pod).get());
+    if (!has_started(member.job)) start(member.job);
+    touched.push_back(member.job);
+  }
+  std::ranges::sort(touched);
+  touched.erase(std::unique(touched.begin(), touched.end()), touched.end());
+  for (const JobId id : touched) {
+    outcome_.preemptions += interrupt_below(roster_.jobs[id].minimum, id) ? 1 : 0;
+    update_lane(id);
+  }
+}
+
+Outcome JobRunner::finish(std::span<const JobId> waiting) && {
+  outcome_.ordinary_runs = cluster_.ordinary_runs();
+  if (!waiting.empty()) {
+    const host::RunningCluster::Round round = run(waiting, {}, false);
+    for (const QueueEntry& entry : round.backlog->queue()) {
+      const PodIndex pod = round.plan.next_unplaced(entry.first, entry.end());
+      note_reason(offered_[entry.pod->position].job,
+                  pod < entry.end() ? round.plan.reason(pod) : "It can start only together with other jobs.");
+    }
+  }
+  occupancy_.history().add_to(outcome_);
+  for (const Node& node : cluster_.nodes()) outcome_.node_names.push_back(node.name);
+  roster_.outcomes.resize(roster_.jobs_of_trace);
+  outcome_.jobs = std::move(roster_.outcomes);
+  outcome_.users = std::move(roster_.users);
+  outcome_.queues = std::move(roster_.queues);
+  return std::move(outcome_);
+}
+
+}  // namespace stowage::simulate

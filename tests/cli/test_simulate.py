@@ -1,0 +1,261 @@
+"""`stowage simulate`: its traces, its rules on small cases, and its output."""
+
+import csv
+import gzip
+import html
+import io
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from program import EXAMPLES, ROOT, listing, node, pod, run
+from skips import require
+
+PAGE = (ROOT / "docs/simulate.md").read_text()
+NODES = EXAMPLES / "simulate/nodes.yaml"
+JOBS = EXAMPLES / "simulate/jobs.csv"
+SACCT = """\
+JobIDRaw|User|Account|Partition|Submit|Start|ElapsedRaw|TimelimitRaw|NNodes|ReqTRES|State
+1|ana|x|gpu|2026-01-31T08:00:00|2026-01-31T08:00:05|130|2|2|billing=8,cpu=8,gres/gpu=16,mem=62.50G,node=2|TIMEOUT
+1.batch|||gpu|2026-01-31T08:00:05|2026-01-31T08:00:05|130||1||CANCELLED
+2|bo|x|gpu|2026-01-31T08:00:10|None|0|UNLIMITED|1|cpu=1,mem=1G,node=1|CANCELLED by 123
+3|bo|x|cpu|2026-01-31T08:00:20|2026-01-31T09:00:00|60|Partition_Limit|1|cpu=1,gres/gpu=1,mem=500M,node=1|COMPLETED
+4|bo|x|cpu|2026-01-31T08:00:30|2026-01-31T09:00:00|60|10|1|cpu=1,node=1|RUNNING
+"""
+
+
+def block(language):
+    return re.search(f"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
+
+
+def timed(item, arrival, duration):
+    item["metadata"]["annotations"] = {"stowage.io/arrival": str(arrival), "stowage.io/duration": str(duration)}
+    return item
+
+
+def workload(kind, name, cpu, **spec):
+    template = {"metadata": {"labels": {"app": name}}, "spec": pod("", cpu)["spec"]}
+    spec |= {"template": template, "selector": {"matchLabels": {"app": name}}}
+    return {
+        "apiVersion": "batch/v1" if kind == "Job" else "apps/v1",
+        "kind": kind,
+        "metadata": {"name": name},
+        "spec": spec,
+    }
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def file(self, name, content):
+        (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return self.folder / name
+
+    def replay(self, trace, *arguments, status=0):
+        stdin = trace if isinstance(trace, bytes) else trace.encode()
+        code, out, self.err = run("simulate", *arguments, "--trace", "-", "-o", "json", stdin=stdin)
+        self.assertEqual(code, status, self.err)
+        return json.loads(out)
+
+    def column(self, result, field):
+        return {job["job"]: job.get(field) for job in result["jobs"]}
+
+
+class Manual(Case):
+    def test_the_first_example_prints_what_the_page_shows(self):
+        status, out, _ = run(*shlex.split(block("sh"))[1:], cwd=ROOT)
+        self.assertEqual(status, 0)
+        self.assertIn(f"```\n{out.partition('USER')[0].rstrip()}\n```", PAGE)
+
+    def test_the_jobs_wait_as_the_page_says(self):
+        runs = self.replay(JOBS.read_text(), NODES, "--queueing", "kubernetes,fcfs", "--queueing", "easy")["runs"]
+        for job in ("tune", "train", "sweep", "test"):
+            waits = [self.column(each, "waitSeconds")[job] // 60 for each in runs]
+            self.assertRegex(
+                PAGE, rf"\| `{job}` .*" + re.escape(" | ".join(f"{w // 60}:{w % 60:02}" for w in waits) + " |\n")
+            )
+
+    def test_a_job_on_a_failed_node_starts_again(self):
+        events = self.file("events.csv", block("csv"))
+        result = self.replay("arrival,duration,pods,gpu\n0,2h,2,8\n", NODES, "--node-events", events)
+        job = result["jobs"][0]
+        self.assertEqual(
+            [job[key] for key in ("start", "end", "waitSeconds", "lostSeconds")], [5400, 12600, 1800, 3600]
+        )
+        summary = result["summary"]
+        self.assertEqual(
+            (summary["evictionsByFailures"], summary["preemptions"], summary["lostWork"]), (1, 0, 16 * 3600)
+        )
+        self.assertAlmostEqual(summary["utilization"]["nvidia.com/gpu"], 3 * 16 / (3 * 16 + 0.5 * 8), places=5)
+
+    def test_a_later_task_arrives_when_another_ends(self):
+        result = self.replay(block("yaml"), NODES)
+        self.assertEqual(list(self.column(result, "arrival").values()), [600, 600, 4200])
+        self.assertEqual(result["summary"]["meanWaitSeconds"], 0)
+
+    def test_a_generated_trace_has_its_load_and_needs_no_ordinary_run(self):
+        nodes = self.file("nodes.json", run("generate", "gpu-nodes", "--nodes", 20)[1])
+        trace = run("generate", "gpu-jobs", "--nodes", 20, "--jobs", 500, "--load", 70, "--seed", 3)[1]
+        self.assertNotEqual(trace, run("generate", "gpu-jobs", "--nodes", 20, "--jobs", 500, "--load", 70)[1])
+        rows = list(csv.DictReader(io.StringIO(trace)))
+        work = sum(int(row["duration"]) * int(row["pods"]) * int(row["gpu"]) for row in rows)
+        self.assertAlmostEqual(work / (160 * int(rows[-1]["arrival"])), 0.7, delta=0.02)
+        for each in self.replay(trace, nodes, "--queueing", "kubernetes,easy", "--no-jobs")["runs"]:
+            self.assertEqual((each["summary"]["finished"], each["work"]["ordinaryRuns"]), (500, 0))
+            self.assertNotIn("jobs", each)
+            used = sum(period["seconds"] * period["utilization"]["nvidia.com/gpu"] for period in each["overTime"])
+            self.assertAlmostEqual(160 * used / work, 1, places=4)
+
+
+class Traces(Case):
+    def test_sacct(self):
+        result = self.replay(SACCT, NODES, "--strict")
+        self.assertEqual(self.column(result, "nodes"), {"1": ["gpu-a", "gpu-b"], "3": ["gpu-a"]})
+        self.assertEqual(self.column(result, "waitSeconds"), {"1": 0, "3": 100})
+        self.assertEqual(
+            ([each["name"] for each in result["byQueue"]], result["summary"]["skippedRows"]), (["cpu", "gpu"], 3)
+        )
+
+    def test_swf_skips_unusable_rows_and_falls_back_on_the_processors_given(self):
+        rest = "-1 1 7 1 -1 2 -1 -1 -1"
+        log = (
+            f"; MaxNodes: 4\n1 0 0 50 3 1.5 -1 -1 -1 {rest}\n2 1 0 -1 1 -1 -1 1 9 {rest}\n3 2 0 9 2 -1 -1 2 5 {rest}\n"
+        )
+        result = self.replay(gzip.compress(log.encode()))
+        self.assertEqual((self.column(result, "end"), result["summary"]["skippedRows"]), ({"1": 50, "3": 55}, 1))
+        self.assertIn("standard input:3", self.err)
+
+    def test_a_csv_reads_the_same_however_it_was_saved(self):
+        clean = JOBS.read_text()
+        expected = self.replay(clean, NODES)["jobs"]
+        quoted = "".join('"' + line.replace(",", '","') + '"\n' for line in clean.splitlines())
+        for text in (
+            "\ufeff" + clean.replace("\n", "\r\n"),
+            "Jobs of May\n\n" + clean.replace(",", "; ").replace("arrival", "Arrival") + ";;\n",
+            clean.replace(",", "\t").replace("10m", "600.0").replace("2h", "0-02:00:00").replace("20m", "20:00"),
+            quoted.replace('"30m","15m"', '"1970-01-01T01:30:00+01:00","15m"'),
+        ):
+            with self.subTest(text):
+                self.assertEqual(self.replay(text, NODES, "--strict")["jobs"], expected)
+
+    def test_bad_input_is_named(self):
+        events = lambda text: ["--node-events", self.file(f"{hash(text)}.csv", "time,node,event\n" + text)]  # noqa: E731
+        good = "arrival,duration\n0,1\n"
+        for trace, arguments, complaint in (
+            (good + "\n1,soon\n", [NODES], 'input:4: duration: "soon" is not a duration'),
+            (good + "-1,1\n", [NODES], 'input:3: arrival: "-1" is neither'),
+            (good + "1,1e300\n", [NODES], "input:3: duration"),
+            (good + "1,2,3\n", [NODES], "input:3: has 3 cells, and the header has 2"),
+            (good + '1,"2\n', [NODES], "input:3: has a quote that is not closed"),
+            ("arrival,duration,pods\n0,1,2000000\n", [NODES], "from 1 to 1000000"),
+            ("arrival,duration,cpu\n0,1,lots\n", [NODES], 'cpu: "lots" is not a quantity'),
+            ("arrival,duration,cpu,cpu\n0,1,1,2\n", [NODES], "has the column cpu twice"),
+            ("arrival,time\n0,1\n", [NODES], "input:1: the header has no column duration"),
+            ("arrival,duration,gpus\n0,1,1\n", [NODES, "--strict"], "are not known, and are ignored: gpus"),
+            ("arrival,duration\n", [NODES], "the trace has no job"),
+            (good, [], "name a cluster too"),
+            ("; MaxProcs: 4\n1 0 0 5\n", [], "input:2: has 4 fields"),
+            ("1 0 0 5 1 -1 -1 1 5 -1 1 1 1 -1 -1 -1 -1 -1\n", [], "has no MaxProcs"),
+            (SACCT.replace("cpu=8", "cpu=x"), [NODES], "input:2: reqtres"),
+            (listing(pod("p")).decode(), [NODES], "no Pod or workload has the annotations"),
+            (listing(timed(pod("p"), 0, "x")).decode(), [NODES], "Pod shop/p: metadata.annotations"),
+            (good, [NODES, *events("0,gpu-c,fail")], '.csv:2: node "gpu-c" is not in the cluster'),
+            (good, [NODES, *events("0,gpu-a,return")], "returns, but has not failed"),
+            (good, [NODES, *events("0,gpu-a,burn")], "is not join, fail or return"),
+            (good, [NODES, "--fair-share", "user", "--half-life", "0"], "--half-life"),
+            (good, [NODES, "--report", NODES], "would overwrite the input"),
+        ):
+            with self.subTest(complaint):
+                status, out, err = run("simulate", *arguments, "--trace", "-", stdin=trace.encode())
+                self.assertEqual((status, out), (2, ""))
+                self.assertIn(complaint, err)
+
+
+class Rules(Case):
+    def test_a_victim_runs_again_under_every_queueing(self):
+        trace = "job,arrival,duration,pods,gpu,priority\nlow,0,100,2,8,0\nhigh,30,10,1,1,5\n"
+        for each in self.replay(trace, NODES, "--queueing", "kubernetes,fcfs,easy,conservative")["runs"]:
+            self.assertEqual(self.column(each, "start"), {"low": 40, "high": 30})
+            self.assertEqual((each["summary"]["preemptions"], each["summary"]["lostWork"]), (1, 16 * 30))
+        self.assertEqual(self.column(self.replay(trace, NODES, "--no-preemption"), "start"), {"low": 0, "high": 100})
+
+    def test_fair_share_forgets_by_its_half_life(self):
+        rows = ["a1,0,1000,ana", "b1,1000,100,bo", "a2,1001,10,ana", "b2,1002,10,bo"]
+        trace = "job,arrival,duration,user,pods,gpu\n" + "".join(f"{row},2,8\n" for row in rows)
+        for half_life, first in (("1h", "b2"), ("30", "a2")):
+            result = self.replay(trace, NODES, "--fair-share", "user", "--half-life", half_life)
+            self.assertEqual(self.column(result, "start")[first], 1100)
+
+    def test_a_job_that_can_never_run_holds_nobody_up(self):
+        trace = "job,arrival,duration,gpu\nhuge,0,10,9\nsmall,1,10,1\n"
+        for each in self.replay(trace, NODES, "--queueing", "fcfs,easy,conservative", status=1)["runs"]:
+            self.assertEqual(self.column(each, "start"), {"huge": None, "small": 1})
+            self.assertIn("2 Insufficient nvidia.com/gpu", self.column(each, "reason")["huge"])
+
+    def test_a_long_job_backfills_on_a_node_that_is_not_booked(self):
+        trace = "job,arrival,duration,gpu,cpu\na,0,100,2,8\nb,0,900,6,32\nhead,1,10,8,8\nlong,2,500,2,8\n"
+        for backend in ("cpu", "reference"):
+            for each in self.replay(trace, NODES, "--queueing", "easy,conservative", "--backend", backend)["runs"]:
+                self.assertEqual(self.column(each, "start"), {"a": 0, "b": 0, "head": 100, "long": 2})
+                self.assertEqual(self.column(each, "nodes")["long"], ["gpu-b"])
+
+    def test_fragmentation_is_what_a_typical_pod_cannot_use(self):
+        summary = self.replay("arrival,duration,pods,gpu\n0,10,2,5\n", NODES)["summary"]
+        self.assertEqual((summary["utilization"]["nvidia.com/gpu"], summary["fragmentation"]), (10 / 16, 6 / 16))
+
+    def test_the_clusters_own_pods_stay_and_daemons_come_with_their_nodes(self):
+        own = [node("a"), node("b"), workload("DaemonSet", "agent", 1), workload("Deployment", "web", 1)]
+        events = self.file("events.csv", "time,node,event\n50,b,join\n70,a,fail\n")
+        trace = "job,arrival,duration,cpu\nthree,0,10,3\nfour,0,10,4\nlater,80,10,3\nlast,90,10,2\n"
+        result = self.replay(trace, self.file("own.json", listing(*own)), "--node-events", events, status=1)
+        self.assertEqual(self.column(result, "start"), {"three": 50, "four": None, "later": None, "last": 90})
+
+    def test_a_resource_quota_holds_for_the_pods_that_exist_at_one_time(self):
+        quota = {"kind": "ResourceQuota", "metadata": {"name": "q", "namespace": "shop"}, "spec": {"hard": {"cpu": 2}}}
+        result = self.replay(listing(node("a"), quota, *(timed(pod(f"p{i}"), 0, 10) for i in range(3))))
+        self.assertEqual(list(self.column(result, "start").values()), [0, 0, 10])
+
+    def test_a_gang_starts_at_its_minimum_and_its_other_members_follow(self):
+        job = timed(workload("Job", "train", 2, parallelism=3), 5, 100)
+        job["spec"]["template"]["metadata"]["labels"]["scheduling.x-k8s.io/pod-group"] = "train"
+        group = {"apiVersion": "scheduling.x-k8s.io/v1alpha1", "kind": "PodGroup", "metadata": {"name": "train"}}
+        result = self.replay(listing(node("a", 6), group | {"spec": {"minMember": 2}}, job, timed(pod("p", 2), 0, 20)))
+        self.assertEqual(self.column(result, "start"), {"default/train": 5, "shop/p": 0})
+        self.assertEqual(self.column(result, "nodes")["default/train"], ["a"] * 3)
+
+
+class Output(Case):
+    HOSTILE = '=1"><img src=x>\x1b[2J'
+
+    def trace(self):
+        return 'job,arrival,duration,user\nj,0,5,"{}"\nk,1,5,bo\n'.format(self.HOSTILE.replace('"', '""')).encode()
+
+    def test_names_stay_text(self):
+        self.assertNotIn("\x1b", run("simulate", NODES, "--trace", "-", stdin=self.trace())[1])
+        rows = list(
+            csv.DictReader(io.StringIO(run("simulate", NODES, "--trace", "-", "-o", "csv", stdin=self.trace())[1]))
+        )
+        self.assertEqual(rows[0]["user"], "'" + self.HOSTILE.replace("\x1b", r"\x1b"))
+
+    def test_the_report_has_a_curve_for_each_contender(self):
+        require(shutil.which("chromium"), "chromium is not installed")
+        page = self.folder / "replay.html"
+        configs = ["--config", "default", "--config", EXAMPLES / "bin-packing.yaml"]
+        run("simulate", NODES, "--trace", "-", *configs, "--report", page, stdin=self.trace())
+        flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={self.folder}"]
+        dom = subprocess.run(
+            ["chromium", *flags, "--dump-dom", page], capture_output=True, text=True, check=True
+        ).stdout
+        self.assertEqual((dom.count("<svg"), len(re.findall(r'<polyline [^>]*points="[\d., ]+"', dom))), (4, 8))
+        self.assertIn(html.escape(self.HOSTILE[:-4], quote=False), dom)
+        self.assertNotRegex(dom, "<(img|script|link)")
+
+
+if __name__ == "__main__":
+    unittest.main()
