@@ -132,6 +132,16 @@ def replay(args: argparse.Namespace) -> str:
     return script("replay.py", args, *log, f"--nodes={sized(10_000, args)}", f"--repeat={args.repeat}")
 
 
+def devices(args: argparse.Namespace) -> str:
+    flags = [f"--nodes={max(50, sized(5000, args))}", "--backend=cpu", f"--repeat={args.repeat}"]
+    (result,) = bench(args.stowage, "devices", *flags)["results"]
+    seconds = result["seconds"]["pack"] + result["seconds"]["schedule"]
+    return (
+        "| Nodes | Pods | Engine time, ms | µs a pod |\n|--:|--:|--:|--:|\n"
+        f"| {result['nodes']:,} | {result['pods']:,} | {1000 * seconds:,.0f} | {1e6 * seconds / result['pods']:.1f} |"
+    )
+
+
 SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "kube": against_kube,
     "baseline": against_baseline,
@@ -145,6 +155,7 @@ SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "topology": topology,
     "queues": queues,
     "replay": replay,
+    "devices": devices,
 }
 
 

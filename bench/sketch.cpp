@@ -24,6 +24,24 @@ std::string node_json(const NodeSketch& node) {
       node.tainted ? R"("taints":[{"key":"dedicated","value":"p9","effect":"NoSchedule"}])" : "", room);
 }
 
+/// With the attributes that NVIDIA's driver gives a GPU.
+std::string slice_json(const NodeSketch& node, SeededRandom& random) {
+  std::vector<std::string> devices;
+  for (std::uint32_t gpu = 0; gpu < node.claimable_gpus; ++gpu) {
+    devices.push_back(fmt::format(
+        R"({{"name":"gpu-{0}","attributes":{{"architecture":{{"string":"Hopper"}},"brand":{{"string":"Nvidia"}},)"
+        R"("cudaComputeCapability":{{"version":"9.0.0"}},"driverVersion":{{"version":"570.86.15"}},"index":{{"int":{0}}},)"
+        R"("productName":{{"string":"NVIDIA H100 80GB HBM3"}},"type":{{"string":"gpu"}},)"
+        R"("uuid":{{"string":"GPU-{1:08x}-{2}-{0}"}}}},"capacity":{{"memory":{{"value":"80Gi"}}}}}})",
+        gpu, random.bits(), node.name));
+  }
+  return fmt::format(
+      R"({{"apiVersion":"resource.k8s.io/v1","kind":"ResourceSlice","metadata":{{"name":"{0}-gpu"}},"spec":{{)"
+      R"("driver":"gpu.nvidia.com","nodeName":"{0}","pool":{{"name":"{0}","generation":1,"resourceSliceCount":1}},)"
+      R"("devices":[{1}]}}}})",
+      node.name, fmt::join(devices, ","));
+}
+
 std::string spec_json(const App& app, std::string_view more = "") {
   return fmt::format(
       R"({{"containers":[{{"name":"main","image":"{}:1","resources":{{"requests":{{"cpu":"{}m","memory":"{}Mi"}}{}}}}}]{}{}}})",
@@ -117,6 +135,10 @@ std::string own_pods(std::string_view app) { return fmt::format(R"({{"matchLabel
 void emit_objects(const Sketch& sketch, bool explicit_pods, SeededRandom& random, const Emit& emit) {
   for (const NodeSketch& node : sketch.nodes) emit(node_json(node));
   for (const std::string& object : sketch.policy) emit(object);
+  for (const std::string& object : sketch.device_objects) emit(object);
+  for (const NodeSketch& node : sketch.nodes) {
+    if (node.claimable_gpus > 0) emit(slice_json(node, random));
+  }
   std::uint32_t claims = 0;
   for (const App& app : sketch.apps) {
     if (app.is_gang) emit(pod_group_json(app));

@@ -19,6 +19,7 @@ struct NodeSketch {
   std::uint32_t zone = 0;
   std::string more_labels;  ///< JSON members, each after a comma.
   bool tainted = false;
+  std::uint32_t claimable_gpus = 0;  ///< In a ResourceSlice.
 };
 
 struct App {
@@ -46,6 +47,7 @@ struct Sketch {
   std::vector<NodeSketch> nodes;
   std::vector<App> apps;
   std::vector<std::string> policy;  ///< Whole objects, of policy or topology.
+  std::vector<std::string> device_objects;
   bool shuffled = false;
 };
 

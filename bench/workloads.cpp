@@ -189,6 +189,33 @@ Sketch nested_gangs(const WorkloadSize& size, SeededRandom& random) {
   return sketch;
 }
 
+Sketch devices(const WorkloadSize& size, SeededRandom& random) {
+  constexpr std::uint32_t kGpusOnANode = 8;
+  Sketch sketch;
+  sketch.device_objects = {
+      R"({"apiVersion":"resource.k8s.io/v1","kind":"DeviceClass","metadata":{"name":"gpu.nvidia.com"},"spec":{"selectors":)"
+      R"([{"cel":{"expression":"device.driver == 'gpu.nvidia.com' && device.attributes['gpu.nvidia.com'].type == 'gpu'"}}]}})",
+      R"({"apiVersion":"resource.k8s.io/v1","kind":"ResourceClaimTemplate","metadata":{"name":"one-gpu","namespace":"default"},)"
+      R"("spec":{"spec":{"devices":{"requests":[{"name":"gpu","exactly":{"deviceClassName":"gpu.nvidia.com"}}]}}}})"};
+  for (std::uint32_t i = 0; i < size.nodes; ++i) {
+    sketch.nodes.push_back({.name = fmt::format("node-{}", i),
+                            .millicores = 96000,
+                            .kibibytes = 1 << 30,
+                            .zone = i % kZones,
+                            .claimable_gpus = kGpusOnANode});
+  }
+  for (std::uint32_t left = size.pods.value_or(size.nodes * kGpusOnANode); left > 0;
+       left -= sketch.apps.back().replicas) {
+    sketch.apps.push_back({.name = fmt::format("job-{}", sketch.apps.size()),
+                           .replicas = std::min(8U << random.below(6), left),
+                           .millicores = 4000 + random.below(8000),
+                           .mebibytes = 32000 + random.below(96000),
+                           .rules = R"(,"resourceClaims":[{"name":"gpu","resourceClaimTemplateName":"one-gpu"}])",
+                           .kind = App::Kind::kJob});
+  }
+  return sketch;
+}
+
 std::string policy_object(std::string_view kind, std::string_view name, std::string_view spec) {
   return fmt::format(R"({{"apiVersion":"stowage.io/v1alpha1","kind":"{}","metadata":{{"name":"{}"}},"spec":{{{}}}}})",
                      kind, name, spec);
@@ -325,6 +352,7 @@ const std::vector<std::pair<std::string, Sketch (*)(Size, Random)>> kWorkloads =
     {"volumes", [](Size size, Random random) { return stateful(fleet(size, {}, random)); }},
     {"gangs", gangs},
     {"nested-gangs", nested_gangs},
+    {"devices", devices},
     {"gridengine", [](Size size, Random) { return grid_engine(size); }},
     {"queues", queues},
 };

@@ -7,6 +7,7 @@
 #include "cel/checker.h"
 #include "cel/device_variable.h"
 #include "cel/evaluator.h"
+#include "cel/names_read.h"
 #include "cel/parser.h"
 
 namespace stowage::cel {
@@ -47,6 +48,9 @@ std::shared_ptr<const Selector> Selector::compile(std::string_view expression) {
   check(root, source);
   return std::shared_ptr<const Selector>(new Selector(expression, std::make_shared<const Expression>(std::move(root))));
 }
+
+Selector::Selector(std::string_view expression, std::shared_ptr<const Expression> root)
+    : expression_(expression), root_(std::move(root)), names_read_(find_names_read(*root_)) {}
 
 Verdict Selector::judge(const Device& device) const {
   try {

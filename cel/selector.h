@@ -5,11 +5,13 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
+#include <vector>
 
 namespace stowage::cel {
 
@@ -51,15 +53,18 @@ class Selector {
 
   [[nodiscard]] const std::string& expression() const { return expression_; }
 
+  /// The attributes and capacities on which a verdict can depend, without their domains. Absent if they may be any.
+  [[nodiscard]] const std::optional<std::vector<std::string>>& names_read() const { return names_read_; }
+
   /// Thread-safe.
   [[nodiscard]] Verdict judge(const Device& device) const;
 
  private:
-  Selector(std::string_view expression, std::shared_ptr<const Expression> root)
-      : expression_(expression), root_(std::move(root)) {}
+  Selector(std::string_view expression, std::shared_ptr<const Expression> root);
 
   std::string expression_;
   std::shared_ptr<const Expression> root_;
+  std::optional<std::vector<std::string>> names_read_;
 };
 
 /// Whether the text is a strict semantic version, as a device's `version` attribute must be.

@@ -47,6 +47,10 @@ void warn_of_what_cannot_be_bound(const host::Placement& placement, Warnings& wa
       warnings.inform("these claims must get their volume or selected node before the bindings are created",
                       each.claim);
     }
+    if (!prerequisites->devices.empty()) {
+      warnings.inform("these pods' ResourceClaims must be allocated and reserved before the bindings are created",
+                      backlog.qualified_name(pod));
+    }
   }
 }
 
@@ -121,6 +125,7 @@ ExitStatus PlaceCommand::run() const {
   std::optional<whatif::Drain> draining;
   std::optional<whatif::OtherFates> other_fates;
   if (!drain.empty()) {
+    for (Profile& profile : profiles) profile.allocates_devices = false;
     if (drain_as == whatif::NodeFate::kRemoved)
       other_fates.emplace(cluster, profiles, drain, objective ? std::nullopt : std::optional(options));
     draining.emplace(cluster, drain, warnings, drain_as);

@@ -42,6 +42,7 @@ ExitStatus CapacityCommand::run() const {
 ExitStatus SizeCommand::run() const {
   Warnings warnings;
   Input input = read(warnings);
+  for (Profile& profile : input.profiles) profile.allocates_devices = false;
   whatif::GrowingCluster cluster(std::move(input), io::read_input(templates, {}, warnings, options.threads).cluster,
                                  warnings);
   const whatif::SizeAnswer answer = whatif::find_size(cluster, options, warnings);

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "controlplane/admission.h"
+#include "controlplane/claim_lookup.h"
 #include "controlplane/default_spread.h"
 #include "controlplane/kueue/admit.h"
 #include "controlplane/queue_order.h"
@@ -159,6 +160,11 @@ class BacklogBuilder {
       if (replicas.workload != nullptr) warnings_.inform(kBypassWarning, replicas.describe(nodes_));
       if (backlog_.policy() != nullptr && backlog_.policy()->fault_in(*replicas.pod))
         warnings_.add(kOutsidePolicyWarning, replicas.describe(nodes_));
+      if (replicas.pod->resource_claims && lacks_allocations(replicas, backlog_.cluster())) {
+        warnings_.add(
+            "the devices of these running pods count as free, since the input lacks their allocated ResourceClaims",
+            replicas.describe(nodes_));
+      }
       add_bound_pods(replicas);
     } else if (!replicas.pod->terminating) {
       enqueue(std::move(replicas));
@@ -327,7 +333,9 @@ class BacklogBuilder {
     entry.may_preempt = priorities_.may_preempt(spec) && profile->runs(Plugin::kDefaultPreemption, Stage::kPostFilter);
     check_against_policy(entry);
     warn_of_foreign_queues(entry);
-    if (spec.uses_resource_claims) hold_back(entry, explain_resource_claims());
+    entry.has_devices = asks_for_devices(pod, backlog_.cluster().catalog);
+    if (auto obstacle = entry.has_devices ? obstacle_to_devices(entry, backlog_.cluster()) : std::nullopt)
+      hold_back(entry, *std::move(obstacle));
     if (stays_gated(pod, *profile)) hold_back(entry, explain_gate());
   }
 

@@ -51,6 +51,7 @@ struct QueueEntry : Replicas {
   bool may_reclaim = false;  ///< They may evict the pods of queues that have borrowed what theirs is entitled to.
   // These spare the passes over the queue a visit to each pod.
   bool has_volumes = false;
+  bool has_devices = false;
   bool is_nominated = false;
 
   PodIndex end() const { return first + count; }

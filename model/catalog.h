@@ -1,4 +1,4 @@
-// The objects that rules only look up: storage, disruption budgets, pod groups, batch policy and admission.
+// The objects that rules only look up: storage, devices, disruption budgets, pod groups, batch policy and admission.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +7,7 @@
 
 #include <absl/container/node_hash_map.h>
 
+#include "model/devices.h"
 #include "model/kueue_objects.h"
 #include "model/policy_objects.h"
 #include "model/requests.h"
@@ -141,7 +142,8 @@ struct RuntimeClass {
 using Record = std::variant<Claim, Volume, StorageClass, CsiNode, CsiDriver, StorageCapacity, Attachment,
                             DisruptionBudget, PodGroup, GroupedWorkload, Topology, Queue, QueuePolicy, LimitSet,
                             LimitRange, ResourceQuota, RuntimeClass, Autoscaler, VolcanoQueue, ClusterQueue, LocalQueue,
-                            QueueCohort, ResourceFlavor, WorkloadPriorityClass>;
+                            QueueCohort, ResourceFlavor, WorkloadPriorityClass, DeviceClass, ResourceSlice,
+                            ResourceClaim, ResourceClaimTemplate, DeviceTaintRule>;
 
 template <class T, std::size_t kIndex = 0>
 constexpr std::size_t record_index() {

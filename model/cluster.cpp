@@ -25,14 +25,25 @@ std::string_view name_of(Workload::Kind kind) { return kind_of_workload(kind).na
 std::string_view api_version_of(Workload::Kind kind) { return kind_of_workload(kind).versions.front(); }
 
 void Cluster::put(Record record) {
-  assumed_claims.note(catalog.find(record.index(), key_of(record)), &record);
+  const Record* before = catalog.find(record.index(), key_of(record));
+  assumed_claims.note(before, &record);
+  assumed_devices.note(before, &record);
   catalog.put(std::move(record));
 }
 
 void Cluster::erase(std::size_t record_kind, const std::string& key) {
-  assumed_claims.note(catalog.find(record_kind, key), nullptr);
+  const Record* before = catalog.find(record_kind, key);
+  assumed_claims.note(before, nullptr);
+  assumed_devices.note(before, nullptr);
   catalog.erase(record_kind, key);
   if (record_kind == record_index<Queue>()) last_turns.erase(key);
+}
+
+void Cluster::deallocate(const std::string& claim) {
+  ResourceClaim freed = *catalog.find<ResourceClaim>(claim);
+  freed.allocation.reset();
+  freed.reserved_for.clear();
+  put(std::move(freed));
 }
 
 Labels Cluster::namespace_labels(std::string_view ns) const {

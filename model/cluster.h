@@ -9,6 +9,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "model/assumed_claims.h"
+#include "model/assumed_devices.h"
 #include "model/node.h"
 #include "model/pod.h"
 #include "model/pod_set.h"
@@ -89,11 +90,14 @@ struct Cluster {
   bool reclaims = false;  ///< Every queue takes back what it has lent, whether or not its object asks for that.
   // Only a session has any of these.
   AssumedClaims assumed_claims;
+  AssumedDevices assumed_devices;
   LastTurns last_turns;
 
-  // These change the catalog, and keep the assumed claims true to it.
+  // These change the catalog, and keep the assumed claims and devices true to it.
   void put(Record record);
   void erase(std::size_t record_kind, const std::string& key);
+  /// Takes its allocation and its reservations from a ResourceClaim.
+  void deallocate(const std::string& claim);
 
   /// With the name label that the API server adds.
   Labels namespace_labels(std::string_view ns) const;

@@ -107,6 +107,23 @@ H AbslHashValue(H hash, const PodVolumes& volumes) {
 }
 
 template <class H>
+H AbslHashValue(H hash, const PodResourceClaim& claim) {
+  return H::combine(std::move(hash), claim.claim, claim.claim_template, by_value(claim.generated));
+}
+
+template <class H>
+H AbslHashValue(H hash, const DeviceRequest& request) {
+  for (const DeviceSelector& selector : request.selectors) hash = H::combine(std::move(hash), selector.expression);
+  for (const auto& [name, amount] : request.capacity) hash = H::combine(std::move(hash), to_thousandths(amount));
+  return H::combine(std::move(hash), request.name, request.device_class, request.count);
+}
+
+template <class H>
+H AbslHashValue(H hash, const DeviceClaimSpec& spec) {
+  return H::combine(std::move(hash), spec.requests);
+}
+
+template <class H>
 H AbslHashValue(H hash, const GroupRef& group) {
   return H::combine(std::move(hash), group.name, group.workload, group.replica);
 }

@@ -80,6 +80,8 @@ inline constexpr auto kObjectKinds = [] {
   using enum ObjectKind::Trait;
   using enum Changed::Sort;
   using enum Workload::Kind;
+  constexpr std::array<std::string_view, 4> kDeviceVersions = {"resource.k8s.io/v1", "resource.k8s.io/v1beta2",
+                                                               "resource.k8s.io/v1beta1"};
   // clang-format off
   return std::to_array<ObjectKind>({
       {"Node", "nodes", "node", as<Node>(),
@@ -134,6 +136,17 @@ inline constexpr auto kObjectKinds = [] {
        {"storage.k8s.io/v1"}, kNamespaced | kWatched | kNoSpellCheck, kStorage},
       {"VolumeAttachment", "volumeattachments", "volume_attachment", as<Attachment>(),
        {"storage.k8s.io/v1"}, kWatched | kNoSpellCheck, kStorage},
+
+      {"DeviceClass", "deviceclasses", "device_class", as<DeviceClass>(),
+       kDeviceVersions, kOptional | kMayBeForbidden},
+      {"ResourceSlice", "resourceslices", "resource_slice", as<ResourceSlice>(),
+       kDeviceVersions, kOptional | kMayBeForbidden},
+      {"ResourceClaim", "resourceclaims", "resource_claim", as<ResourceClaim>(),
+       kDeviceVersions, kNamespaced | kOptional | kMayBeForbidden},
+      {"ResourceClaimTemplate", "resourceclaimtemplates", "resource_claim_template", as<ResourceClaimTemplate>(),
+       kDeviceVersions, kNamespaced | kOptional | kMayBeForbidden},
+      {"DeviceTaintRule", "devicetaintrules", "device_taint_rule", as<DeviceTaintRule>(),
+       {"resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"}, kOptional | kMayBeForbidden},
 
       {"PodGroup", "podgroups", "pod_group", as<PodGroup>(),
        {"scheduling.x-k8s.io/v1alpha1"}, kNamespaced | kWatched | kOptional, kDefinitions},

@@ -48,6 +48,11 @@ void Plan::undo_last_step() {
   }
 }
 
+std::span<const Plan::Deallocation> Plan::deallocations_after(std::size_t steps) const {
+  const auto first = std::ranges::lower_bound(deallocations_, steps, {}, &Deallocation::steps_before);
+  return {first, std::ranges::upper_bound(deallocations_, steps, {}, &Deallocation::steps_before)};
+}
+
 void Plan::take_reasons_from(const Plan& other) {
   for (PodIndex pod{}; (pod = other.next_unplaced(pod, other.end())) < other.size();) {
     const PodIndex end = other.next_with_other_outcome(pod, other.end());
@@ -83,8 +88,11 @@ void Plan::finish(const Backlog& backlog, std::map<PodIndex, Prerequisites> clai
                         std::back_inserter(by_pod[step.pod].victims));
     }
   }
+  for (const Deallocation& each : deallocations_) by_pod[each.pod].deallocated.push_back(each.claim->key);
   for (auto& [pod, prerequisites] : by_pod) {
-    if (prerequisites.victims.empty() && prerequisites.claims.empty()) continue;
+    if (prerequisites.victims.empty() && prerequisites.claims.empty() && prerequisites.devices.empty() &&
+        prerequisites.deallocated.empty())
+      continue;
     std::ranges::sort(prerequisites.victims);
     prerequisites_.emplace_back(pod, std::make_shared<Prerequisites>(std::move(prerequisites)));
   }
@@ -105,6 +113,13 @@ std::uint64_t digest(const Backlog& backlog, const Plan& plan) {
     for (const std::string& victim : prerequisites->victims) hash = stable_hash(victim, hash + pod);
     for (const ClaimBinding& each : prerequisites->claims)
       hash = stable_hash(each.volume, stable_hash(each.claim, hash + pod));
+    for (const std::string& claim : prerequisites->deallocated) hash = stable_hash(claim, hash + pod);
+    for (const ClaimAllocation& claim : prerequisites->devices) {
+      for (const DeviceResult& each : claim.allocation->results) {
+        for (const std::string* part : {&claim.name, &each.request, &each.driver, &each.pool, &each.device})
+          hash = stable_hash(*part, hash + pod);
+      }
+    }
   }
   return hash;
 }

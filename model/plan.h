@@ -18,6 +18,9 @@ namespace stowage {
 struct Prerequisites {
   std::vector<std::string> victims;  ///< Qualified names, sorted.
   std::vector<ClaimBinding> claims;
+  std::vector<ClaimAllocation> devices;
+  std::vector<std::string>
+      deallocated;  ///< ResourceClaims. Other pods may rest on this, even if this one is not placed.
 };
 
 struct PolicyOutcome;
@@ -37,6 +40,13 @@ class Plan {
     std::uint32_t victim = 0;  ///< A position in `evicted()`, or the pod displaced.
 
     PodIndex displaced() const { return PodIndex{victim}; }
+  };
+
+  /// A pod that fitted nowhere has taken the allocation from one of its ResourceClaims.
+  struct Deallocation {
+    const ResourceClaim* claim = nullptr;
+    PodIndex pod{};
+    std::size_t steps_before = 0;
   };
 
   Plan() : Plan(0) {}
@@ -83,6 +93,14 @@ class Plan {
   void displace(PodIndex placed, bool is_in_gang, PodIndex preemptor);
   void undo_last_step();
 
+  const std::vector<Deallocation>& deallocations() const { return deallocations_; }
+  /// Those that come after exactly so many steps.
+  std::span<const Deallocation> deallocations_after(std::size_t steps) const;
+  void deallocate(const ResourceClaim& claim, PodIndex pod) { deallocations_.push_back({&claim, pod, steps_.size()}); }
+  void undo_last_deallocation() { deallocations_.pop_back(); }
+  /// It rises with whatever may let a waiting pod fit.
+  std::size_t progress() const { return steps_.size() + deallocations_.size(); }
+
   /// The placed pods but the ousted, in the order that they were last placed.
   std::vector<PodIndex> bind_order() const;
 
@@ -115,6 +133,7 @@ class Plan {
   std::vector<Explanation> reasons_{1};
   std::vector<Step> steps_;
   std::vector<BoundPod> evicted_;
+  std::vector<Deallocation> deallocations_;
   std::size_t withdrawals_ = 0;
   std::set<PodIndex> ousted_;
   absl::flat_hash_map<PodIndex, std::uint32_t> victims_by_preemptor_;
@@ -138,8 +157,8 @@ struct Ranking {
   bool operator==(const Ranking&) const = default;
 };
 
-/// A hash of every pod's name, its node's name or reason, its victims and its claims' volumes. Equal plans have equal
-/// digests.
+/// A hash of every pod's name, its node's name or reason, its victims, its claims' volumes and its devices. Equal plans
+/// have equal digests.
 std::uint64_t digest(const Backlog& backlog, const Plan& plan);
 
 }  // namespace stowage

@@ -11,8 +11,8 @@ bool are_scheduled_alike(const Pod& a, const Pod& b) {
   };
   const auto same = [](const auto& x, const auto& y) { return x && y ? *x == *y : x == y; };
   const auto runtime_class = [](const Pod& pod) { return pod.draft ? pod.draft->runtime_class : ""; };
-  return contents(a) == contents(b) && same(a.volumes, b.volumes) && same(a.group, b.group) &&
-         runtime_class(a) == runtime_class(b);
+  return contents(a) == contents(b) && same(a.volumes, b.volumes) && same(a.resource_claims, b.resource_claims) &&
+         same(a.group, b.group) && runtime_class(a) == runtime_class(b);
 }
 
 }  // namespace stowage

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/devices.h"
 #include "model/labels.h"
 #include "model/node_affinity.h"
 #include "model/requests.h"
@@ -81,7 +82,6 @@ struct PodSpec {
   bool has_admission_gate = false;  ///< Kueue's.
   bool has_only_kueue_gates = false;
   bool host_network = false;
-  bool uses_resource_claims = false;
 
   bool operator==(const PodSpec&) const = default;
 };
@@ -124,8 +124,9 @@ struct Pod {
   std::shared_ptr<const PodSpec> spec;  ///< Never null.
   /// Apart from the spec, which pods with a claim each can then share. Null if there are none.
   std::shared_ptr<const PodVolumes> volumes;
-  std::shared_ptr<const GroupRef> group;  ///< May be null.
-  std::shared_ptr<const Draft> draft;     ///< Null once the pod has been admitted.
+  std::shared_ptr<const PodResourceClaims> resource_claims;  ///< Likewise.
+  std::shared_ptr<const GroupRef> group;                     ///< May be null.
+  std::shared_ptr<const Draft> draft;                        ///< Null once the pod has been admitted.
   PodLimits limits;
   Owner owner;
   std::string node_name;  ///< Empty while the pod is pending.

@@ -77,6 +77,10 @@ Explanation explain_broken_plugin(Plugin plugin, Stage stage) {
                   stage == Stage::kFilter ? "filter but not at preFilter" : "score but not at preScore"));
 }
 
+Explanation explain_filter_error(Plugin plugin, std::string_view error) {
+  return {Explanation::Kind::kSchedulerError, fmt::format(R"(running "{}" filter plugin: {})", name_of(plugin), error)};
+}
+
 std::optional<Explanation> scoring_error(const PodSpec& spec, const Profile& profile) {
   if (profile.plugins(Stage::kScore).empty()) return std::nullopt;
   const Requirement* bad = spec.node_affinity.bad_preference();

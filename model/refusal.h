@@ -112,6 +112,12 @@ inline constexpr auto kRefusals = [] {
        "slots under {}"},
       {kBooked, 26, kOfPolicy | kUsedUp, kRoom,
        "node(s) were booked for {}", "is booked for {}"},
+
+      {kCannotAllocate, 27, kUsedUp, kNothing,
+       "cannot allocate all claims", "cannot allocate all claims",
+       "devices"},
+      {kClaimUnavailable, 28, 0, kNothing,
+       "resourceclaim not available on the node", "is not among the nodes on which an allocated claim is available"},
   });
   // clang-format on
 }();
@@ -151,7 +157,7 @@ class RefusalTally {
 inline Explanation explain_gate() { return {Explanation::Kind::kGated, "SchedulingGated"}; }
 
 inline Explanation explain_resource_claims() {
-  return {Explanation::Kind::kUnsupported, "Unsupported: the pod has resourceClaims, which stowage cannot allocate."};
+  return {Explanation::Kind::kUnsupported, "Unsupported: the pod needs devices, which this command cannot allocate."};
 }
 
 /// For a pod that a plugin turns away before any node is looked at.
@@ -162,6 +168,9 @@ inline constexpr std::string_view kNameConflict = "pod affinity terms conflict";
 
 /// For an attempt in which a node reached a plugin that `Profile::is_broken`.
 Explanation explain_broken_plugin(Plugin plugin, Stage stage);
+
+/// For an attempt that a filter ends, whatever the other nodes say.
+Explanation explain_filter_error(Plugin plugin, std::string_view error);
 
 /// The error that ends an attempt as soon as it has two feasible nodes to score, if there is one.
 std::optional<Explanation> scoring_error(const PodSpec& spec, const Profile& profile);

@@ -137,6 +137,22 @@ PodLimits total_limits(const PodResources& pod) {
   return limits;
 }
 
+static std::vector<ExtendedRequest> extended_requests(const PodResources& pod) {
+  std::vector<ExtendedRequest> found;
+  for (std::uint32_t container = 0; container < pod.containers.size(); ++container) {
+    const Quantities& requests = pod.containers[container].declared.requests;
+    for (const Quantities::Entry& entry : requests) {
+      if (entry.second == 0 || !is_extended_resource(entry.first)) continue;
+      const auto position =
+          std::ranges::count_if(requests, [&](const auto& other) { return other.first < entry.first; });
+      found.push_back(
+          {std::string(entry.first), container, static_cast<std::uint32_t>(position), round_up_to_units(entry.second)});
+    }
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
 Requests total_requests(PodResources pod) {
   default_requests(pod);
   const Quantities held = total(pod, {.pod_level = true, .resize_status = true});
@@ -148,6 +164,7 @@ Requests total_requests(PodResources pod) {
       .held = rounded(held),
       .held_scored = rounded(total(pod, {.pod_level = true, .resize_status = true, .stand_ins = &held_stand_ins}))};
   requests.held.pods = 1;
+  if (!requests.ask.scalars.empty()) requests.extended = extended_requests(pod);
   return requests;
 }
 

@@ -79,13 +79,24 @@ struct Draft {
   bool operator==(const Draft&) const = default;
 };
 
+/// What one container requests of an extended resource.
+struct ExtendedRequest {
+  std::string resource;
+  std::uint32_t container = 0;  ///< Init containers come first.
+  std::uint32_t position = 0;   ///< Among the container's requests, by name.
+  std::int64_t amount = 0;
+
+  auto operator<=>(const ExtendedRequest&) const = default;
+};
+
 /// A pod is filtered and scored with other amounts than it leaves on its node. The `scored` forms count 100m cpu and
 /// 200Mi for a container that requests none.
 struct Requests {
-  Resources ask;          ///< For the Fit filter and BalancedAllocation.
-  Resources ask_scored;   ///< For the Fit score.
-  Resources held;         ///< What it takes from its node, one pod included.
-  Resources held_scored;  ///< What later pods' Fit scores see of its cpu and memory.
+  Resources ask;                          ///< For the Fit filter and BalancedAllocation.
+  Resources ask_scored;                   ///< For the Fit score.
+  Resources held;                         ///< What it takes from its node, one pod included.
+  Resources held_scored;                  ///< What later pods' Fit scores see of its cpu and memory.
+  std::vector<ExtendedRequest> extended;  ///< Sorted. A DeviceClass may provide them.
 
   bool use_stand_ins() const { return held.cpu != held_scored.cpu || held.memory != held_scored.memory; }
   bool operator==(const Requests&) const = default;

@@ -50,6 +50,10 @@ std::int64_t Resources::amount(std::string_view name) const {
   return 0;
 }
 
+bool Resources::lists(std::string_view name) const {
+  return std::ranges::any_of(scalars, [&](const auto& listed) { return listed.first == name; });
+}
+
 void Resources::set(std::string_view name, Thousandths quantity) {
   if (name == kCpu) {
     cpu = to_thousandths(quantity);

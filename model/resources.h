@@ -32,6 +32,8 @@ struct Resources {
 
   /// 0 for a resource that is not listed.
   std::int64_t amount(std::string_view name) const;
+  /// Whether a scalar resource is listed, if only with 0.
+  bool lists(std::string_view name) const;
 
   /// Rounds up. Drops a name that the scheduler does not count.
   void set(std::string_view name, Thousandths quantity);

@@ -32,6 +32,12 @@ struct Decision {
   std::span<const ClaimBinding> claims() const {
     return prerequisites != nullptr ? prerequisites->claims : std::span<const ClaimBinding>();
   }
+  std::span<const ClaimAllocation> devices() const {
+    return prerequisites != nullptr ? prerequisites->devices : std::span<const ClaimAllocation>();
+  }
+  std::span<const std::string> deallocated() const {
+    return prerequisites != nullptr ? prerequisites->deallocated : std::span<const std::string>();
+  }
 };
 
 /// A `PlanResult` reads a plan in place, and a `StoredResult` outlives it.

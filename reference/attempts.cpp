@@ -54,8 +54,8 @@ std::optional<NodeIndex> Attempts::find_node(const std::string& name) const {
 }
 
 Attempt Attempts::attempt_for(PodIndex index, const Pod& pod, const GangDomain& domain) const {
-  Attempt attempt{state,  state.backlog.entry_of(index),  pod, state.claims.mounts_of(index), {},
-                  domain, bookings ? &*bookings : nullptr};
+  Attempt attempt{state,  state.backlog.entry_of(index),   pod,  state.claims.mounts_of(index), {},
+                  domain, bookings ? &*bookings : nullptr, index};
   std::ranges::copy_if(nominees_, std::back_inserter(attempt.nominees), [&](const PodOnNode* each) {
     const bool is_waiting = !each->queued || !plan.is_placed(*each->queued);
     return each->queued != index && is_waiting && each->priority >= attempt.entry.priority;
@@ -65,8 +65,7 @@ Attempt Attempts::attempt_for(PodIndex index, const Pod& pod, const GangDomain& 
 
 Ranking Attempts::decide(const Attempt& attempt, PodIndex pod, std::optional<NodeIndex> nominated) {
   if (attempt.entry.held_back != nullptr) return {.reason = *attempt.entry.held_back};
-  if (auto rejection = find_rejection(attempt.state.backlog, attempt.entry, pod, attempt.mounts))
-    return {.reason = rejection};
+  if (auto rejection = find_rejection(attempt.state, attempt.entry, pod)) return {.reason = rejection};
   if (auto hold = find_hold(attempt.pod)) return {.reason = hold};
   Filters filters(attempt);
   if (nominated && !grants.has_forfeited(attempt.pod) &&
@@ -75,15 +74,19 @@ Ranking Attempts::decide(const Attempt& attempt, PodIndex pod, std::optional<Nod
 
   std::vector<const NodeState*> feasible;
   RefusalTally tally;
+  std::map<std::string_view, std::string> errors;  // By node.
+  bool reached_broken_filter = false;
   for (const NodeIndex index : tie_order_) {
     const Verdict verdict = filters.judge(attempt.state.nodes[index], index);
-    if (verdict.reached_broken_filter) {
-      return {.reason = explain_broken_plugin(*attempt.profile.first_broken(Stage::kFilter), Stage::kFilter)};
-    }
+    reached_broken_filter |= verdict.reached_broken_filter;
+    if (!verdict.error.empty()) errors[state.cluster.nodes[index].name] = verdict.error;
     for (const Objection& objection : verdict.objections) tally.add(objection);
     if (verdict.is_feasible()) feasible.push_back(&attempt.state.nodes[index]);
   }
 
+  if (!errors.empty()) return {.reason = explain_filter_error(Plugin::kDynamicResources, errors.begin()->second)};
+  if (reached_broken_filter)
+    return {.reason = explain_broken_plugin(*attempt.profile.first_broken(Stage::kFilter), Stage::kFilter)};
   if (feasible.empty()) return {.reason = tally.explain(tie_order_.size())};
   if (const Policy* rules = state.backlog.policy()) {
     const QueueId queue = rules->queue_of(attempt.pod);
@@ -133,7 +136,7 @@ bool Attempts::has_feasible_node(PodIndex pod) const {
 bool Attempts::may_ever_start(PodIndex pod) const {
   const QueueEntry& entry = state.backlog.entry_of(pod);
   return entry.held_back == nullptr && !entry.profile->first_broken(Stage::kFilter) &&
-         !find_rejection(state.backlog, entry, pod, state.claims.mounts_of(pod));
+         !find_rejection(state, entry, pod);
 }
 
 Ranking Attempts::rank(PodIndex pod, const GangDomain& domain) {
@@ -143,6 +146,22 @@ Ranking Attempts::rank(PodIndex pod, const GangDomain& domain) {
 std::optional<Eviction> Attempts::best_eviction(PodIndex pod, const GangDomain& domain) const {
   if (!state.backlog.preempts() || !state.backlog.entry_of(pod).may_preempt) return std::nullopt;
   return find_eviction(attempt_for(pod, spell_out(state.backlog, pod), domain), tie_order_, std::nullopt);
+}
+
+/// The first that has kept the pod off a node, unless another pod has reserved it.
+const ResourceClaim* Attempts::claim_to_deallocate(const Attempt& attempt) const {
+  if (attempt.devices == nullptr) return nullptr;
+  Filters filters(attempt);
+  for (const PodDevices::Claim& claim : attempt.devices->claims) {
+    const auto is_kept_off = [&](NodeIndex node) {
+      return filters.judge(state.nodes[node], node).objections ==
+                 std::vector<Objection>{{Refusal::kClaimUnavailable}} &&
+             !claim.allocation()->reach.has(state.cluster.nodes[node]);
+    };
+    if (attempt.devices->may_deallocate(claim) && std::ranges::any_of(tie_order_, is_kept_off))
+      return claim.state->claim;
+  }
+  return nullptr;
 }
 
 bool Attempts::try_to_place(PodIndex index, const GangDomain& domain, bool may_preempt) {
@@ -158,10 +177,15 @@ bool Attempts::try_to_place(PodIndex index, const GangDomain& domain, bool may_p
       return true;
     }
     plan.refuse(index, plan.add_reason(*ranking.reason));
-    const bool evicts =
-        may_preempt && !grants.has_forfeited(attempt.pod) && ranking.reason->kind == Explanation::Kind::kNoFeasibleNode;
+    if (grants.has_forfeited(attempt.pod) || ranking.reason->kind != Explanation::Kind::kNoFeasibleNode) break;
+    if (const ResourceClaim* claim = claim_to_deallocate(attempt)) {
+      if (!before) before = checkpoint();
+      state.devices.claims.deallocate(*claim);
+      plan.deallocate(*claim, index);
+      continue;
+    }
     const std::optional<Eviction> eviction =
-        evicts ? make_room(attempt, index, nominated, undoes_failure) : std::nullopt;
+        may_preempt ? make_room(attempt, index, nominated, undoes_failure) : std::nullopt;
     if (!eviction) break;
     if (!before) before = checkpoint();
     nominated = eviction->node;
@@ -209,12 +233,14 @@ void Attempts::evict_for(const Admissions& admissions) {
 }
 
 void Attempts::replay(const Plan& other, std::size_t steps) {
+  state.devices.replay_deallocations(other, 0);
   for (const Plan::Step& step : std::span(other.steps()).first(steps)) {
     if (step.kind == Plan::Step::Kind::kPlace) {
       place(step.pod, step.node);
     } else {
       remove(*state.victim_of(step, other), step.pod);
     }
+    state.devices.replay_deallocations(other, plan.steps().size());
   }
 }
 
@@ -229,6 +255,7 @@ void Attempts::remove(const PodOnNode& victim, PodIndex preemptor) {
   if (bookings) bookings->note(victim, -1);
   if (victim.queued) {
     plan.displace(*victim.queued, victim.gang != nullptr, preemptor);
+    if (!plan.is_placed(*victim.queued)) state.devices.withdraw(*victim.queued);
   } else {
     plan.evict(victim, preemptor);
   }
@@ -240,6 +267,8 @@ void Attempts::roll_back(Checkpoint to) {
   bookings = std::move(to.bookings);
   while (plan.steps().size() > to.steps) plan.undo_last_step();
   while (state.claims.changes().size() > to.claim_changes) state.claims.undo_last_change();
+  while (plan.deallocations().size() > to.deallocations) plan.undo_last_deallocation();
+  state.devices.claims.roll_back(to.device_changes);
 }
 
 }  // namespace stowage::reference

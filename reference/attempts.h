@@ -17,6 +17,8 @@ class Attempts {
     std::optional<Bookings> bookings;
     std::size_t steps = 0;
     std::size_t claim_changes = 0;
+    std::size_t deallocations = 0;
+    std::size_t device_changes = 0;
   };
 
   Attempts(const Backlog& backlog, std::optional<std::uint64_t> seed);
@@ -43,7 +45,13 @@ class Attempts {
   void evict_for(const Admissions& admissions);
 
   Checkpoint checkpoint() const {
-    return {state.nodes, state.policy_counts, bookings, plan.steps().size(), state.claims.changes().size()};
+    return {state.nodes,
+            state.policy_counts,
+            bookings,
+            plan.steps().size(),
+            state.claims.changes().size(),
+            plan.deallocations().size(),
+            state.devices.claims.change_count()};
   }
   void roll_back(Checkpoint to);
 
@@ -58,6 +66,7 @@ class Attempts {
   /// Sets `is_reclaim` if the victims are borrowers.
   std::optional<Eviction> make_room(const Attempt& attempt, PodIndex pod, std::optional<NodeIndex> nominated,
                                     bool& is_reclaim) const;
+  const ResourceClaim* claim_to_deallocate(const Attempt& attempt) const;
   Ranking by_turn(const Attempt& attempt, const std::vector<const NodeState*>& feasible) const;
   void place(PodIndex pod, NodeIndex node);
   void remove(const PodOnNode& victim, PodIndex preemptor);

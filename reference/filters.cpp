@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/device_lookup.h"
 #include "reference/bookings.h"
 
 namespace stowage::reference {
@@ -159,6 +160,11 @@ Verdict Filters::first_objection(const NodeState& node, NodeIndex index) const {
   };
   for (const Plugin plugin : attempt_.profile.plugins(Stage::kFilter)) {
     if (plugin == broken_filter_) return {.reached_broken_filter = true};
+    if (plugin == Plugin::kDynamicResources && attempt_.devices != nullptr) {
+      DeviceVerdict verdict = attempt_.state.devices.judge(*attempt_.devices, attempt_.index, *node.node);
+      if (verdict.refusal) return {.objections = {{*verdict.refusal}}, .error = std::move(verdict.error)};
+      continue;
+    }
     const std::vector<Objection> found = objections(plugin, node);
     if (!found.empty()) return {found, std::ranges::all_of(found, might_yield)};
   }
@@ -183,6 +189,9 @@ std::optional<Refusal> Filters::refusal(Plugin plugin, const NodeState& node) co
     case Plugin::kNodePorts: return unless(!node.has_clashing_port(attempt_.spec), Refusal::kPorts);
     case Plugin::kPodTopologySpread: return spread_refusal(node);
     case Plugin::kInterPodAffinity: return affinity_refusal(node);
+    case Plugin::kDynamicResources:
+      if (attempt_.devices == nullptr) return std::nullopt;
+      return attempt_.state.devices.judge(*attempt_.devices, attempt_.index, *node.node).refusal;
     default: return lasting_refusal(plugin, attempt_.spec, attempt_.profile, *node.node);
   }
 }
@@ -191,7 +200,8 @@ std::vector<Objection> Filters::shortages(const NodeState& node) const {
   std::vector<Objection> reasons;
   const auto check = [&](std::string_view resource, std::int64_t amount) {
     if (amount > node.node->allocatable.amount(resource) - node.used.amount(resource) &&
-        !attempt_.profile.ignores(resource)) {
+        !attempt_.profile.ignores(resource) &&
+        !is_left_to_devices(resource, *node.node, attempt_.state.cluster.catalog)) {
       reasons.push_back(shortage_of(resource));
     }
   };

@@ -13,6 +13,7 @@ struct Verdict {
   std::vector<Objection> objections;
   bool might_yield = false;  ///< To evictions.
   bool reached_broken_filter = false;
+  std::string error;  ///< Of DynamicResources. It ends the attempt.
 
   bool is_feasible() const { return objections.empty() && !reached_broken_filter; }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/device_lookup.h"
 #include "reference/filters.h"
 
 namespace stowage::reference {
@@ -25,6 +26,7 @@ std::int64_t room_on(const NodeState& node, const Attempt& attempt, const Filter
   std::int64_t copies = fits_only_once(attempt.entry, *node.node) ? 1 : kAmpleRoom;
   const auto limit_by = [&](std::string_view resource, std::int64_t amount) {
     if (!profile.runs(Plugin::kNodeResourcesFit, Stage::kFilter) || profile.ignores(resource)) return;
+    if (is_left_to_devices(resource, *node.node, attempt.state.cluster.catalog)) return;
     copies = std::min(copies, (node.node->allocatable.amount(resource) - node.used.amount(resource)) / amount);
   };
   limit_by(kPods, 1);
@@ -96,7 +98,7 @@ std::optional<PodIndex> place_members(const std::vector<PodIndex>& members, std:
                                       const Attempts::GangDomain& domain, bool may_preempt, Attempts& attempts) {
   if (needed == 0) return std::nullopt;
   const Plan& plan = attempts.plan;
-  for (std::optional<std::size_t> steps; std::exchange(steps, plan.steps().size()) != plan.steps().size();) {
+  for (std::optional<std::size_t> steps; std::exchange(steps, plan.progress()) != plan.progress();) {
     for (const PodIndex pod : members) {
       if (!plan.is_placed(pod) && attempts.try_to_place(pod, domain, may_preempt) && --needed == 0) return std::nullopt;
     }

@@ -19,10 +19,12 @@ class Passes {
     if (backlog_.admissions() != nullptr) attempts_.evict_for(*backlog_.admissions());
     run_pass(report_progress);
     for (std::size_t steps = 0;
-         std::exchange(steps, plan_.steps().size()) != plan_.steps().size() || lend_idle_slots(attempts_);) {
+         std::exchange(steps, plan_.progress()) != plan_.progress() || lend_idle_slots(attempts_);) {
       run_pass({});
     }
-    plan_.finish(backlog_, state_.claims.bindings(plan_));
+    std::map<PodIndex, Prerequisites> prerequisites = state_.claims.bindings(plan_);
+    state_.devices.claims.add_prerequisites(plan_, prerequisites);
+    plan_.finish(backlog_, std::move(prerequisites));
     if (backlog_.policy() != nullptr) add_policy_outcome();
     return std::move(plan_);
   }

@@ -69,6 +69,7 @@ const PodOnNode& State::pod_on_node(PodIndex pod, NodeIndex node) {
 const PodOnNode& State::place(PodIndex pod, NodeIndex node) {
   const PodOnNode& on_node = pod_on_node(pod, node);
   if (on_node.mounts != nullptr) claims.bind(*on_node.mounts, *backlog.entry_of(pod).profile, *nodes[node].node);
+  devices.place(pod, *nodes[node].node);
   nodes[node].add(on_node);
   policy_counts.add(*on_node.pod, cluster.nodes[node], 1);
   return on_node;

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "reference/devices.h"
 #include "reference/policy_counts.h"
 #include "reference/volumes.h"
 
@@ -46,7 +47,7 @@ struct State {
 
   /// A queued pod as it would be on the node. The node does not change.
   const PodOnNode& pod_on_node(PodIndex pod, NodeIndex node);
-  /// Puts a queued pod on a node, and binds its claims.
+  /// Puts a queued pod on a node, binds its claims and allocates its devices.
   const PodOnNode& place(PodIndex pod, NodeIndex node);
   void remove(const PodOnNode& on_node);
 
@@ -68,6 +69,7 @@ struct State {
   const Cluster& cluster = backlog.cluster();
   Claims claims{backlog};
   VolumeFilters volume_filters{cluster.catalog};
+  DeviceState devices{backlog};
   std::deque<PodOnNode> all_pods;
   std::vector<NodeState> nodes;
   PolicyCounts policy_counts{backlog};
@@ -92,6 +94,8 @@ struct Attempt {
   /// Set for a member of a gang that is held to a domain.
   std::optional<HeldDomain> gang_domain;
   const Bookings* bookings = nullptr;
+  PodIndex index = entry.first;
+  const PodDevices* devices = state.devices.claims.of(entry);
   const PodSpec& spec = *pod.spec;
   const Profile& profile = *entry.profile;
 

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "reference/state.h"
+
 namespace stowage::reference {
 namespace {
 
@@ -112,13 +114,16 @@ void add_volumes_of_driver(std::string_view driver, const CsiNode& node, const M
 
 }  // namespace
 
-std::optional<Explanation> find_rejection(const Backlog& backlog, const QueueEntry& entry, PodIndex pod,
-                                          const Mounts* mounts) {
+std::optional<Explanation> find_rejection(const State& state, const QueueEntry& entry, PodIndex pod) {
+  const Backlog& backlog = state.backlog;
+  const Mounts* mounts = state.claims.mounts_of(pod);
+  const PodDevices* devices = state.devices.claims.of(entry);
   const auto rejection_by = [&](Plugin plugin) -> Rejection {
     if (plugin == Plugin::kNodeAffinity) {
       const auto named = entry.pod->spec->node_affinity.named_nodes();
       if (named && named->empty()) return std::string(kNameConflict);
     }
+    if (plugin == Plugin::kDynamicResources && devices != nullptr) return devices->rejection();
     if (mounts == nullptr) return std::nullopt;
     switch (plugin) {
       case Plugin::kVolumeRestrictions: return rejection_by_restrictions(*mounts);

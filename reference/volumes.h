@@ -8,14 +8,15 @@
 
 namespace stowage::reference {
 
+struct State;
+
 inline bool is_volume_filter(Plugin plugin) {
   return plugin == Plugin::kVolumeRestrictions || plugin == Plugin::kNodeVolumeLimits ||
          plugin == Plugin::kVolumeBinding || plugin == Plugin::kVolumeZone;
 }
 
-/// Why a plugin turns the pod away at the PreFilter stage, before any node is looked at. `mounts` may be null.
-std::optional<Explanation> find_rejection(const Backlog& backlog, const QueueEntry& entry, PodIndex pod,
-                                          const Mounts* mounts);
+/// Why a plugin turns the pod away at the PreFilter stage, before any node is looked at.
+std::optional<Explanation> find_rejection(const State& state, const QueueEntry& entry, PodIndex pod);
 
 /// The `ReadWriteOncePod` claims that a pod names.
 std::set<const ClaimState*> exclusive_claims(const Mounts& mounts);

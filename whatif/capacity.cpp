@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "controlplane/claim_lookup.h"
 #include "controlplane/controllers.h"
 #include "controlplane/implied_workloads.h"
 #include "controlplane/quota_ledger.h"
@@ -117,7 +118,8 @@ class CapacitySearch {
   void drop_idle_preferences(Pod& pod) const {
     const Profile& profile = *find_profile(input_.profiles, pod.spec->scheduler_name);
     const bool may_change_scope = !pod.spec->affinity.empty() && input_.cluster.catalog.has_any<ResourceQuota>();
-    if (pod.volumes || may_change_scope || Policy::is_in(input_.cluster.catalog) ||
+    if (pod.volumes || asks_for_devices(pod, input_.cluster.catalog) || may_change_scope ||
+        Policy::is_in(input_.cluster.catalog) ||
         std::ranges::any_of(pod.spec->spread.empty() ? profile.default_spread : pod.spec->spread,
                             &SpreadConstraint::hard) ||
         !std::ranges::all_of(pod.spec->affinity, &PodAffinityTerm::is_preferred)) {

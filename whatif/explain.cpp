@@ -177,8 +177,7 @@ PodAnswer explain(Input input, const std::string& name, const host::PlaceOptions
   reference::Attempts attempts(backlog, options.seed);
   const QueueEntry& entry = backlog.entry_of(pod);
   attempts.replay(plan, steps_before_turn(pod, plan));
-  if (reference::find_rejection(backlog, entry, pod, attempts.state.claims.mounts_of(pod)) ||
-      entry.profile->first_broken(Stage::kFilter))
+  if (reference::find_rejection(attempts.state, entry, pod) || entry.profile->first_broken(Stage::kFilter))
     return answer;  // No node is looked at.
 
   const Pod spelt = entry.spell_out(pod - entry.first, backlog.nodes());

@@ -159,7 +159,7 @@ bool SteppedCluster::may_gain_from(const Move& move, const LivePod& waiting) con
   if (std::ranges::any_of(spec.spread, spreads_with_it) || std::ranges::any_of(spec.affinity, depends_on_it))
     return true;
   if (!move.has_left) return false;
-  if ((waiting.pod.volumes && move.pod->volumes) || waiting.pod.group || spec.uses_resource_claims) return true;
+  if ((waiting.pod.volumes && move.pod->volumes) || waiting.pod.group || waiting.pod.resource_claims) return true;
   if (std::ranges::any_of(move.pod->spec->affinity, keeps_it_away)) return true;
   return waiting.pinned_to.value_or(move.node) == move.node && spec.node_affinity.allows(cluster_.nodes[move.node]) &&
          might_have_room(move.node, spec);

@@ -6,7 +6,7 @@ Classes::Classes(PackedNodes& nodes, const Backlog& backlog, BoundPods& bound_po
     : nodes_(nodes),
       sets_(backlog.cluster()),
       tables_(nodes.columns()),
-      rules_({nodes, sets_, tables_, bound_pods, backlog.queue()}) {
+      rules_({nodes, sets_, tables_, bound_pods, backlog.queue(), backlog.cluster().catalog}) {
   const kernels::PhaseClock::Scope scope(clock, kernels::Phase::kClassing, "stowage::classify");
   nodes.columns().clear_rules();
   classify(*this, backlog, bound_pods);

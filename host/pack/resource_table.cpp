@@ -5,6 +5,8 @@
 
 namespace stowage::host {
 
+constexpr std::int64_t kAmpleAmount = std::int64_t{1} << 40;
+
 static std::int64_t Resources::*field_for(std::string_view resource) {
   if (resource == kCpu) return &Resources::cpu;
   if (resource == kMemory) return &Resources::memory;
@@ -20,12 +22,16 @@ std::vector<std::size_t> ResourceTable::scored_columns() const {
   return scored;
 }
 
-std::uint32_t ResourceTable::column_for(std::string_view resource, bool with_stand_ins, bool scored) {
-  auto column = std::ranges::find_if(
-      layout_, [&](const Column& each) { return each.resource == resource && each.with_stand_ins == with_stand_ins; });
+std::uint32_t ResourceTable::column_for(std::string_view resource, bool with_stand_ins, bool scored,
+                                        bool ample_if_unlisted) {
+  auto column = std::ranges::find_if(layout_, [&](const Column& each) {
+    return each.resource == resource && each.with_stand_ins == with_stand_ins &&
+           each.ample_if_unlisted == ample_if_unlisted;
+  });
   is_stale_ |= column == layout_.end() || (scored && !column->scored);
   if (column == layout_.end())
-    column = layout_.insert(column, {std::string(resource), with_stand_ins, false, field_for(resource)});
+    column =
+        layout_.insert(column, {std::string(resource), with_stand_ins, false, field_for(resource), ample_if_unlisted});
   column->scored |= scored;
   return static_cast<std::uint32_t>(column - layout_.begin());
 }
@@ -51,7 +57,8 @@ bool ResourceTable::fill_row(NodeId id, const Node& node) {
   bool wide = false;
   for (std::size_t column = 0; column < layout_.size(); ++column) {
     const std::size_t i = column * columns_.stride + id;
-    const std::int64_t amount = layout_[column].in(node.allocatable);
+    const bool is_ample = layout_[column].ample_if_unlisted && !node.allocatable.lists(layout_[column].resource);
+    const std::int64_t amount = is_ample ? kAmpleAmount : layout_[column].in(node.allocatable);
     columns_.free[i] = columns_.allocatable[i] = amount;
     if (!layout_[column].scored) continue;
     wide |= amount >= kernels::kWideAmount;

@@ -21,8 +21,9 @@ class ResourceTable {
   ResourceTable(const NodeTable& nodes, const BoundPods& bound_pods, kernels::ResourceColumns& columns)
       : nodes_(nodes), bound_pods_(bound_pods), columns_(columns) {}
 
-  /// A column `with_stand_ins` holds `held_scored` instead of `held`.
-  std::uint32_t column_for(std::string_view resource, bool with_stand_ins, bool scored);
+  /// A column `with_stand_ins` holds `held_scored` instead of `held`. In one that is `ample_if_unlisted`, a node that
+  /// does not list the resource has more than any pod needs.
+  std::uint32_t column_for(std::string_view resource, bool with_stand_ins, bool scored, bool ample_if_unlisted = false);
   std::string_view name_of(std::uint32_t column) const { return layout_[column].resource; }
   std::vector<std::size_t> scored_columns() const;
   std::size_t column_count() const { return layout_.size(); }
@@ -45,6 +46,7 @@ class ResourceTable {
     bool with_stand_ins = false;
     bool scored = false;
     std::int64_t Resources::*field = nullptr;  ///< Null for a scalar resource.
+    bool ample_if_unlisted = false;
 
     std::int64_t in(const Resources& resources) const {
       return field != nullptr ? resources.*field : resources.amount(resource);

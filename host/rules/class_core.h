@@ -80,7 +80,7 @@ struct PodOnNode : BoundPod {
 
 /// What the filters make of one node.
 struct NodeVerdict {
-  enum class Kind { kFeasible, kRefused, kReachedBrokenFilter };
+  enum class Kind { kFeasible, kRefused, kReachedBrokenFilter, kError };
 
   Kind kind = Kind::kFeasible;
   bool might_yield = false;  ///< Evicting pods from the node might lift it.

@@ -20,6 +20,7 @@ struct RuleContext {
   CountTables& tables;
   BoundPods& bound_pods;
   std::span<const QueueEntry> queue;
+  const Catalog& catalog;
 };
 
 /// One pending pod on one node, as rule `R` sees it.
@@ -156,6 +157,8 @@ class Rule {
   /// These come before `count`, for whatever is not so symmetric. They record their own undoing.
   static void before_bind(const PodStep&, Journal&) {}
   static void before_eviction(const PodStep&, Journal&) {}
+  /// After `count`, for a pod of this run that has been displaced and waits in the queue again.
+  static void after_withdrawal(const PodStep&, Journal&) {}
   /// What must be done before the placed pods are bound.
   static void add_prerequisites(const Plan&, std::map<PodIndex, Prerequisites>&) {}
 

@@ -219,6 +219,7 @@ class RuleSet : detail::Held<Rs>... {
   void count(const PodStep& step, int sign) { (rule<Rs>().count(step, sign), ...); }
   void before_bind(const PodStep& step, Journal& journal) { (rule<Rs>().before_bind(step, journal), ...); }
   void before_eviction(const PodStep& step, Journal& journal) { (rule<Rs>().before_eviction(step, journal), ...); }
+  void after_withdrawal(const PodStep& step, Journal& journal) { (rule<Rs>().after_withdrawal(step, journal), ...); }
   std::map<PodIndex, Prerequisites> prerequisites(const Plan& plan) const {
     std::map<PodIndex, Prerequisites> by_pod;
     (rule<Rs>().add_prerequisites(plan, by_pod), ...);
@@ -257,7 +258,6 @@ class RuleSet : detail::Held<Rs>... {
     (Rs::add_caveats(entry, backlog, plan, warnings), ...);
   }
 
- private:
   template <class R>
   R& rule() {
     return static_cast<detail::Held<R>&>(*this).rule;

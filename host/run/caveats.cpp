@@ -21,7 +21,7 @@ static void add_policy_caveats(const Backlog& backlog, const PolicyOutcome& outc
              !std::ranges::all_of(entry.pod->spec->affinity, &PodAffinityTerm::is_preferred);
     });
     if (depends_on_others) {
-      warnings.add("these bookings may start late, since they do not hold volumes, pod affinity or spreading",
+      warnings.add("these bookings may start late, since they do not hold volumes, devices, pod affinity or spreading",
                    booking.objection.resource);
     }
   }

@@ -1,5 +1,6 @@
 #include "host/run/explanation.h"
 
+#include "host/run/device_steps.h"
 #include "host/run/node_trial.h"
 #include "model/policy_wording.h"
 
@@ -25,6 +26,7 @@ Explanation Explainer::explain(const PendingPod& pending) {
     return explain_rejection(cluster.nodes().node_count(), *rejection);
   const PolicyRun* policy = state_.policy();
   if (policy != nullptr && policy->holds(*pending.account)) return *policy->explain_hold(*pending.account);
+  if (auto error = explain_device_error(state_, pending)) return *std::move(error);
   if (is_typical(pending)) return explain_classes({&pending, 1}).front();
 
   if (pending.pod_class->pinned || pending.entry->holds_nomination() ||

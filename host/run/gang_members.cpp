@@ -28,7 +28,7 @@ bool MemberPlacer::go_through(const GangConditions& conditions, std::span<const 
 
 std::optional<PodRange> MemberPlacer::place(const GangConditions& conditions, std::span<const PodRange> members) {
   const Plan& plan = state_.plan();
-  for (std::optional<std::size_t> steps; std::exchange(steps, plan.steps().size()) != plan.steps().size();) {
+  for (std::optional<std::size_t> steps; std::exchange(steps, plan.progress()) != plan.progress();) {
     if (go_through(conditions, members)) return std::nullopt;
   }
   for (const PodRange& range : members) {

@@ -1,6 +1,7 @@
 #include "host/run/queue_run.h"
 
 #include "controlplane/borrowers.h"
+#include "host/run/device_steps.h"
 #include "host/run/gang_trials.h"
 #include "model/admissions.h"
 
@@ -37,7 +38,7 @@ class QueueRun {
 
   void run_passes(const ReportProgress& report_progress) {
     run_pass(cluster_.ranges(), report_progress);
-    for (std::size_t steps = 0; std::exchange(steps, plan_.steps().size()) != plan_.steps().size() || lend_again();) {
+    for (std::size_t steps = 0; std::exchange(steps, plan_.progress()) != plan_.progress() || lend_again();) {
       run_pass(std::exchange(waiting_, {}), {});
     }
     explain_failures();
@@ -131,8 +132,9 @@ Ranking rank_first_pod(PackedCluster& cluster, Window& window, std::size_t most)
   RunState state(cluster, window.node_changes());
   const PodRange& range = cluster.ranges().front();
   const PendingPod pending = state.pending_pod(range, range.first, {});
-  Ranking ranking =
-      range.is_rejected || state.is_held(pending.account) ? Ranking() : NodeChooser(state, window).rank(pending, most);
+  const bool is_hopeless =
+      range.is_rejected || state.is_held(pending.account) || find_device_error(state, pending) != kNoNode;
+  Ranking ranking = is_hopeless ? Ranking() : NodeChooser(state, window).rank(pending, most);
   if (ranking.best.empty()) ranking.reason = Explainer(state, window).explain(pending);
   return ranking;
 }

@@ -106,6 +106,8 @@ void RunState::evict(PodOnNode victim, PodIndex preemptor) {
     plan_.undo_last_step();
     count(victim, node, 1);
   });
+  if (victim.queued && !plan_.is_placed(*victim.queued))
+    cluster_.rules().after_withdrawal({victim, node, list_others}, journal_);
 }
 
 void RunState::evict_bound(const BoundPod& victim, PodIndex preemptor) {

@@ -38,7 +38,7 @@ class RunState {
   /// Null if there is none.
   PolicyRun* policy() const { return cluster_.policy(); }
   /// Outside a gang's trial, equal versions mean equal states.
-  std::size_t version() const { return plan_.steps().size() + (policy() != nullptr ? policy()->version() : 0); }
+  std::size_t version() const { return plan_.progress() + (policy() != nullptr ? policy()->version() : 0); }
 
   /// Whether the policy keeps the pod off all nodes alike.
   bool is_held(const Account* account) const {

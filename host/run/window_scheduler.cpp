@@ -1,5 +1,7 @@
 #include "host/run/window_scheduler.h"
 
+#include "host/run/device_steps.h"
+
 namespace stowage::host {
 
 WindowScheduler::WindowScheduler(RunState& state, Window& window)
@@ -119,19 +121,22 @@ WindowScheduler::Outcome WindowScheduler::attempt(const PodRange& range, PodInde
   NodeId nominated = state_.nominated_node(*range.entry);
   const Journal::Mark before = state_.journal().mark();
   bool undoes_failure = false;
-  for (bool has_evicted = false;; has_evicted = true) {
+  for (bool is_retry = false;; is_retry = true) {
     const PendingPod pending = state_.pending_pod(range, pod, domain);
     NodeTrial trial(state_, pending);
     NodeChooser::Choice choice{Kind::kNode, nominated};
     if (nominated == kNoNode || !trial.is_feasible_on(nominated)) {
-      choice = has_evicted ? chooser_.choose_by_trial(pending) : chooser_.choose(pending, trial);
+      if (find_device_error(state_, pending) != kNoNode) break;
+      choice = is_retry ? chooser_.choose_by_trial(pending) : chooser_.choose(pending, trial);
     }
     if (choice.kind == Kind::kShortlistTooShort) return Outcome::kShortlistTooShort;
     if (choice.kind == Kind::kNode) {
       state_.place(pending, choice.node);
       return Outcome::kPlaced;
     }
-    if (choice.kind == Kind::kScoringError || !may_preempt) break;
+    if (choice.kind == Kind::kScoringError) break;
+    if (deallocate_a_claim(state_, pending)) continue;
+    if (!may_preempt) break;
     std::optional<Eviction> eviction = find_eviction(pending, nominated, undoes_failure);
     if (!eviction) break;
     nominated = eviction->node;

@@ -13,6 +13,7 @@ Cohort& Cohorts::of(const Pod& pod) {
                 .labels = pod.labels,
                 .spec = pod.spec,
                 .volumes = pod.volumes,
+                .resource_claims = pod.resource_claims,
                 .group = pod.group,
                 .limits = pod.limits,
                 .owner = pod.owner,

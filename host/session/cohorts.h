@@ -36,12 +36,22 @@ class Cohorts {
     const Pod* pod = nullptr;
     std::size_t hashed = absl::HashOf(fields());  ///< Kept, so that the map can grow without reading the pods.
 
-    using Fields = std::tuple<const std::string&, const Labels&, ByValue<PodSpec>, ByValue<PodVolumes>,
-                              ByValue<GroupRef>, const std::string&, bool, bool, bool, std::int32_t, const PodLimits&>;
+    using Fields =
+        std::tuple<const std::string&, const Labels&, ByValue<PodSpec>, ByValue<PodVolumes>, ByValue<PodResourceClaims>,
+                   ByValue<GroupRef>, const std::string&, bool, bool, bool, std::int32_t, const PodLimits&>;
 
     Fields fields() const {
-      return {pod->ns,         pod->labels,      {pod->spec.get()}, {pod->volumes.get()}, {pod->group.get()},
-              pod->owner.name, pod->terminating, pod->is_preempted, pod->is_static,       pod->run_seconds,
+      return {pod->ns,
+              pod->labels,
+              {pod->spec.get()},
+              {pod->volumes.get()},
+              {pod->resource_claims.get()},
+              {pod->group.get()},
+              pod->owner.name,
+              pod->terminating,
+              pod->is_preempted,
+              pod->is_static,
+              pod->run_seconds,
               pod->limits};
     }
     bool operator==(const Likeness& other) const {

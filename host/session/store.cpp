@@ -137,6 +137,7 @@ void Store::remove_pod(const std::string& name) {
 
 void Store::unbind(const std::string& name) {
   surroundings_.assumed_claims.release(name);
+  surroundings_.assumed_devices.release(name);
   bound_.erase(name);
 }
 
@@ -168,6 +169,7 @@ void Store::assume(std::string name, Cohort& cohort, Site& site, const Pod& pod,
   if (prerequisites) {
     for (const ClaimBinding& binding : prerequisites->claims)
       surroundings_.assumed_claims.assume(binding, name, *site.name);
+    surroundings_.assumed_devices.assume(prerequisites->devices, name);
   }
   auto was_stored = unbound_.empty() ? decltype(unbound_)::node_type() : unbound_.extract(name);
   SessionPod& bound = bound_.put(std::move(name), cohort, site, take_position());

@@ -31,12 +31,13 @@ class Store {
   void note_turn(const std::string& queue, NodeIndex node) {
     surroundings_.last_turns[queue][nodes()[node].name] = take_position() + 1;
   }
+  void deallocate(const std::string& claim) { surroundings_.deallocate(claim); }
   /// It goes, whether it is bound or not.
   void remove_pod(const std::string& name);
   /// Returns false, and changes nothing, unless the pod is assumed.
   bool release(const std::string& name);
 
-  /// Has only the nodes, the namespaces, the priority classes, the catalog, the assumed claims and the turns.
+  /// Has only the nodes, the namespaces, the priority classes, the catalog, the assumptions and the turns.
   const Cluster& surroundings() const { return surroundings_; }
   const std::vector<Node>& nodes() const { return surroundings_.nodes; }
   const std::vector<Profile>& profiles() const { return profiles_; }

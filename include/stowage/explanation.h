@@ -35,6 +35,8 @@ enum class Refusal : std::uint8_t {
   kQueueClosed,
   kLimit,
   kBooked,
+  kCannotAllocate,
+  kClaimUnavailable,
 };
 
 struct Objection {

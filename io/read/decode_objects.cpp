@@ -4,6 +4,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "io/read/decode_devices.h"
 #include "io/read/decode_groups.h"
 #include "io/read/decode_pod_spec.h"
 #include "io/read/decode_policy.h"
@@ -284,6 +285,7 @@ Pod decode_pod(Field object, std::uint64_t position) {
   pod.spec = std::make_shared<PodSpec>(decode_pod_spec(spec, object["status"], draft.get(), &pod.limits));
   pod.draft = draft;
   pod.volumes = decode_pod_volumes(spec["volumes"]);
+  pod.resource_claims = decode_pod_claims(spec, object["status"]);
   pod.has_empty_dir = has_empty_dir(spec["volumes"]);
   pod.group = decode_group_ref(metadata, spec);
   add_topology_request(metadata, pod);
@@ -319,6 +321,7 @@ Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t positi
       decode_pod_volumes(pattern["spec"]["volumes"], kind == Workload::Kind::kStatefulSet || workload.pod_set
                                                          ? std::optional(spec["volumeClaimTemplates"])
                                                          : std::nullopt);
+  workload.pod.resource_claims = decode_pod_claims(pattern["spec"], pattern["status"]);
   workload.pod.group = decode_group_ref(pattern["metadata"], pattern["spec"]);
   add_topology_request(object["metadata"], pattern["metadata"], workload);
   workload.pod.run_seconds = decode_run_seconds(pattern["spec"]);

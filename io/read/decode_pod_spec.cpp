@@ -145,7 +145,6 @@ PodSpec decode_pod_spec(Field spec, Field status, Draft* draft, PodLimits* limit
   decoded.priority_class = spec["priorityClassName"].text();
   if (const Field policy = spec["preemptionPolicy"]) decoded.may_preempt = decode_may_preempt(policy);
   decode_gates(spec["schedulingGates"], decoded);
-  decoded.uses_resource_claims = !spec["resourceClaims"].items().empty();
   return decoded;
 }
 

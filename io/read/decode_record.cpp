@@ -1,5 +1,6 @@
 #include "io/read/decode_record.h"
 
+#include "io/read/decode_devices.h"
 #include "io/read/decode_groups.h"
 #include "io/read/decode_objects.h"
 #include "io/read/decode_pod_spec.h"

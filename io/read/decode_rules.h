@@ -37,18 +37,17 @@ inline constexpr std::string_view kUnitAnnotation = "stowage.io/unit";
 inline constexpr std::string_view kReserveAnnotation = "stowage.io/reserve";
 inline constexpr std::string_view kDefaultClassAnnotation = "storageclass.kubernetes.io/is-default-class";
 inline constexpr std::string_view kBetaDefaultClassAnnotation = "storageclass.beta.kubernetes.io/is-default-class";
+inline constexpr std::string_view kPodClaimNameAnnotation = "resource.kubernetes.io/pod-claim-name";
+inline constexpr std::string_view kExtendedClaimAnnotation = "resource.kubernetes.io/extended-resource-claim";
 inline constexpr std::string_view kDeletionCostAnnotation = "controller.kubernetes.io/pod-deletion-cost";
 inline constexpr std::string_view kTemplateDigestAnnotation = "stowage.io/template-digest";
 /// All that are read, but for those of decode_topology.h. Others can be large, or secret.
-inline constexpr std::array kAnnotations = {kDeletionCostAnnotation,    kTemplateDigestAnnotation,
-                                            kMirrorAnnotation,          kBindCompletedAnnotation,
-                                            kSelectedNodeAnnotation,    kStorageClassAnnotation,
-                                            kGroupNameAnnotation,       kVolcanoGroupNameAnnotation,
-                                            kGangTopologyAnnotation,    kReserveAnnotation,
-                                            kDefaultClassAnnotation,    kBetaDefaultClassAnnotation,
-                                            kMigratedPluginsAnnotation, kVolcanoQueueAnnotation,
-                                            kKueueGroupLabel,           kKueueGroupSize,
-                                            kMadeByAnnotation,          kUnitAnnotation};
+inline constexpr std::array kAnnotations = {
+    kDeletionCostAnnotation,    kTemplateDigestAnnotation, kMirrorAnnotation,       kBindCompletedAnnotation,
+    kSelectedNodeAnnotation,    kStorageClassAnnotation,   kGroupNameAnnotation,    kVolcanoGroupNameAnnotation,
+    kGangTopologyAnnotation,    kReserveAnnotation,        kDefaultClassAnnotation, kBetaDefaultClassAnnotation,
+    kMigratedPluginsAnnotation, kVolcanoQueueAnnotation,   kKueueGroupLabel,        kKueueGroupSize,
+    kMadeByAnnotation,          kUnitAnnotation,           kPodClaimNameAnnotation, kExtendedClaimAnnotation};
 
 /// Nothing if it is absent. An empty value is a value.
 std::optional<std::string_view> find_annotation(Field metadata, std::string_view key);

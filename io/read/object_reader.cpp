@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "io/read/config_reader.h"
+#include "io/read/decode_devices.h"
 #include "io/read/decode_groups.h"
 #include "io/read/decode_objects.h"
 #include "io/read/decode_policy.h"
@@ -243,6 +244,10 @@ void ObjectReader::warn_of_other_software(const ObjectKind& kind, Field object) 
     warnings_.add(fmt::format("these nodes run Kubernetes 1.{}, whose scheduler may decide otherwise than that of "
                               "1.34, which stowage follows",
                               *minor),
+                  subject_of_warning(object, kind.name));
+  }
+  if (kind.is<ResourceSlice>() && has_binding_conditions(object)) {
+    warnings_.add("the bindingConditions and bindsToNode of these slices' devices are ignored",
                   subject_of_warning(object, kind.name));
   }
   if (kind.type == as_workload(Workload::Kind::kJob) && is_managed_elsewhere(object["spec"])) {

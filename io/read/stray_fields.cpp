@@ -71,6 +71,25 @@ constexpr CheckedMessage kCheckedMessages[] = {
      "nfs photonPersistentDisk quobyte rbd scaleIO storageos vsphereVolume"},
     {proto::kPersistentVolumeAffinity},
     {proto::kStorageClass, "apiVersion kind allowVolumeExpansion mountOptions parameters reclaimPolicy"},
+
+    {proto::kPodSpecResourceClaim},
+    {proto::kDeviceClass, "apiVersion kind"},
+    {proto::kDeviceClassSpec, "config"},
+    {proto::kResourceSlice, "apiVersion kind"},
+    {proto::kResourceSliceSpec},
+    {proto::kResourceSlicePool},
+    {proto::kDevice, "basic bindingFailureConditions"},
+    {proto::kResourceClaim, "apiVersion kind"},
+    {proto::kResourceClaimTemplate, "apiVersion kind"},
+    {proto::kResourceClaimTemplateSpec, "metadata"},
+    {proto::kResourceClaimSpec},
+    {proto::kResourceClaimDevices, "config"},
+    {proto::kResourceClaimConstraint},
+    {proto::kDeviceRequest, "adminAccess allocationMode capacity count deviceClassName selectors tolerations"},
+    {proto::kDeviceRequestTerms},
+    {proto::kDeviceTaintRule, "apiVersion kind status"},
+    {proto::kDeviceTaintRuleSpec},
+    {proto::kDeviceTaintRuleSelector},
 };
 
 std::vector<std::string_view> words_in(const char* list) {

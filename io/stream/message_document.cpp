@@ -87,6 +87,18 @@ void fill_repeated(Field values, const FieldDescriptor& field, Message& message)
   }
 }
 
+/// The messages have only the form of resource.k8s.io/v1.
+void fill_from_v1beta1(Field field, Message& message) {
+  static const Descriptor* const kDevice = v1::Device::descriptor();
+  static const Descriptor* const kRequest = v1::DeviceRequest::descriptor();
+  const Descriptor* type = message.GetDescriptor();
+  if (type == kDevice && field["basic"]) fill_message(field["basic"], message);
+  if (type != kRequest || field["deviceClassName"].text().empty()) return;
+  v1::DeviceRequest::Terms& exactly = *static_cast<v1::DeviceRequest&>(message).mutable_exactly();
+  fill_message(field, exactly);
+  exactly.clear_name();
+}
+
 }  // namespace
 
 void MessageDocument::read(std::string_view bytes, const Descriptor& type) {
@@ -128,7 +140,7 @@ void MessageDocument::read_fields(std::string_view bytes, const Descriptor& type
 
 void MessageDocument::add_bytes(std::string_view bytes, const FieldDescriptor& field, std::uint32_t parent) {
   std::uint32_t element = member(parent, field);
-  if (field.is_map()) return add_entry(bytes, element);
+  if (field.is_map()) return add_entry(bytes, field.message_type()->map_value()->message_type(), element);
   if (field.is_repeated()) {
     document_[element].kind = Element::Kind::kSequence;
     element = append(element);
@@ -141,17 +153,18 @@ void MessageDocument::add_bytes(std::string_view bytes, const FieldDescriptor& f
   document_[element].text = bytes;
 }
 
-void MessageDocument::add_entry(std::string_view bytes, std::uint32_t map) {
+void MessageDocument::add_entry(std::string_view bytes, const Descriptor* value_type, std::uint32_t map) {
   document_[map].kind = Element::Kind::kMapping;
-  Element& entry = document_[append(map)];
+  const std::uint32_t entry = append(map);
   const bool is_whole = for_each_wire_field(bytes, [&](std::uint32_t tag, std::uint64_t, std::string_view text) {
     const bool is_key = tag == Wire::MakeTag(1, Wire::WIRETYPE_LENGTH_DELIMITED);
     if (!is_key && tag != Wire::MakeTag(2, Wire::WIRETYPE_LENGTH_DELIMITED))
       return note_fault(map, describe_unknown(tag));
+    if (!is_key && value_type != nullptr) return read_fields(text, *value_type, entry);
     if (!simdjson::validate_utf8(text)) return note_fault(map, kNotText);
-    (is_key ? entry.key : entry.text) = text;
+    (is_key ? document_[entry].key : document_[entry].text) = text;
   });
-  entry.kind = entry.text.empty() ? Element::Kind::kNull : Element::Kind::kScalar;
+  if (!document_[entry].text.empty()) document_[entry].kind = Element::Kind::kScalar;
   if (!is_whole) note_fault(map, kMalformed);
 }
 
@@ -208,6 +221,7 @@ void fill_message(Field field, Message& message) {
       message.GetReflection()->ClearField(&message, &member);
     }
   }
+  fill_from_v1beta1(field, message);
 }
 
 v1::Metadata& metadata_in(Message& object) {

@@ -49,7 +49,8 @@ class MessageDocument {
 
   void read_fields(std::string_view bytes, const google::protobuf::Descriptor& type, std::uint32_t parent);
   void add_bytes(std::string_view bytes, const google::protobuf::FieldDescriptor& field, std::uint32_t parent);
-  void add_entry(std::string_view bytes, std::uint32_t map);
+  /// `value_type` is null for text.
+  void add_entry(std::string_view bytes, const google::protobuf::Descriptor* value_type, std::uint32_t map);
   void add_number(std::uint64_t bits, const google::protobuf::FieldDescriptor& field, std::uint32_t parent);
   std::uint32_t member(std::uint32_t parent, const google::protobuf::FieldDescriptor& field);
   std::uint32_t append(std::uint32_t parent);

@@ -1,5 +1,6 @@
 #include "io/stream/replies.h"
 
+#include "io/stream/allocations.h"
 #include "io/stream/limits.h"
 #include "stowage/v1/stream.pb.h"
 
@@ -64,6 +65,14 @@ std::size_t encode(const Prerequisites& prerequisites, v1::Decision& decision) {
     binding.set_claim(each.claim);
     binding.set_volume(each.volume);
   }
+  for (const ClaimAllocation& each : prerequisites.devices) {
+    v1::ClaimAllocation& claim = *decision.add_devices();
+    claim.set_name(each.name);
+    claim.set_claim(each.claim);
+    claim.set_is_new(each.is_new);
+    encode_allocation(*each.allocation, *claim.mutable_allocation());
+  }
+  decision.mutable_deallocated()->Add(prerequisites.deallocated.begin(), prerequisites.deallocated.end());
   return decision.ByteSizeLong();
 }
 

@@ -9,6 +9,37 @@
 namespace stowage::io {
 namespace {
 
+template <class Visit>
+void for_each_device(const Decision& decision, Visit visit) {
+  for (const ClaimAllocation& claim : decision.devices()) {
+    for (const DeviceResult& result : claim.allocation->results) visit(claim.name, result);
+  }
+}
+
+std::string path_of(const DeviceResult& result) {
+  return fmt::format("{}/{}/{}", result.driver, result.pool, result.device);
+}
+
+void write_devices(const Decision& decision, JsonWriter& json) {
+  json.key("devices").begin_list();
+  for_each_device(decision, [&](const std::string& claim, const DeviceResult& result) {
+    json.begin_object();
+    json.key("claim").string(claim);
+    json.key("request").string(result.request);
+    json.key("driver").string(result.driver);
+    json.key("pool").string(result.pool);
+    json.key("device").string(result.device);
+    if (result.admin_access) json.key("adminAccess").value(true);
+    if (!result.consumed.empty()) {
+      json.key("consumedCapacity").begin_object();
+      for (const auto& [name, amount] : result.consumed) json.key(name).string(to_quantity(amount));
+      json.end_object();
+    }
+    json.end_object();
+  });
+  json.end_list();
+}
+
 void write_decision(const Decision& decision, JsonWriter& json) {
   json.begin_object();
   json.key("pod").string(decision.pod);
@@ -29,6 +60,8 @@ void write_decision(const Decision& decision, JsonWriter& json) {
     }
     json.end_list();
   }
+  if (!decision.devices().empty()) write_devices(decision, json);
+  if (!decision.deallocated().empty()) json.key("deallocated").value(decision.prerequisites->deallocated);
   json.end_object();
 }
 
@@ -55,9 +88,15 @@ void write_binding(const Decision& decision, JsonWriter& json) {
 void write_prerequisites(const PlanResult& result, Output& out) {
   Rows victims;
   Rows claims;
+  Rows deallocated;
+  Rows devices;
   absl::flat_hash_set<std::string_view> listed;
   result.for_each_with_prerequisites([&](const Decision& decision) {
     for (const std::string& victim : decision.victims()) victims.push_back({victim, std::string(decision.pod)});
+    for (const std::string& claim : decision.deallocated()) deallocated.push_back({claim, std::string(decision.pod)});
+    for_each_device(decision, [&](const std::string& claim, const DeviceResult& each) {
+      devices.push_back({std::string(decision.pod), claim, each.request, path_of(each)});
+    });
     for (const auto& each : decision.claims()) {
       if (!listed.insert(each.claim).second) continue;
       claims.push_back({each.claim, each.volume.empty() ? fmt::format("(new, for {})", decision.node) : each.volume});
@@ -65,6 +104,8 @@ void write_prerequisites(const PlanResult& result, Output& out) {
   });
   write_columns({"EVICTED", "FOR"}, victims, out);
   write_columns({"CLAIM", "VOLUME"}, claims, out);
+  write_columns({"DEALLOCATED", "FOR"}, deallocated, out);
+  write_columns({"POD", "CLAIM", "REQUEST", "DEVICE"}, devices, out);
 }
 
 void write_unplaced(const PlanResult& result, std::string_view heading, Output& out) {
@@ -162,11 +203,16 @@ void write_json(const PlanReport& report, Output& out) {
 void write_csv(const PlanReport& report, Output& out) {
   const PlanResult result = result_of(report.placement);
   const bool has_victims = result.summary().victims > 0;
-  out.print("pod,node,reason{}\n", has_victims ? ",victims" : "");
+  const bool has_devices = std::ranges::any_of(report.placement.plan.all_prerequisites(),
+                                               [](const auto& each) { return !each.second->devices.empty(); });
+  out.print("pod,node,reason{}{}\n", has_victims ? ",victims" : "", has_devices ? ",devices" : "");
   result.for_each([&](const Decision& decision) {
-    out.print("{},{},{}{}\n", csv_cell(decision.pod), csv_cell(decision.node),
+    std::vector<std::string> devices;
+    for_each_device(decision, [&](const std::string&, const DeviceResult& each) { devices.push_back(path_of(each)); });
+    out.print("{},{},{}{}{}\n", csv_cell(decision.pod), csv_cell(decision.node),
               decision.is_placed() ? "" : csv_cell(decision.reason->text),
-              has_victims ? ',' + csv_cell(fmt::to_string(fmt::join(decision.victims(), " "))) : "");
+              has_victims ? ',' + csv_cell(fmt::to_string(fmt::join(decision.victims(), " "))) : "",
+              has_devices ? ',' + csv_cell(fmt::to_string(fmt::join(devices, " "))) : "");
   });
 }
 

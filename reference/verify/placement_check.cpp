@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "model/device_lookup.h"
 #include "model/refusal.h"
 
 namespace stowage::reference {
@@ -62,12 +63,16 @@ class IndexedCheck final : public PlacementCheck {
     const QueueEntry& entry = state_.backlog.entry_of(pod);
     const Mounts* mounts = state_.claims.mounts_of(pod);
     if (entry.held_back != nullptr) return entry.held_back->text;
-    if (const auto rejection = find_rejection(state_.backlog, entry, pod, mounts)) return rejection->text;
+    if (const auto rejection = find_rejection(state_, entry, pod)) return rejection->text;
     if (!entry.pinned_to.empty() && entry.pinned_to[pod - entry.first] != node) return describe({Refusal::kNotNamed});
     if (const auto limit = state_.policy_counts.exceeded_limit(*entry.pod)) return limit->text;
     if (const auto objection = state_.policy_counts.objection(*entry.pod, *state_.nodes[node].node))
       return describe(*objection);
     if (auto broken = check(entry, state_.nodes[node])) return broken;
+    if (const PodDevices* devices = state_.devices.claims.of(entry)) {
+      const DeviceVerdict verdict = state_.devices.judge(*devices, pod, *state_.nodes[node].node);
+      if (verdict.refusal) return verdict.error.empty() ? describe({*verdict.refusal}) : verdict.error;
+    }
     return mounts != nullptr ? check_volumes(*mounts, *entry.profile, state_.nodes[node]) : std::nullopt;
   }
 
@@ -134,12 +139,14 @@ class IndexedCheck final : public PlacementCheck {
     return std::nullopt;
   }
 
-  static std::optional<std::string_view> overdrawn(const QueueEntry& entry, const NodeState& node) {
+  std::optional<std::string_view> overdrawn(const QueueEntry& entry, const NodeState& node) const {
     std::optional<std::string_view> found;
     if (std::ssize(node.bound_pods) >= node.node->allocatable.pods) found = kPods;
     entry.pod->spec->requests.ask.for_each([&](std::string_view resource, std::int64_t amount) {
       const bool exceeds = __int128{node.used.amount(resource)} + amount > node.node->allocatable.amount(resource);
-      if (exceeds && !entry.profile->ignores(resource)) found = resource;
+      if (exceeds && !entry.profile->ignores(resource) &&
+          !is_left_to_devices(resource, *node.node, state_.cluster.catalog))
+        found = resource;
     });
     return found;
   }

@@ -26,7 +26,13 @@ class PlanReplay {
   }
 
   std::vector<std::string> run() && {
-    for (const Plan::Step& step : plan_.steps()) step.kind == Plan::Step::Kind::kPlace ? place(step) : remove(step);
+    std::size_t steps = 0;
+    deallocate_after(steps);
+    for (const Plan::Step& step : plan_.steps()) {
+      step.kind == Plan::Step::Kind::kPlace ? place(step) : remove(step);
+      deallocate_after(++steps);
+    }
+    check_devices();
     for (const NodeState& node : state_.nodes) {
       for (const PodOnNode* pod : node.bound_pods) {
         if (pod->gang != nullptr && changed_gangs_.contains(pod->gang->id))
@@ -64,6 +70,7 @@ class PlanReplay {
     const PodOnNode& victim = *found;
     const QueueEntry& preemptor = backlog_.entry_of(step.pod);
     state_.remove(victim);
+    if (step.kind == Plan::Step::Kind::kWithdraw) state_.devices.withdraw(step.displaced());
     note(victim, -1);
     if (victim.pod->is_static) object("it is a static pod");
     if (!was_queued && (victims_of_kueue_.erase({victim.pod, victim.name}) > 0 || was_borrower(victim, preemptor)))
@@ -80,6 +87,36 @@ class PlanReplay {
            std::ranges::any_of(entitlements_->units_of(*claimant.pod), [&](std::string_view unit) {
              return entitlements_->is_filled(borrower, unit, entitlements_->holder_of(*claimant.pod));
            });
+  }
+
+  void deallocate_after(std::size_t steps) {
+    for (const Plan::Deallocation& each : plan_.deallocations_after(steps)) {
+      const PodDevices* devices = state_.devices.claims.of(backlog_.entry_of(each.pod));
+      const auto allows_it = [&](const PodDevices::Claim& claim) {
+        return devices->may_deallocate(claim) && claim.state->claim == each.claim;
+      };
+      if (devices == nullptr || std::ranges::none_of(devices->claims, allows_it))
+        violations_.push_back(
+            fmt::format("{} may not deallocate {}", backlog_.qualified_name(each.pod), each.claim->key));
+      state_.devices.claims.deallocate(*each.claim);
+    }
+  }
+
+  /// A plan that has not been finished lists none.
+  void check_devices() {
+    if (plan_.all_prerequisites().empty()) return;
+    const auto is_same = [](const ClaimAllocation& a, const ClaimAllocation& b) {
+      return a.name == b.name && a.claim == b.claim && a.is_new == b.is_new && *a.allocation == *b.allocation;
+    };
+    std::map<PodIndex, Prerequisites> expected;
+    state_.devices.claims.add_prerequisites(plan_, expected);
+    for (const auto& [pod, prerequisites] : expected) {
+      const auto listed = plan_.prerequisites(pod);
+      if (!std::ranges::equal(listed ? listed->devices : std::span<const ClaimAllocation>(), prerequisites.devices,
+                              is_same))
+        violations_.push_back(
+            fmt::format("{} has other devices than the search gives it", backlog_.qualified_name(pod)));
+    }
   }
 
   void note(const PodOnNode& pod, int sign) {

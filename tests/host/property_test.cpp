@@ -57,6 +57,14 @@ TEST_P(MatchesReference, UnderPolicies) {
     compare(seed, policy_size(seed));
 }
 
+TEST_P(MatchesReference, WithDevices) {
+  for (std::uint64_t seed = 0; seed < seeds(400) && !HasFailure(); ++seed) {
+    Size size = seed % 4 == 3 ? policy_size(seed) : small_size(seed);
+    size.has_devices = true;
+    compare(4'000'000 + seed, size);
+  }
+}
+
 TEST_P(MatchesReference, OnLongRuns) {
   for (std::uint64_t seed = 0; seed < seeds(40) && !HasFailure(); ++seed) {
     compare(1'000'000 + seed, {.nodes = 70, .workloads = 3, .most_replicas = 150, .has_policy = seed % 4 == 3});
@@ -99,7 +107,8 @@ class RandomClusters : public testing::Test {
 };
 
 TEST_F(RandomClusters, GiveEveryOutcome) {
-  unseen = {" -default/", "=pv", "=\n", "fitted in rack=", "and no rack has room for", ",rack="};
+  unseen = {" -default/",     "=pv", "=\n", "fitted in rack=", "and no rack has room for", ",rack=", "=gpu.io/",
+            "=nic.io/fabric", " !"};
   await_refusals(false);
   for (std::uint64_t seed = 0; seed < 1200 && (!unseen.empty() || withdrawals == 0); ++seed)
     observe(seed, small_size(seed));

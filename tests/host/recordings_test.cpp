@@ -16,7 +16,7 @@ const fs::path kRecordings = "tests/recordings";
 
 std::vector<fs::path> cases() {
   std::vector<fs::path> found;
-  for (const char* family : {"cases", "edge", "reports"}) {
+  for (const char* family : {"cases", "edge", "reports", "devices"}) {
     for (const fs::path folder : fs::directory_iterator(kRecordings / family)) found.push_back(folder);
   }
   std::ranges::sort(found);
@@ -59,7 +59,7 @@ class Recordings : public testing::TestWithParam<BackendKind> {
       if (expected.size() < fewest_pods || expected.size() > most_pods) continue;
       Outcome outcome = place(scenario_in(folder), {.backend = GetParam()});
       for (std::string& decision : outcome.decisions)
-        decision = decision.substr(0, decision.find(" +"));  // Claims are not recorded.
+        decision = decision.substr(0, std::min(decision.find(" +"), decision.find(" !")));  // See test_devices.py.
       EXPECT_EQ(outcome.decisions, expected) << folder;
       EXPECT_EQ(outcome.violations, std::vector<std::string>{}) << folder;
       ++checked;
@@ -68,14 +68,14 @@ class Recordings : public testing::TestWithParam<BackendKind> {
   }
 };
 
-TEST_P(Recordings, GiveKubeSchedulersDecisions) { EXPECT_EQ(check_cases(0, 100), 69); }
+TEST_P(Recordings, GiveKubeSchedulersDecisions) { EXPECT_EQ(check_cases(0, 100), 94); }
 
 TEST_P(Recordings, GiveKubeSchedulersDecisionsForManyPods) {
   if (GetParam() == BackendKind::kCuda && gpu_is_emulated()) GTEST_SKIP() << "it is too slow under emulation";
 #ifdef STOWAGE_SANITIZED
   if (GetParam() == BackendKind::kReference) GTEST_SKIP() << "under a sanitizer, the reference takes too long";
 #endif
-  EXPECT_EQ(check_cases(101, SIZE_MAX), 35);
+  EXPECT_EQ(check_cases(101, SIZE_MAX), 38);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Recordings, testing::Values(BackendKind::kCpu, BackendKind::kCuda, BackendKind::kReference),

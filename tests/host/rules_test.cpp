@@ -146,7 +146,8 @@ TEST(Profiles, AScoreWithoutItsPreScoreFailsOnlyWithAChoice) {
 }
 
 TEST(ResourceClaims, AreNeverPlacedAsIfThePodHadNone) {
-  EXPECT_THAT(only_decision(node("a") + pod("device", "resourceClaims: [{name: gpu}]")), HasSubstr(": Unsupported: "));
+  EXPECT_THAT(only_decision(node("a") + pod("device", "resourceClaims: [{name: gpu}]")),
+              HasSubstr("none of the supported fields are set"));
 }
 
 TEST(Classes, AreSplitOnlyByLabelsThatARuleReads) {

@@ -99,6 +99,8 @@ TEST(Kinds, EachVersionIsReadIntoItsTypeAndRemovedByItsName) {
       {"Job", "spec: {suspend: true}"},
       {"StorageClass", "provisioner: p"},
       {"Topology", "spec: {levels: [{nodeLabel: rack}]}"},
+      {"ResourceSlice", "spec: {driver: d, pool: {name: p}, allNodes: true}"},
+      {"DeviceTaintRule", "spec: {taint: {key: k, effect: NoSchedule}}"},
       {"CSIStorageCapacity", "storageClassName: c"},
       {"VolumeAttachment", "spec: {attacher: a, nodeName: n}"}};
   for (const ObjectKind& kind : kObjectKinds) {
@@ -153,6 +155,8 @@ TEST(Refusals, HaveTheCodesOfTheStream) {
       {kQueueClosed, Cause::QUEUE_CLOSED},
       {kLimit, Cause::LIMIT},
       {kBooked, Cause::BOOKED},
+      {kCannotAllocate, Cause::CANNOT_ALLOCATE},
+      {kClaimUnavailable, Cause::CLAIM_UNAVAILABLE},
   };
   std::map<Refusal, int> codes;
   for (const RefusalTraits& each : kRefusals) codes[each.refusal] = each.wire_code;

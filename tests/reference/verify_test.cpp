@@ -17,7 +17,7 @@ bool is_refused(const reference::State& state, const QueueEntry& entry, PodIndex
   const reference::Filters filters(attempt);
   const auto named = pod.spec->node_affinity.named_nodes();
   const bool narrows = named && entry.profile->runs(Plugin::kNodeAffinity, Stage::kPreFilter);
-  return entry.held_back != nullptr || reference::find_rejection(state.backlog, entry, index, attempt.mounts) ||
+  return entry.held_back != nullptr || reference::find_rejection(state, entry, index) ||
          (narrows && std::ranges::count(*named, state.nodes[node].node->name) == 0) ||
          std::ranges::any_of(entry.profile->plugins(Stage::kFilter),
                              [&](Plugin plugin) { return !filters.objections(plugin, state.nodes[node]).empty(); });

@@ -77,6 +77,11 @@ Decisions as_text(const Result& result) {
                         : fmt::format("{}: {}", each.pod, each.reason->text));
     for (const std::string& victim : each.victims()) lines.back() += " -" + victim;
     for (const ClaimBinding& binding : each.claims()) lines.back() += " +" + binding.claim + '=' + binding.volume;
+    for (const ClaimAllocation& claim : each.devices()) {
+      for (const DeviceResult& got : claim.allocation->results)
+        lines.back() += fmt::format(" +{}:{}={}/{}/{}", claim.name, got.request, got.driver, got.pool, got.device);
+    }
+    for (const std::string& claim : each.deallocated()) lines.back() += " !" + claim;
   });
   return lines;
 }

@@ -44,9 +44,14 @@ void PlainCluster::upsert(Pod pod) {
     return;
   }
   assumed_.erase(name);
-  if (site(pod).empty()) rest_.assumed_claims.release(name);
+  if (site(pod).empty()) drop_assumptions(name);
   pod.position = pods_.contains(name) && site(pods_[name]) == site(pod) ? pods_[name].position : position_++;
   pods_[name] = pod;
+}
+
+void PlainCluster::drop_assumptions(const std::string& pod) {
+  rest_.assumed_claims.release(pod);
+  rest_.assumed_devices.release(pod);
 }
 
 void PlainCluster::remove(const Removal& removal) {
@@ -59,7 +64,7 @@ void PlainCluster::remove(const Removal& removal) {
   if (kind == kPod) {
     pods_.erase(removal.key());
     assumed_.erase(removal.key());
-    rest_.assumed_claims.release(removal.key());
+    drop_assumptions(removal.key());
   }
   if (kind == kRecord) rest_.erase(record_kind, removal.key());
   if (kind == kWorkload) workloads_.erase({workload_kind, ns, name});
@@ -119,6 +124,7 @@ Decisions PlainCluster::place(host::Batch batch) {
   for (const PodIndex pod : plan.ousted()) {
     if (backlog.entry_of(pod).workload == nullptr) remove(Removal::of("Pod", backlog.qualified_name(pod)));
   }
+  for (const Plan::Deallocation& each : plan.deallocations()) rest_.deallocate(each.claim->key);
   for (const PodIndex pod : plan.bind_order()) {
     const QueueEntry& entry = backlog.entry_of(pod);
     assume(entry, pod - entry.first, cluster.nodes, plan.node(pod),
@@ -143,6 +149,7 @@ void PlainCluster::assume(const Replicas& replicas, std::uint32_t replica, const
   if (replicas.workload != nullptr && pods_.contains(name) && !pods_[name].finished) return;
   assumed_[name] = pods_.contains(name) ? std::optional(pods_[name]) : std::nullopt;
   for (const ClaimBinding& binding : prerequisites.claims) rest_.assumed_claims.assume(binding, name, pod.node_name);
+  rest_.assumed_devices.assume(prerequisites.devices, name);
   pods_[name] = pod;
 }
 
@@ -163,7 +170,7 @@ bool PlainCluster::release(const std::string& name) {
   const auto released = assumed_.extract(name);
   if (!released) return false;
   pods_.erase(name);
-  rest_.assumed_claims.release(name);
+  drop_assumptions(name);
   if (released.mapped()) pods_[name] = *released.mapped();
   return true;
 }

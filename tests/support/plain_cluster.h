@@ -28,6 +28,7 @@ class PlainCluster {
 
  private:
   void upsert(Pod pod);
+  void drop_assumptions(const std::string& pod);
   void remove(const Removal& removal);
   void assume(const Replicas& replicas, std::uint32_t replica, const std::vector<Node>& nodes, NodeIndex node,
               const Prerequisites& prerequisites);

@@ -12,6 +12,9 @@ void add_contention(Cluster& cluster, Dice& dice);
 /// Claims in every state, pools of volumes, attach limits, storage capacity and in-line disks.
 void add_volumes(Cluster& cluster, Dice& dice);
 
+/// Local and network-attached devices with every feature, and claims in every state.
+void add_devices(Cluster& cluster, Dice& dice);
+
 void add_gangs(Cluster& cluster, Dice& dice);
 
 /// Gives pod sets to the gangs that there are, and makes gangs without group objects of other workloads.

@@ -249,6 +249,7 @@ Scenario random_scenario(std::uint64_t seed, Size size) {
   if (dice.chance(0.35)) add_gangs(scenario.cluster, dice);
   if (size.has_policy) add_policy(scenario.cluster, dice);
   if (dice.chance(0.25)) add_topology(scenario.cluster, dice);
+  if (dice.chance(0.15) || size.has_devices) add_devices(scenario.cluster, dice);
   return scenario;
 }
 

@@ -9,6 +9,7 @@ struct Size {
   int workloads = 10;
   int most_replicas = 12;
   bool has_policy = false;
+  bool has_devices = false;  ///< Otherwise a few clusters have them.
 };
 
 /// A cluster and its profiles with every rule mixed in. Each seed leans on some rules and leaves out others, since with

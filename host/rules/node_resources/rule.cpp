@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/device_lookup.h"
+
 namespace stowage::host {
 namespace {
 
@@ -17,6 +19,7 @@ kernels::Strategy kernel_strategy(FitStrategy strategy) {
 NodeResources::NodeResources(const RuleContext& context)
     : table_(context.packed.resources()),
       columns_(context.packed.columns()),
+      catalog_(context.catalog),
       stand_ins_matter_(context.bound_pods.any_uses_stand_ins() || std::ranges::any_of(context.queue, uses_stand_ins)) {
 }
 
@@ -28,7 +31,9 @@ void NodeResources::compile_demand(const QueueEntry& entry, DemandDraft& draft) 
       {.column = table_.column_for(kPods, false, false), .amount = filters ? 1 : kernels::kLeastFree});
   requests.ask.for_each([&](std::string_view resource, std::int64_t amount) {
     if (!filters || profile.ignores(resource)) return;
-    draft.needs.push_back({.column = table_.column_for(resource, false, false), .amount = amount});
+    const bool may_be_left_to_devices = class_of_resource(resource, catalog_) != nullptr;
+    draft.needs.push_back(
+        {.column = table_.column_for(resource, false, false, may_be_left_to_devices), .amount = amount});
   });
 
   kernels::Demand& demand = draft.demand;

@@ -73,6 +73,7 @@ class NodeResources : public Rule {
 
   ResourceTable& table_;
   kernels::Columns& columns_;
+  const Catalog& catalog_;
   bool stand_ins_matter_ = false;
   absl::flat_hash_map<const Profile*, std::uint32_t> curves_;
 };
