@@ -35,7 +35,7 @@ ExitStatus CheckCommand::run() const {
   Warnings warnings;
   const Release release = io::read_release(manifests, ns, warnings);
   io::DetailsCollector collector(release);
-  Input input = read(warnings, [&](const Change& object, io::Field field) { collector.inspect(object, field); });
+  Input input = read(warnings, {[&](const Change& object, io::Field field) { collector.inspect(object, field); }});
 
   std::uint32_t trial = 0;
   std::size_t verified = 0;

@@ -26,9 +26,7 @@ struct PlanningCommand {
   bool runs_cron_jobs = false;
   bool strict = false;
 
-  /// `custom_objects` is as `io::OperatorOptions::shared_objects`.
-  Input read(Warnings& warnings, const io::Inspector& inspect = {},
-             std::vector<io::CustomObject>* custom_objects = nullptr, const io::FurtherInput& further = {}) const;
+  Input read(Warnings& warnings, io::ReadOptions reading = {}) const;
   void apply_flags_to(std::vector<Profile>& profiles) const;
 };
 

@@ -102,10 +102,9 @@ void PlanningCommand::apply_flags_to(std::vector<Profile>& profiles) const {
   for (Profile& profile : profiles) profile.keeps_foreign_nominations = keeps_nominated_room;
 }
 
-Input PlanningCommand::read(Warnings& warnings, const io::Inspector& inspect,
-                            std::vector<io::CustomObject>* custom_objects, const io::FurtherInput& further) const {
-  Input input = io::read_input(inputs, io::read_profiles(config, warnings), warnings, options.threads, inspect,
-                               {runs_cron_jobs, custom_objects}, further);
+Input PlanningCommand::read(Warnings& warnings, io::ReadOptions reading) const {
+  reading.operators.runs_cron_jobs = runs_cron_jobs;
+  Input input = io::read_input(inputs, io::read_profiles(config, warnings), warnings, options.threads, reading);
   apply_flags_to(input.profiles);
   input.cluster.tolerates_extended_resources = tolerates_extended_resources;
   input.cluster.reclaims = reclaims;

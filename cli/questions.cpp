@@ -25,10 +25,11 @@ ExitStatus ExplainCommand::run() const {
 ExitStatus CapacityCommand::run() const {
   Warnings warnings;
   std::vector<io::CustomObject> custom_objects;
-  Input input = read(warnings, {}, &custom_objects);
+  Input input = read(warnings, {.operators = {.shared_objects = &custom_objects}});
   const whatif::CapacityAnswer answer = [&] {
     try {
-      Cluster mix = io::read_input(workloads, {}, warnings, options.threads, {}, {true, &custom_objects}).cluster;
+      Cluster mix =
+          io::read_input(workloads, {}, warnings, options.threads, {.operators = {true, &custom_objects}}).cluster;
       return whatif::find_capacity(std::move(input), std::move(mix), options, warnings);
     } catch (const InputError&) {
       print_warnings(warnings);  // One of them may say why the workload has no pods.

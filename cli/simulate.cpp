@@ -36,7 +36,7 @@ std::pair<Input, simulate::Trace> read_cluster_and_trace(const SimulateCommand& 
       const std::lock_guard guard(lock);
       io::note_timed_object(change, object, trace);
     };
-    input = command.read(warnings, inspect, nullptr, read_trace);
+    input = command.read(warnings, {.inspect = inspect, .read_further = read_trace});
     if (trace.objects.empty())
       throw InputError(command.trace +
                        ": no Pod or workload has the annotations stowage.io/arrival and stowage.io/duration");

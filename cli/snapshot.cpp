@@ -8,7 +8,7 @@ namespace stowage::cli {
 ExitStatus SnapshotCommand::run() const {
   Warnings warnings;
   std::vector<io::CustomObject> descriptions;
-  io::read_input(kinds, {}, warnings, 1, {}, {.shared_objects = &descriptions});
+  io::read_input(kinds, {}, warnings, 1, {.operators = {.shared_objects = &descriptions}});
   kube::Credentials credentials(kube::find_access(kubeconfig, context));
   kube::Client client(credentials);
   std::size_t objects = 0;

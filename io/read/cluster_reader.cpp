@@ -133,6 +133,7 @@ bool ClusterReader::add_implied_objects(const OperatorOptions& options) {
   std::vector<std::pair<Change, const CustomObject*>> implied;
   const auto take = [&](Change&& object, Field field, const CustomObject& root) {
     if (hooks_.observe) hooks_.observe(object, field);
+    if (options.inspect) options.inspect(object, field, root);
     implied.emplace_back(std::move(object), &root);
   };
   std::vector<CustomObject> unshared;

@@ -18,6 +18,8 @@ struct OperatorOptions {
   bool runs_cron_jobs = false;
   /// If it is set, the WorkloadKinds and runtimes in it apply, and the input's own custom objects are added to it.
   std::vector<CustomObject>* shared_objects = nullptr;
+  /// Sees each object that one of the input implies, and that one. May be empty.
+  std::function<void(const Change&, Field, const CustomObject&)> inspect;
 };
 
 /// Gathers the objects of several sources into one cluster. Every method throws InputError.

@@ -10,13 +10,16 @@
 
 namespace stowage::io {
 
-/// Reads more after the paths. May be empty.
-using FurtherInput = std::function<void(ClusterReader&)>;
+/// The functions may be empty.
+struct ReadOptions {
+  Inspector inspect;
+  OperatorOptions operators;
+  std::function<void(ClusterReader&)> read_further;  ///< After the paths.
+};
 
 /// Reads each path as `ClusterReader::read_path` does, and stream files too. The profiles are the `configured` ones if
 /// there are any, else those of a stream file, else the default. `threads` is as for ClusterReader.
 Input read_input(const std::vector<std::string>& paths, const std::optional<std::vector<Profile>>& configured,
-                 Warnings& warnings, int threads = 0, const Inspector& inspect = {},
-                 const OperatorOptions& operators = {}, const FurtherInput& further = {});
+                 Warnings& warnings, int threads = 0, const ReadOptions& options = {});
 
 }  // namespace stowage::io
