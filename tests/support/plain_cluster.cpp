@@ -138,7 +138,7 @@ void PlainCluster::assume(const Replicas& replicas, std::uint32_t replica, const
   Pod pod = *replicas.pod;
   if (const Workload* workload = replicas.workload) {
     if (replicas.first_ordinal && has_ordinal_labels(*workload))
-      pod = with_ordinal(pod, workload->kind, *replicas.first_ordinal + replica);
+      pod = with_ordinal(pod, *workload, *replicas.first_ordinal + replica);
     pod.owner = {std::string(api_version_of(workload->kind)), std::string(name_of(workload->kind)), workload->pod.name};
   }
   pod.name = replicas.name(replica, nodes);
