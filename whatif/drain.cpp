@@ -14,7 +14,6 @@
 namespace stowage::whatif {
 namespace {
 
-constexpr const char* kCordonTaint = "node.kubernetes.io/unschedulable";
 constexpr const char* kUnreachableTaint = "node.kubernetes.io/unreachable";
 
 void add_taint_once(Node& node, const Taint& taint) {

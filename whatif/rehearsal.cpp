@@ -148,6 +148,13 @@ void Rehearsal::put_out_of_service(const std::string& node, NodeFate fate) {
 
 void Rehearsal::cordon(const std::string& node) { put_out_of_service(node, NodeFate::kCordoned); }
 
+void Rehearsal::uncordon(const std::string& node) {
+  Node changed = nodes()[index_of(node)];
+  changed.unschedulable = false;
+  std::erase_if(changed.taints, [](const Taint& taint) { return taint.key == kCordonTaint; });
+  trials_.change_node(index_of(node), std::move(changed));
+}
+
 void Rehearsal::lose(std::span<const std::string> nodes, Replacements& replacements, Warnings& warnings) {
   std::vector<Slot> pods = movable_pods(nodes);
   std::erase_if(pods, [&](Slot slot) { return !is_running(slot); });

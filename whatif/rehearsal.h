@@ -81,8 +81,13 @@ class Rehearsal {
   void roll_back(Mark to) { trials_.journal().roll_back(to); }
   /// No step so far will be rolled back.
   void commit() { trials_.journal().settle(); }
+  // These two change the options, and are not rolled back.
+  void reseed(std::optional<std::uint64_t> seed) { trials_.reseed(options_.place.seed = seed); }
+  void set_check(std::function<void(const host::Placement&)> check) { options_.check = std::move(check); }
 
   const Cluster& cluster() const { return input_.cluster; }  ///< With the nodes and claims of now, and the given pods.
+  const Input& input() const { return input_; }
+  const PodOwners& owners() const { return owners_; }
   const std::vector<Node>& nodes() const { return trials_.nodes(); }
   NodeIndex index_of(const std::string& node) const { return states_.at(node).index; }
   const host::TrialPods& bound_pods() const { return trials_.bound_pods(); }
@@ -103,6 +108,7 @@ class Rehearsal {
   /// Returns its name, which is `name` unless that is taken.
   std::string add_node(const NodeTemplate& pattern, std::string name, Warnings& warnings);
   void cordon(const std::string& node);
+  void uncordon(const std::string& node);
   /// An outage, as `Drain` has it for `kUnreachable`. Like that, it also replaces the pods that have no controller.
   void lose(std::span<const std::string> nodes, Replacements& replacements, Warnings& warnings);
   /// The pods that are still on it are deleted.

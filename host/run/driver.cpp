@@ -132,4 +132,8 @@ void Driver::count(const BoundPod& pod, int sign) {
 
 void Driver::forget_all() { engine_.reset(); }
 
+void Driver::reseed(std::optional<std::uint64_t> seed) {
+  if (std::exchange(options_.seed, seed) != seed) engine_.reset();
+}
+
 }  // namespace stowage::host

@@ -63,6 +63,8 @@ class Driver {
   /// As `pods_changed`, but kept classes may outlast it.
   void count(const BoundPod& pod, int sign);
   void forget_all();
+  /// Later runs break ties by this seed.
+  void reseed(std::optional<std::uint64_t> seed);
 
  private:
   void with_engine(const Job& job, Warnings& warnings, absl::FunctionRef<void(Engine&)> work);

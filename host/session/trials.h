@@ -35,6 +35,9 @@ class Trials {
   std::uint64_t packings() const { return driver_.packings(); }
   std::uint64_t compilations() const { return compilations_; }
 
+  /// It is no step, and is not rolled back.
+  void reseed(std::optional<std::uint64_t> seed) { driver_.reseed(seed); }
+
   NodeIndex add_node(Node node);
   void change_node(NodeIndex index, Node node);
   /// Its pods go with it, and so do the DaemonSet pods that wait for it. The last node takes its index.

@@ -41,13 +41,19 @@ inline constexpr std::string_view kPodClaimNameAnnotation = "resource.kubernetes
 inline constexpr std::string_view kExtendedClaimAnnotation = "resource.kubernetes.io/extended-resource-claim";
 inline constexpr std::string_view kDeletionCostAnnotation = "controller.kubernetes.io/pod-deletion-cost";
 inline constexpr std::string_view kTemplateDigestAnnotation = "stowage.io/template-digest";
+inline constexpr std::string_view kDoNotDisruptAnnotation = "karpenter.sh/do-not-disrupt";
+inline constexpr std::string_view kNoScaleDownAnnotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+inline constexpr std::string_view kSafeToEvictAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+inline constexpr std::string_view kSafeVolumesAnnotation =
+    "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
 /// All that are read, but for those of decode_topology.h. Others can be large, or secret.
 inline constexpr std::array kAnnotations = {
     kDeletionCostAnnotation,    kTemplateDigestAnnotation, kMirrorAnnotation,       kBindCompletedAnnotation,
     kSelectedNodeAnnotation,    kStorageClassAnnotation,   kGroupNameAnnotation,    kVolcanoGroupNameAnnotation,
     kGangTopologyAnnotation,    kReserveAnnotation,        kDefaultClassAnnotation, kBetaDefaultClassAnnotation,
     kMigratedPluginsAnnotation, kVolcanoQueueAnnotation,   kKueueGroupLabel,        kKueueGroupSize,
-    kMadeByAnnotation,          kUnitAnnotation,           kPodClaimNameAnnotation, kExtendedClaimAnnotation};
+    kMadeByAnnotation,          kUnitAnnotation,           kPodClaimNameAnnotation, kExtendedClaimAnnotation,
+    kDoNotDisruptAnnotation,    kNoScaleDownAnnotation,    kSafeToEvictAnnotation,  kSafeVolumesAnnotation};
 
 /// Nothing if it is absent. An empty value is a value.
 std::optional<std::string_view> find_annotation(Field metadata, std::string_view key);
