@@ -7,6 +7,7 @@
 #include "bench/workloads.h"
 #include "host/place.h"
 #include "io/stream/input.h"
+#include "io/write/report.h"
 #include "whatif/drain.h"
 
 namespace stowage::cli {
@@ -28,6 +29,13 @@ struct PlanningCommand {
 
   Input read(Warnings& warnings, io::ReadOptions reading = {}) const;
   void apply_flags_to(std::vector<Profile>& profiles) const;
+};
+
+/// A command whose answer a person reads.
+struct QuestionCommand : PlanningCommand {
+  io::ReportRequest report;
+  std::uint32_t trials = 1;
+  bool lists_all = false;
 };
 
 struct PlaceCommand : PlanningCommand {

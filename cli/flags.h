@@ -10,6 +10,7 @@
 
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "cli/report.h"
 #include "optimize/optimize.h"
 #include "whatif/seeds.h"
 
@@ -131,6 +132,44 @@ inline void add_no_preemption(CLI::App& app, host::PlaceOptions& options) {
 inline void add_trials(CLI::App& app, std::uint32_t& trials) {
   add_number(app, "--trials", trials, 1, whatif::kMostTrials,
              "Repeat it with ties broken in N ways, and say if the answer depends on luck (default: 1)");
+}
+
+/// As the user might have typed it, but for the flags of the report itself.
+inline std::string command_line_of(const CLI::App& app) {
+  std::string line = "stowage " + app.get_name();
+  for (const bool is_positional : {true, false}) {
+    for (const CLI::Option* option : app.get_options()) {
+      if (option->get_positional() != is_positional || option->check_lname("report")) continue;
+      for (const std::string& value : option->results()) {
+        const bool needs_quotes = value.find_first_of(" ()!*") != std::string::npos;
+        if (!is_positional) line += ' ' + option->get_name();
+        if (option->get_items_expected_max() > 0) line += needs_quotes ? " '" + value + "'" : ' ' + value;
+      }
+    }
+  }
+  return line;
+}
+
+/// `file_flags` are those that name files to read, beyond the input and `--config`.
+inline void add_report(CLI::App& app, io::ReportRequest& request, std::vector<std::string> file_flags = {}) {
+  file_flags.insert(file_flags.begin(), {"input", "--config"});
+  const auto store = [&app, &request, file_flags](const std::string& path) {
+    request.path = path;
+    request.command_line = command_line_of(app);
+    std::vector<std::string> files;
+    for (const std::string& flag : file_flags) {
+      for (const std::string& file : app.get_option(flag)->results()) {
+        if (flag != "--config" || file != "default") files.push_back(file);
+      }
+    }
+    name_sources(files, request);
+  };
+  CLI::Option* report =
+      app.add_option_function<std::string>("--report", store, "Also write the answer as one HTML page")
+          ->type_name("FILE");
+  add_repeatable(app, "--group-by", request.group_by, "LABEL",
+                 "For the report's nodes (default: pool, instance type and zone)")
+      ->needs(report);
 }
 
 /// A number of nodes, or a percentage.

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "cli/commands.h"
+#include "cli/report.h"
 #include "cli/terminal.h"
 #include "io/write/json.h"
+#include "io/write/luck.h"
 #include "io/write/plan_writers.h"
 
 namespace stowage::cli {
@@ -15,6 +17,25 @@ void give(const Answer& answer, const PlanningCommand& command, const Warnings& 
   io::write_file("-", [&](io::Output& out) {
     if (command.format == "table") return write_table(answer, options..., out);
     io::Json::Members members = members_of(answer);
+    members.emplace_back("warnings", io::json_of(warnings));
+    out.write_verbatim(io::Json::object(members).text() + '\n');
+  });
+}
+
+/// The same, with the report that `make_report` returns if one is wanted, and with what several trials have shown.
+template <class Answer, class... TableOptions>
+void give_and_report(const Answer& answer, const whatif::Luck& luck, const QuestionCommand& command,
+                     const Warnings& warnings, absl::FunctionRef<io::Report()> make_report, TableOptions... options) {
+  print_warnings(warnings);
+  if (command.strict) require_all_modelled(warnings);
+  if (!write_report(command.report, warnings, [&] { return with_luck(make_report(), luck); })) return;
+  io::write_file("-", [&](io::Output& out) {
+    if (command.format == "table") {
+      write_table(answer, options..., out);
+      return write_table(luck, out);
+    }
+    io::Json::Members members = members_of(answer);
+    if (luck.trials.size() > 1) members.emplace_back("trials", json_of(luck));
     members.emplace_back("warnings", io::json_of(warnings));
     out.write_verbatim(io::Json::object(members).text() + '\n');
   });

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <span>
 #include <string>
+#include <vector>
 
-#include "model/labels.h"
-#include "model/resources.h"
+#include "model/cluster.h"
 
 namespace stowage::whatif {
 
@@ -15,5 +16,13 @@ struct NodeUse {
   Resources held;  ///< Its pods' requests.
   bool is_lost = false;
 };
+
+/// `held` is by node.
+std::vector<NodeUse> use_of_nodes(const std::vector<Node>& nodes, std::span<const Resources> held);
+/// With the pods that the input has on them.
+std::vector<NodeUse> use_of_nodes(const Cluster& cluster);
+/// The `lost` nodes are as they were `before`, whether or not `after` has them.
+std::vector<NodeUse> with_lost_nodes(std::vector<NodeUse> after, const std::vector<NodeUse>& before,
+                                     std::span<const std::string> lost);
 
 }  // namespace stowage::whatif

@@ -8,6 +8,12 @@ namespace stowage::whatif {
 
 std::size_t Luck::passed() const { return std::ranges::count(trials, true, &Trial::passes); }
 
+bool Luck::decides() const {
+  return std::ranges::any_of(trials, [&](const Trial& each) {
+    return each.passes != trials.front().passes || (!is_yes_or_no && each.outcome != trials.front().outcome);
+  });
+}
+
 std::optional<std::uint64_t> seed_of_trial(std::optional<std::uint64_t> given, std::uint32_t trial) {
   return trial == 0 ? given : given.value_or(0) + trial;
 }

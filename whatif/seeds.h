@@ -14,7 +14,7 @@ namespace stowage::whatif {
 
 inline constexpr std::uint32_t kMostTrials = 1000;
 
-/// A yes-or-no question's answers under several orders of ties.
+/// A question's answers under several orders of ties.
 struct Luck {
   struct Trial {
     std::optional<std::uint64_t> seed;  ///< Without one, ties go by node name.
@@ -23,10 +23,11 @@ struct Luck {
   };
 
   std::size_t passed() const;
-  bool decides() const { return passed() > 0 && passed() < trials.size(); }
+  bool decides() const;
 
   std::vector<Trial> trials;
-  std::size_t shown = 0;  ///< The first that fails, or else the first.
+  std::size_t shown = 0;     ///< The first of the worst.
+  bool is_yes_or_no = true;  ///< If not, the outcome is the answer.
 };
 
 /// The first trial has the given seed or none, and the others count on from there.
@@ -54,6 +55,36 @@ Repeated<Answer> ask_under_seeds(std::uint32_t trials, const host::PlaceOptions&
     add_new_warnings(own, warnings);
     luck.trials.push_back({options.seed, answer.passes(), answer.outcome()});
     if (shown && (answer.passes() || !shown->passes())) continue;
+    shown.emplace(std::move(answer));
+    luck.shown = trial;
+  }
+  return {std::move(shown).value(), std::move(luck)};
+}
+
+/// What one trial of a question that is not answered by yes or no comes to.
+struct Standing {
+  bool passes = false;
+  std::string outcome;
+  std::int64_t cost = 0;  ///< More is worse.
+};
+
+/// Likewise for such a question. `judge(answer)` returns its `Standing`.
+template <class Ask, class Judge, class Answer = std::invoke_result_t<Ask, const host::PlaceOptions&, Warnings&>>
+Repeated<Answer> ask_for_the_worst(std::uint32_t trials, const host::PlaceOptions& given, Warnings& warnings, Ask ask,
+                                   Judge judge) {
+  std::optional<Answer> shown;
+  std::pair<bool, std::int64_t> worst;
+  Luck luck{.is_yes_or_no = false};
+  host::PlaceOptions options = given;
+  for (std::uint32_t trial = 0; trial < trials; ++trial) {
+    options.seed = seed_of_trial(given.seed, trial);
+    Warnings own;
+    Answer answer = ask(std::as_const(options), trial == 0 ? warnings : own);
+    add_new_warnings(own, warnings);
+    Standing standing = judge(std::as_const(answer));
+    luck.trials.push_back({options.seed, standing.passes, std::move(standing.outcome)});
+    if (shown && std::pair(!standing.passes, standing.cost) <= worst) continue;
+    worst = {!standing.passes, standing.cost};
     shown.emplace(std::move(answer));
     luck.shown = trial;
   }

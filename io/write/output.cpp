@@ -51,6 +51,14 @@ std::string counted(std::uint64_t number, std::string_view noun, std::string_vie
   return fmt::format("{} {}{}", with_commas(number), noun, number == 1 ? "" : plural_suffix);
 }
 
+bool keep_first_rows(Rows& rows, std::size_t most) {
+  if (rows.size() <= most + 1) return false;
+  std::string more = fmt::format("and {} more", with_commas(rows.size() - most));
+  rows.resize(most);
+  rows.push_back({std::move(more)});
+  return true;
+}
+
 void write_columns(const std::vector<std::string>& headings, const Rows& rows, Output& out) {
   if (rows.empty()) return;
   const auto characters = [](std::string_view text) {

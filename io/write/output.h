@@ -72,6 +72,9 @@ std::string counted(std::uint64_t number, std::string_view noun, std::string_vie
 
 using Rows = std::vector<std::vector<std::string>>;
 
+/// A row that says how many more there are stands for the rest. Returns whether it has left any out.
+bool keep_first_rows(Rows& rows, std::size_t most);
+
 /// Aligned to the left, and with a blank line after them. Writes nothing if there are no rows.
 void write_columns(const std::vector<std::string>& headings, const Rows& rows, Output& out);
 
