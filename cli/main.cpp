@@ -15,7 +15,7 @@ namespace {
 constexpr int kMostRepeats = 10000;
 
 void describe(CLI::App& app, PlaceCommand& command) {
-  add_planning_options(app, command, {"table", "json", "csv", "bindings", "proto"});
+  add_planning_options(app, command, {"table", "json", "columns", "csv", "bindings", "proto"});
   add_config(app, command.config);
   add_no_preemption(app, command.options);
   add_reclaim(app, command.reclaims);

@@ -5,7 +5,7 @@
 #include "controlplane/quota_ledger.h"
 #include "io/read/config_reader.h"
 #include "io/stream/input.h"
-#include "io/stream/stream_file.h"
+#include "io/stream/replies.h"
 #include "io/write/answers.h"
 #include "io/write/html_report.h"
 #include "io/write/plan_writers.h"
@@ -88,6 +88,7 @@ void write_outputs(const PlaceCommand& command, io::PlanReport plan,
   if (drained) plan.further_members.emplace_back("drain", io::Json::object(whatif::members_of(*drained)));
   io::write_file("-", [&](io::Output& out) {
     if (command.format == "json") return io::write_json(plan, out);
+    if (command.format == "columns") return io::write_json_columns(plan, out);
     if (command.format == "csv") return io::write_csv(plan, out);
     if (command.format == "bindings") return io::write_bindings(plan, out);
     if (command.format == "proto") return io::write_replies(plan, out);
@@ -137,7 +138,7 @@ ExitStatus PlaceCommand::run() const {
   if (format == "bindings") warn_of_what_cannot_be_bound(placement, warnings);
   print_warnings(warnings);
   if (strict) require_all_modelled(warnings);
-  if (placement.plan.optimization && format != "table" && format != "json")
+  if (placement.plan.optimization && format != "table" && format != "json" && format != "columns")
     print_message("optimised", io::describe(*placement.plan.optimization));
   if (verify && !passes_verification(placement)) return kFailure;
 

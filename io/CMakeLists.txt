@@ -25,9 +25,10 @@ set_target_properties(stowage_list_fields PROPERTIES
   COMPILE_OPTIONS "" LINK_OPTIONS "" RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 stowage_warnings(stowage_list_fields)
 set(field_names ${generated}/stowage/v1/fields.h)
-add_custom_command(OUTPUT ${field_names} BYPRODUCTS schemas.pb DEPENDS ${schema_files} stowage_list_fields
+set(wire_messages ${generated}/stowage/v1/wire_messages.h)
+add_custom_command(OUTPUT ${field_names} ${wire_messages} BYPRODUCTS schemas.pb DEPENDS ${schema_files} stowage_list_fields
   COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR}/proto --descriptor_set_out schemas.pb ${schema_files}
-  COMMAND stowage_list_fields schemas.pb ${field_names})
+  COMMAND stowage_list_fields schemas.pb ${field_names} ${wire_messages})
 
 # The built-in WorkloadKinds are part of the program.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS read/operators/workload_kinds.yaml)
@@ -43,7 +44,10 @@ stowage_library(stowage_write STATIC write)
 target_link_libraries(stowage_write PUBLIC stowage_simulate stowage_whatif PRIVATE absl::strings absl::time)
 target_include_directories(stowage_write SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
 
+stowage_library(stowage_wire STATIC wire ${wire_messages})
+target_include_directories(stowage_wire SYSTEM PRIVATE ${generated})
+target_link_libraries(stowage_wire PUBLIC stowage_optimize stowage_read PRIVATE simdjson::simdjson)
+
 # Kept out of the public library: Protobuf aborts a program that links two copies of one schema.
 stowage_library(stowage_stream STATIC stream)
-target_link_libraries(stowage_stream PUBLIC stowage_optimize stowage_proto stowage_read stowage_write
-  PRIVATE simdjson::simdjson)
+target_link_libraries(stowage_stream PUBLIC stowage_proto stowage_wire stowage_write)

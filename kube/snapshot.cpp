@@ -5,7 +5,7 @@
 #include "io/read/object_reader.h"
 #include "io/read/operators/operators.h"
 #include "io/read/operators/workload_kind.h"
-#include "io/stream/message_document.h"
+#include "io/stream/excerpts.h"
 #include "kube/lister.h"
 #include "stowage/v1/stream.pb.h"
 

@@ -9,6 +9,8 @@
 #include "io/read/cluster_reader.h"
 #include "io/read/object_reader.h"
 #include "io/read/operators/operators.h"
+#include "io/wire/stream_file.h"
+#include "library/allocated_claim.h"
 #include "optimize/optimize.h"
 
 namespace stowage {
@@ -47,6 +49,8 @@ std::vector<Scheduler::Decision> spell_out(const Result& result) {
     spelt.push_back({std::string(decision.pod), std::string(decision.node), copy, decision.was_placed_before});
     spelt.back().victims.assign(decision.victims().begin(), decision.victims().end());
     for (const ClaimBinding& each : decision.claims()) spelt.back().claims.push_back({each.claim, each.volume});
+    for (const ClaimAllocation& each : decision.devices()) spelt.back().devices.push_back(allocated_claim_of(each));
+    spelt.back().deallocated.assign(decision.deallocated().begin(), decision.deallocated().end());
   });
   return spelt;
 }
@@ -116,11 +120,15 @@ std::vector<Warning> Scheduler::upsert(std::string_view objects) {
 std::vector<Warning> Scheduler::upsert_files(const std::vector<std::string>& paths) {
   Warnings warnings;
   // Names made up from `generateName` would repeat in the next call.
-  io::ClusterReader reader(
-      warnings, {.observe = [](const Change&, io::Field object) { object["metadata"]["name"].required_text(); }},
-      state_->threads);
+  const auto require_name = [](const Change&, io::Field object) { object["metadata"]["name"].required_text(); };
+  const auto read_if_stream = [&](const io::Source& source) {
+    return io::is_stream_file(source) ? std::optional(io::read_stream_file(source, warnings)) : std::nullopt;
+  };
+  io::ClusterReader reader(warnings, {.observe = require_name, .read_other_format = read_if_stream}, state_->threads);
   for (const std::string& path : paths) reader.read_path(path);
+  const std::optional<std::vector<Profile>> profiles = reader.profiles();
   std::vector<Change> changes = changes_that_build(std::move(reader).finish());
+  if (profiles) changes.emplace_back(Profiles{*profiles, true});
   return state_->apply(std::move(changes), std::move(warnings));
 }
 

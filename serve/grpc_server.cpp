@@ -11,7 +11,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "io/stream/limits.h"
+#include "io/wire/limits.h"
 
 namespace stowage::serve {
 namespace {

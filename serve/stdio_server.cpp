@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "io/stream/framing.h"
-#include "io/stream/limits.h"
+#include "io/wire/limits.h"
 #include "io/write/output.h"
 
 namespace stowage::serve {

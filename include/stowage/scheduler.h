@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "stowage/backend.h"
+#include "stowage/devices.h"
 #include "stowage/errors.h"
 #include "stowage/explanation.h"
 #include "stowage/optimization.h"
@@ -59,6 +60,11 @@ class STOWAGE_API Scheduler {
     /// NAMESPACE/NAME of the pods to delete first. A commit removes them, and a release does not bring them back.
     std::vector<std::string> victims = {};
     std::vector<ClaimBinding> claims = {};  ///< To be made first.
+    /// A commit assumes each allocation until its claim shows one, or its pods are released or removed.
+    std::vector<AllocatedClaim> devices = {};
+    /// NAMESPACE/NAME of the ResourceClaims whose allocations must be cleared before any bind, even if this pod is not
+    /// placed. A commit clears them, and a release does not bring them back.
+    std::vector<std::string> deallocated = {};
   };
 
   struct Placements {
@@ -91,7 +97,8 @@ class STOWAGE_API Scheduler {
   /// all profiles. Pending pods, and the replicas that workloads lack, wait to be placed.
   std::vector<Warning> upsert(std::string_view objects);
 
-  /// The same for YAML and JSON files and folders, which are read as `stowage place` reads them.
+  /// The same for YAML, JSON and stream files and for folders, which are read as `stowage place` reads them. The
+  /// profiles of a stream file, if it has any, replace all others.
   std::vector<Warning> upsert_files(const std::vector<std::string>& paths);
 
   /// `kind` is such as "Node" or "ReplicaSet", or "Profile". Volcano's is "Queue.scheduling.volcano.sh". `name` is

@@ -5,9 +5,9 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include "io/read/config_reader.h"
-#include "io/stream/limits.h"
-#include "io/stream/message_document.h"
-#include "io/stream/stream_file.h"
+#include "io/stream/excerpts.h"
+#include "io/wire/limits.h"
+#include "io/wire/stream_file.h"
 #include "model/kinds.h"
 #include "stowage/v1/stream.pb.h"
 

@@ -1,30 +1,20 @@
 #include "io/stream/framing.h"
 
-#include <fmt/format.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
-#include "io/stream/limits.h"
 #include "model/errors.h"
 
 namespace stowage::io {
 namespace {
 
 using google::protobuf::io::CodedInputStream;
-using google::protobuf::io::CodedOutputStream;
 
 void require_whole(bool is_whole) {
-  if (!is_whole) throw InputError("the input is cut short, or is not a row of length-delimited messages");
+  if (!is_whole) throw InputError(kCutShort);
 }
 
 }  // namespace
-
-std::string framed(std::string_view message) {
-  std::array<std::uint8_t, 10> length{};
-  std::string frame(length.data(), CodedOutputStream::WriteVarint64ToArray(message.size(), length.data()));
-  frame += message;
-  return frame;
-}
 
 std::optional<std::size_t> FrameReader::next_length() {
   CodedInputStream coded(&input_);
@@ -43,9 +33,5 @@ std::string FrameReader::read(std::size_t length) {
 }
 
 void FrameReader::skip(std::size_t length) { require_whole(input_.Skip(static_cast<int>(length))); }
-
-std::string describe_excess(std::size_t length) {
-  return fmt::format("request: has {} bytes, which is past the limit of {}", length, kMostMessageBytes);
-}
 
 }  // namespace stowage::io

@@ -5,13 +5,13 @@
 #include <optional>
 #include <string>
 
+#include "io/wire/wire_format.h"
+
 namespace google::protobuf::io {
 class ZeroCopyInputStream;
 }
 
 namespace stowage::io {
-
-std::string framed(std::string_view message);
 
 /// Every method throws InputError if the input ends inside a message.
 class FrameReader {
@@ -26,8 +26,5 @@ class FrameReader {
  private:
   google::protobuf::io::ZeroCopyInputStream& input_;
 };
-
-/// For a message that is longer than `kMostMessageBytes`.
-std::string describe_excess(std::size_t length);
 
 }  // namespace stowage::io

@@ -3,8 +3,8 @@
 #include <functional>
 #include <mutex>
 
-#include "io/stream/commands.h"
 #include "io/stream/replies.h"
+#include "io/wire/commands.h"
 
 namespace stowage::io {
 

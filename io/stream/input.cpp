@@ -1,7 +1,7 @@
 #include "io/stream/input.h"
 
 #include "io/read/cluster_reader.h"
-#include "io/stream/stream_file.h"
+#include "io/wire/stream_file.h"
 
 namespace stowage::io {
 

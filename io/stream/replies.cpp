@@ -1,7 +1,8 @@
 #include "io/stream/replies.h"
 
 #include "io/stream/allocations.h"
-#include "io/stream/limits.h"
+#include "io/wire/limits.h"
+#include "io/wire/wire_format.h"
 #include "stowage/v1/stream.pb.h"
 
 namespace stowage::io {
@@ -231,8 +232,13 @@ bool send_answer(const Answer& answer, SendReply send) {
   return send(reply.SerializeAsString());
 }
 
-bool send_result(const Result& result, const Warnings& warnings, SendReply send) {
-  return ChunkSender({.warnings = warnings}, send).send(result);
+void write_replies(const PlanReport& report, Output& out) {
+  const auto write = [&](std::string_view reply) {
+    out.write_verbatim(framed(reply));
+    return true;
+  };
+  send_answer({.body = Answer::Hello{}}, write);
+  ChunkSender({.warnings = report.warnings}, write).send(result_of(report.placement));
 }
 
 }  // namespace stowage::io

@@ -3,6 +3,7 @@
 #include <absl/functional/function_ref.h>
 
 #include "host/session/session.h"
+#include "io/write/plan_writers.h"
 
 namespace stowage::io {
 
@@ -41,7 +42,7 @@ struct Answer {
 /// As one reply or, for many decisions, several. Each is made only once the one before has been sent.
 bool send_answer(const Answer& answer, SendReply send);
 
-/// Likewise, for a result that no request has asked for.
-bool send_result(const Result& result, const Warnings& warnings, SendReply send);
+/// A plan as a stream file.
+void write_replies(const PlanReport& report, Output& out);
 
 }  // namespace stowage::io

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include "io/write/policy_writers.h"
@@ -161,7 +162,53 @@ void write_table(const PlanReport& report, Output& out) {
   if (summary.optimization) out.print("{}\n", describe(*summary.optimization));
 }
 
-void write_json(const PlanReport& report, Output& out) {
+namespace {
+
+void write_decision_rows(const PlanResult& result, JsonWriter& json) {
+  json.key("decisions").begin_list();
+  result.for_each([&](const Decision& decision) {
+    json.break_line(2);
+    write_decision(decision, json);
+  });
+  json.end_list();
+}
+
+/// The Python package finds each column by its line.
+void write_decision_columns(const PlanResult& result, JsonWriter& json) {
+  const auto write_column = [&](std::string_view name, Result::Visit write) {
+    json.break_line(2);
+    json.key(name).begin_list();
+    result.for_each(write);
+    json.end_list();
+  };
+  std::vector<std::string> reasons;
+  absl::flat_hash_map<std::string, std::size_t> numbers;
+  json.key("decisions").begin_object();
+  write_column("pod", [&](const Decision& each) { json.string(each.pod); });
+  write_column("node",
+               [&](const Decision& each) { each.is_placed() ? json.string(each.node) : json.verbatim("null"); });
+  write_column("reason", [&](const Decision& each) {
+    if (each.is_placed()) return json.verbatim("null");
+    const auto [known, is_new] = numbers.try_emplace(each.reason->text, reasons.size());
+    if (is_new) reasons.push_back(each.reason->text);
+    json.value(known->second);
+  });
+  json.end_object();
+
+  json.break_line(1);
+  json.key("details").begin_object();
+  std::size_t row = 0;
+  result.for_each([&](const Decision& each) {
+    if (each.prerequisites != nullptr) write_decision(each, json.key(std::to_string(row)));
+    ++row;
+  });
+  json.end_object();
+  json.break_line(1);
+  json.key("reasons").value(reasons);
+}
+
+template <class WriteDecisions>
+void write_plan_object(const PlanReport& report, WriteDecisions write_decisions, Output& out) {
   constexpr int kSummaryIndent = 13;
   const host::Placement& placement = report.placement;
   const PlanResult result = result_of(placement);
@@ -175,12 +222,7 @@ void write_json(const PlanReport& report, Output& out) {
   };
 
   json.begin_object();
-  json.key("decisions").begin_list();
-  result.for_each([&](const Decision& decision) {
-    json.break_line(2);
-    write_decision(decision, json);
-  });
-  json.end_list();
+  write_decisions(result, json);
   if (summary.policy_report) write_lines(1, members_of(*summary.policy_report));
   write_lines(1, report.further_members);
   write_lines(1, {{"warnings", json_of(report.warnings)}});
@@ -198,6 +240,14 @@ void write_json(const PlanReport& report, Output& out) {
   write_lines(kSummaryIndent, {{"seconds", seconds}});
   json.end_object();
   json.end_object();
+}
+
+}  // namespace
+
+void write_json(const PlanReport& report, Output& out) { write_plan_object(report, write_decision_rows, out); }
+
+void write_json_columns(const PlanReport& report, Output& out) {
+  write_plan_object(report, write_decision_columns, out);
 }
 
 void write_csv(const PlanReport& report, Output& out) {

@@ -28,6 +28,8 @@ std::string describe(const Optimization& report);
 void write_table(const PlanReport& report, Output& out);
 
 void write_json(const PlanReport& report, Output& out);
+/// The same, but with a list for each field of the decisions, which is quicker to load.
+void write_json_columns(const PlanReport& report, Output& out);
 void write_csv(const PlanReport& report, Output& out);
 
 /// A `List` of `Binding`s for the placed pods, for `kubectl create -f`.

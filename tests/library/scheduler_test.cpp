@@ -187,6 +187,41 @@ TEST_F(Library, PlacesTheExampleAsTheProgramDoes) {
   EXPECT_THAT(lines(shop.place_backlog()), ElementsAre());
 }
 
+TEST(LibraryDevices, AnAllocationIsNamedAndHoldsUntilItsPodIsReleased) {
+  Scheduler scheduler;
+  scheduler.upsert_files({"examples/devices.yaml"});
+  const std::vector<stowage::AllocatedClaim> claims = scheduler.place_stored().decisions.at(0).devices;
+  ASSERT_EQ(claims.size(), 1);
+  using Device = stowage::AllocatedClaim::Device;
+  EXPECT_THAT(claims[0].devices, ElementsAre(Device{"pair", "gpu.example.com", "large", "gpu-1"},
+                                             Device{"pair", "gpu.example.com", "large", "gpu-2"}));
+  EXPECT_EQ(claims[0].name, "gpus");
+  EXPECT_TRUE(claims[0].is_new);
+  EXPECT_THAT(claims[0].allocation,
+              HasSubstr(R"("nodeSelectorTerms":[{"matchFields":[{"key":"metadata.name","operator":"In",)"));
+  const auto last_replica = [&] { return scheduler.place_backlog(Scheduler::Mode::kDryRun).decisions.back().node; };
+  EXPECT_EQ(last_replica(), "");
+
+  scheduler.remove("Pod", "default/train");
+  EXPECT_NE(last_replica(), "");
+  scheduler.upsert(
+      "{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: held}, spec: {devices: "
+      "{requests: [{name: pair, exactly: {deviceClassName: gpu, count: 2}}]}}, status: {allocation: " +
+      claims[0].allocation + "}}");
+  EXPECT_EQ(last_replica(), "");
+}
+
+TEST(LibraryFiles, AStreamFileGivesItsObjectsAndProfiles) {
+  Scheduler stored;
+  stored.upsert_files({"tests/cli/stored/version-1/cluster.pb"});
+  // The file has the profile of examples/bin-packing.yaml, which puts the frontends on the small nodes.
+  EXPECT_THAT(lines(stored.place_backlog()),
+              ElementsAre("shop/frontend-0 web-a", "shop/frontend-1 web-b", "shop/frontend-2 web-c",
+                          "shop/cache-0 large-a", "shop/cache-1 large-b", "shop/train-0 gpu-c", "shop/train-1 gpu-c"));
+  EXPECT_THAT([&] { stored.upsert_files({"tests/cli/stored/version-1/plan.pb"}); },
+              ThrowsMessage<stowage::InputError>(HasSubstr("plan.pb: holds a plan's replies, not a cluster")));
+}
+
 TEST_F(Library, AppliesAPolicyAndReportsOnIt) {
   Scheduler batch;
   batch.upsert_files({"examples/policy/htcondor.yaml"});

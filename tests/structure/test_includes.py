@@ -27,12 +27,13 @@ LAYERS = {
         "tests examples",
     ],
     "host": ["pack", "rules", "policy", "classify", "merge", "run", "session", "place.h place.cpp CMakeLists.txt"],
-    "io": ["*", "proto", "read write", "stream"],
+    "io": ["*", "proto", "read write", "wire", "stream"],
 }
 # Earlier layers, or neighbours, that are out of reach all the same.
 FORBIDDEN = {
     "kernels": ["controlplane"],
     "kernels/rules": ["kernels/cpu", "kernels/cuda"],
+    "io/wire": ["io/proto"],
     "library": ["io/stream", "io/proto"],
 }
 SOURCE_SUFFIXES = {".h", ".cpp", ".cu", ".cuh"}

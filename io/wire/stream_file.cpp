@@ -1,42 +1,41 @@
-#include "io/stream/stream_file.h"
+#include "io/wire/stream_file.h"
 
 #include <algorithm>
+#include <utility>
 
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <fmt/format.h>
 
-#include "io/stream/commands.h"
-#include "io/stream/framing.h"
-#include "io/stream/limits.h"
-#include "io/stream/replies.h"
-#include "stowage/v1/stream.pb.h"
+#include "host/session/store.h"
+#include "io/wire/commands.h"
+#include "io/wire/limits.h"
+#include "io/wire/message_document.h"
 
 namespace stowage::io {
 namespace {
 
-template <class Message>
-bool starts_with_hello(std::string_view text) {
+/// `type` is "Request" or "Reply".
+bool starts_with_hello(std::string_view text, std::string_view type) {
   const std::size_t length = text.empty() ? 0 : static_cast<unsigned char>(text.front());
-  const google::protobuf::LogSilencer silence;
-  Message first;
-  return length < std::min<std::size_t>(text.size(), 128) &&
-         first.ParseFromArray(text.data() + 1, static_cast<int>(length)) && first.has_hello() &&
-         first.GetReflection()->GetUnknownFields(first).empty() && first.hello().version() > 0;
+  if (length >= std::min<std::size_t>(text.size(), 128)) return false;
+  const WireMessage& message = WireMessage::named(type);
+  bool has_only_known_fields = true;  // But for those of a later version's Hello.
+  const bool is_whole = for_each_wire_field(text.substr(1, length), [&](WireTag tag, std::uint64_t, std::string_view) {
+    const WireField* field = message.find(tag.number);
+    has_only_known_fields &= field != nullptr && field->encoding() == tag.encoding;
+  });
+  if (!is_whole || !has_only_known_fields) return false;
+  MessageDocument first;
+  first.read(text.substr(1, length), message);
+  return static_cast<bool>(first.root()["hello"]["version"]);
 }
 
-/// Gives Protobuf, which counts in `int`, a text of any size.
-class TextStream final : public google::protobuf::io::CopyingInputStream {
- public:
-  explicit TextStream(std::string_view text) : rest_(text) {}
-
-  int Read(void* buffer, int size) override {
-    const std::size_t copied = rest_.copy(static_cast<char*>(buffer), size);
-    rest_.remove_prefix(copied);
-    return static_cast<int>(copied);
-  }
-
- private:
-  std::string_view rest_;
-};
+std::string_view take_message(std::string_view& text) {
+  const std::optional<std::uint64_t> length = take_varint(text);
+  if (!length || *length > INT32_MAX) throw InputError(kCutShort);
+  if (*length > kMostMessageBytes) throw InputError(describe_excess(*length));
+  if (*length > text.size()) throw InputError(kCutShort);
+  return std::exchange(text, text.substr(*length)).substr(0, *length);
+}
 
 class Replay {
  public:
@@ -96,37 +95,22 @@ class Replay {
 }  // namespace
 
 bool is_stream_file(const Source& source) {
-  return starts_with_hello<v1::Request>(source.text) || starts_with_hello<v1::Reply>(source.text);
+  return starts_with_hello(source.text, "Request") || starts_with_hello(source.text, "Reply");
 }
 
 std::vector<Change> read_stream_file(const Source& source, Warnings& warnings, const Inspector& inspect) {
-  if (starts_with_hello<v1::Reply>(source.text))
+  if (starts_with_hello(source.text, "Reply"))
     throw InputError(fmt::format("{}: holds a plan's replies, not a cluster", source.name));
-  TextStream text(source.text);
-  google::protobuf::io::CopyingInputStreamAdaptor input(&text);
-  FrameReader frames(input);
   Replay replay(warnings, inspect);
   std::size_t number = 1;
   try {
-    for (; const auto length = frames.next_length(); ++number) {
-      if (*length > kMostMessageBytes) throw InputError(describe_excess(*length));
-      replay.take(frames.read(*length));
-    }
+    for (std::string_view rest = source.text; !rest.empty(); ++number) replay.take(take_message(rest));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: message {}: {}", source.name, number, error.what()));
   }
   if (!replay.has_placed())
     throw InputError(fmt::format("{}: does not end with a Place; is the file cut short?", source.name));
   return replay.objects();
-}
-
-void write_replies(const PlanReport& report, Output& out) {
-  const auto write = [&](std::string_view reply) {
-    out.write_verbatim(framed(reply));
-    return true;
-  };
-  send_answer({.body = Answer::Hello{}}, write);
-  send_result(result_of(report.placement), report.warnings, write);
 }
 
 }  // namespace stowage::io

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "io/read/source_reader.h"
-#include "io/write/plan_writers.h"
 #include "model/change.h"
 
 namespace stowage::io {
@@ -13,7 +12,5 @@ bool is_stream_file(const Source& source);
 /// The objects that the file's requests leave in a cluster, and the pods of its Place. Pods and workloads come in order
 /// of position. Throws InputError.
 std::vector<Change> read_stream_file(const Source& source, Warnings& warnings, const Inspector& inspect = {});
-
-void write_replies(const PlanReport& report, Output& out);
 
 }  // namespace stowage::io

@@ -1,4 +1,4 @@
-#include "io/stream/commands.h"
+#include "io/wire/commands.h"
 
 #include <fmt/format.h>
 
@@ -7,11 +7,10 @@
 #include "io/read/json_parser.h"
 #include "io/read/object_reader.h"
 #include "io/read/operators/operators.h"
-#include "io/stream/limits.h"
-#include "io/stream/message_document.h"
+#include "io/wire/limits.h"
+#include "io/wire/message_document.h"
 #include "model/kinds.h"
 #include "optimize/optimize.h"
-#include "stowage/v1/stream.pb.h"
 
 namespace stowage::io {
 namespace {
@@ -45,16 +44,24 @@ ListType type_in(std::string_view stream_field) {
 }
 
 std::optional<Objective> decode_objective(Field place) {
+  constexpr std::uint64_t kMostPods = 1;
+  constexpr std::uint64_t kFewestNodes = 2;
   const std::optional<std::uint64_t> kind = number_in(place["optimize"]);
   const std::optional<std::uint64_t> milliseconds = number_in(place["time_limit_ms"]);
-  if (kind > std::uint64_t{v1::Objective_MAX}) throw InputError("place.optimize: is unknown to this version");
+  if (kind > kFewestNodes) throw InputError("place.optimize: is unknown to this version");
   if (milliseconds && (!kind || static_cast<double>(*milliseconds) > 1000 * optimize::kMostTimeLimit))
     throw InputError(
         fmt::format("place.time_limit_ms: needs optimize, and must be at most {}", 1000 * optimize::kMostTimeLimit));
   if (!kind) return std::nullopt;
-  Objective objective{*kind == v1::MOST_PODS ? Objective::Kind::kPods : Objective::Kind::kNodes};
+  Objective objective{*kind == kMostPods ? Objective::Kind::kPods : Objective::Kind::kNodes};
   if (milliseconds) objective.time_limit_seconds = static_cast<double>(*milliseconds) / 1000;
   return objective;
+}
+
+/// A serialised `Pods` that has only `pod.metadata.name`. Each of those is the first field of its message.
+std::string naming_the_pattern(std::string_view name) {
+  const auto first_field = [](std::string_view bytes) { return '\x0a' + framed(bytes); };
+  return first_field(first_field(first_field(name)));
 }
 
 class RequestDecoder {
@@ -63,7 +70,8 @@ class RequestDecoder {
       : command_(command), warnings_(warnings), inspect_(inspect) {}
 
   void decode(std::string_view message) {
-    request_.read(message, *v1::Request::descriptor());
+    static const WireMessage& kRequest = WireMessage::named("Request");
+    request_.read(message, kRequest);
     command_.id = number_in(request_.root()["id"]).value_or(0);
     // A later version's Hello may have more fields, and the version is what to complain of.
     if (const Field hello = request_.root()["hello"]) decode_hello(hello);
@@ -101,7 +109,8 @@ class RequestDecoder {
   }
 
   void decode_change(std::string_view bytes, const std::string& where) {
-    item_.read(bytes, *v1::Change::descriptor());
+    static const WireMessage& kChange = WireMessage::named("Change");
+    item_.read(bytes, kChange);
     const std::optional<Field> chosen = chosen_in(item_.checked_root(where));
     if (!chosen) throw InputError(where + ": is empty");
     const Field member = *chosen;
@@ -151,7 +160,8 @@ class RequestDecoder {
   }
 
   host::Batch::Pods decode_pods(std::string_view bytes, const std::string& where) {
-    item_.read(bytes, *v1::Pods::descriptor());
+    static const WireMessage& kPods = WireMessage::named("Pods");
+    item_.read(bytes, kPods);
     const Field given = item_.checked_root(where);
     host::Batch::Pods pods{.names = given["names"].texts()};
     for (std::size_t i = 0; i < pods.names.size(); ++i) {
@@ -167,11 +177,7 @@ class RequestDecoder {
     }
     if (!pods.names.empty()) pods.count = pods.names.size();
     std::string naming;
-    if (!pods.names.empty() && given["pod"]) {
-      v1::Pods named;
-      named.mutable_pod()->mutable_metadata()->set_name(pods.names.front());
-      item_.merge(naming = named.SerializeAsString());
-    }
+    if (!pods.names.empty() && given["pod"]) item_.merge(naming = naming_the_pattern(pods.names.front()));
     pods.pod = decode_pattern(item_.root(), where);
     return pods;
   }
