@@ -12,7 +12,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 
 # In the order of the layers: each may include only those before it.
-foreach(folder cel model controlplane reference kernels host optimize whatif simulate io serve kube bench library cli)
+foreach(folder cel model controlplane reference kernels host optimize whatif simulate io serve kube bench library cli python)
   add_subdirectory(${folder})
 endforeach()
 

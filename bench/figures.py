@@ -142,6 +142,10 @@ def devices(args: argparse.Namespace) -> str:
     )
 
 
+def python(args: argparse.Namespace) -> str:
+    return script("python_package.py", args, f"--pods={sized(1_000_000, args)}", f"--repeat={args.repeat}")
+
+
 SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "kube": against_kube,
     "baseline": against_baseline,
@@ -156,6 +160,7 @@ SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "queues": queues,
     "replay": replay,
     "devices": devices,
+    "python": python,
 }
 
 

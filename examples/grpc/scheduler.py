@@ -1,7 +1,7 @@
-#!/usr/bin/python3
+#!/usr/bin/env python3
 """A small scheduler on top of `stowage serve`. Its cluster is made up, and one of the nodes refuses every bind.
 
-usage: scheduler.py ADDRESS      docs/stream.md says how to generate the stowage.v1 modules.
+usage: scheduler.py ADDRESS      It needs grpcio, and the package of docs/python.md.
 """
 
 import json
