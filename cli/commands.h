@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bench/workloads.h"
+#include "cli/supply.h"
 #include "host/place.h"
 #include "io/stream/input.h"
 #include "io/write/report.h"
@@ -62,9 +63,16 @@ struct CapacityCommand : PlanningCommand {
 };
 
 struct SizeCommand : PlanningCommand {
+  static constexpr double kDefaultTimeLimit = 30;
+
   std::vector<std::string> templates;
+  std::string minimize;
+  SupplyFlags supply;
+  std::uint32_t trials = 1;
+  double time_limit_seconds = kDefaultTimeLimit;
 
   ExitStatus run() const;
+  ExitStatus find_mix(Input input, Warnings& warnings) const;
 };
 
 struct CompareCommand : PlanningCommand {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <functional>
 
 #include <CLI/CLI.hpp>
 #include <absl/strings/str_split.h>
@@ -209,26 +211,52 @@ inline void add_drain(CLI::App& app, PlaceCommand& command) {
       ->needs(drain);
 }
 
-inline void add_objective(CLI::App& app, std::optional<Objective>& objective) {
-  const auto given = [&objective]() -> Objective& { return objective ? *objective : objective.emplace(); };
-  const auto set_kind = [=](const std::string& name) {
-    given().kind = name == "pods" ? Objective::Kind::kPods : Objective::Kind::kNodes;
-  };
-  const auto set_limit = [=](const std::string& text) {
-    double& seconds = given().time_limit_seconds;
+inline CLI::Option* add_time_limit(CLI::App& app, const std::string& purpose,
+                                   const std::function<void(double)>& store) {
+  const auto parse = [store](const std::string& text) {
+    double seconds = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
     const bool is_number = error == std::errc() && (*end == '\0' || end == std::string_view("s"));
     if (!is_number || !(seconds >= optimize::kLeastTimeLimit && seconds <= optimize::kMostTimeLimit))
       throw CLI::ValidationError("--time-limit", fmt::format("{} is not from {} to {} seconds", text,
                                                              optimize::kLeastTimeLimit, optimize::kMostTimeLimit));
+    store(seconds);
+  };
+  return app.add_option_function<std::string>("--time-limit", parse, "For " + purpose + " (default: 30)")
+      ->type_name("SECONDS");
+}
+
+inline void add_objective(CLI::App& app, std::optional<Objective>& objective) {
+  const auto given = [&objective]() -> Objective& { return objective ? *objective : objective.emplace(); };
+  const auto set_kind = [=](const std::string& name) {
+    given().kind = name == "pods" ? Objective::Kind::kPods : Objective::Kind::kNodes;
   };
   CLI::Option* optimize =
       one_of({"pods", "nodes"},
              app.add_option_function<std::string>("--optimize", set_kind,
                                                   "Trade preferences for more pods placed, or for fewer nodes in use"));
-  app.add_option_function<std::string>("--time-limit", set_limit, "For --optimize (default: 30)")
-      ->type_name("SECONDS")
-      ->needs(optimize);
+  add_time_limit(app, "--optimize", [=](double seconds) { given().time_limit_seconds = seconds; })->needs(optimize);
+}
+
+/// Returns `--catalog` and `--prices`.
+inline std::array<CLI::Option*, 2> add_supply_options(CLI::App& app, SupplyFlags& flags) {
+  CLI::Option* catalog =
+      app.add_option("--catalog", flags.catalog, "Instance types and their prices, as CSV")->type_name("FILE");
+  CLI::Option* prices =
+      app.add_option("--prices", flags.prices, "Prices by instance type, as CSV (default: a node costs its cpu)")
+          ->type_name("FILE");
+  app.add_option("--region", flags.region, "Of the catalog (default: that of the cluster's nodes)")
+      ->type_name("NAME")
+      ->needs(catalog);
+  app.add_option("--reserved", flags.reserved, "What an instance type keeps for the system, such as cpu=100m,memory=8%")
+      ->type_name("AMOUNTS")
+      ->needs(catalog);
+  app.add_option("--default-capacity", flags.default_capacity,
+                 "For what the catalog does not give, such as ephemeral-storage=80Gi,pods=58")
+      ->type_name("AMOUNTS")
+      ->needs(catalog);
+  app.add_flag("--spot", flags.allows_spot, "Use the catalog's spot prices too")->needs(catalog);
+  return {catalog, prices};
 }
 
 template <class Command>

@@ -56,13 +56,23 @@ void describe(CLI::App& app, CapacityCommand& command) {
 }
 
 void describe(CLI::App& app, SizeCommand& command) {
-  add_repeatable(app, "--node-template", command.templates, "FILE", "A Node, or several to be added in turn")
-      ->required();
+  add_repeatable(app, "--node-template", command.templates, "FILE", "A Node, or several to be added in turn");
+  CLI::Option* minimize =
+      one_of({"nodes", "cost"},
+             app.add_option("--minimize", command.minimize, "Find the best mix of the templates or the catalog"));
+  for (CLI::Option* each : add_supply_options(app, command.supply)) each->needs(minimize);
+  add_number(app, "--trials", command.trials, 1, whatif::kMostTrials,
+             "The mix must work with ties broken in N ways (default: 1)")
+      ->needs(minimize);
+  add_time_limit(app, "--minimize", [&command](double seconds) {
+    command.time_limit_seconds = seconds;
+  })->needs(minimize);
   add_planning_options(app, command);
   add_config(app, command.config);
-  app.footer(R"(Example:
+  app.footer(R"(Examples:
   kubectl get node worker-1 -o yaml > worker.yaml
-  stowage size cluster.json new-manifests/ --node-template worker.yaml)");
+  stowage size cluster.json new-manifests/ --node-template worker.yaml
+  stowage size manifests/ --minimize cost --catalog types.csv --reserved cpu=100m,memory=8%)");
 }
 
 void describe(CLI::App& app, CheckCommand& command) {

@@ -41,9 +41,12 @@ ExitStatus CapacityCommand::run() const {
 }
 
 ExitStatus SizeCommand::run() const {
+  if (templates.empty() && supply.catalog.empty())
+    throw InputError("--node-template is required, or else --minimize with --catalog");
   Warnings warnings;
   Input input = read(warnings);
   for (Profile& profile : input.profiles) profile.allocates_devices = false;
+  if (!minimize.empty()) return find_mix(std::move(input), warnings);
   whatif::GrowingCluster cluster(std::move(input), io::read_input(templates, {}, warnings, options.threads).cluster,
                                  warnings);
   const whatif::SizeAnswer answer = whatif::find_size(cluster, options, warnings);

@@ -93,6 +93,9 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues, localqueues, cohorts, resourceflavors, workloadpriorityclasses]
     verbs: [list]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list]
   # Operators' objects.
   - apiGroups: [jobset.x-k8s.io]
     resources: [jobsets]

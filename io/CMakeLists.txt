@@ -1,5 +1,5 @@
 set(schemas stowage/v1/objects stowage/v1/devices stowage/v1/policy stowage/v1/profile stowage/v1/queues
-  stowage/v1/stream)
+  stowage/v1/node_pools stowage/v1/stream)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/proto)
 list(TRANSFORM schemas PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/proto/ OUTPUT_VARIABLE schema_files)
 list(TRANSFORM schema_files APPEND .proto)

@@ -9,6 +9,7 @@
 
 #include "model/devices.h"
 #include "model/kueue_objects.h"
+#include "model/node_pool.h"
 #include "model/policy_objects.h"
 #include "model/requests.h"
 #include "model/storage.h"
@@ -143,7 +144,7 @@ using Record = std::variant<Claim, Volume, StorageClass, CsiNode, CsiDriver, Sto
                             DisruptionBudget, PodGroup, GroupedWorkload, Topology, Queue, QueuePolicy, LimitSet,
                             LimitRange, ResourceQuota, RuntimeClass, Autoscaler, VolcanoQueue, ClusterQueue, LocalQueue,
                             QueueCohort, ResourceFlavor, WorkloadPriorityClass, DeviceClass, ResourceSlice,
-                            ResourceClaim, ResourceClaimTemplate, DeviceTaintRule>;
+                            ResourceClaim, ResourceClaimTemplate, DeviceTaintRule, NodePool>;
 
 template <class T, std::size_t kIndex = 0>
 constexpr std::size_t record_index() {

@@ -184,6 +184,9 @@ inline constexpr auto kObjectKinds = [] {
        {"kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"}, kOptional | kMayBeForbidden},
       {"WorkloadPriorityClass", "workloadpriorityclasses", "workload_priority_class", as<WorkloadPriorityClass>(),
        {"kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1"}, kOptional | kMayBeForbidden},
+
+      {"NodePool", "nodepools", "node_pool", as<NodePool>(),
+       {"karpenter.sh/v1", "karpenter.sh/v1beta1"}, kOptional | kNoSpellCheck | kMayBeForbidden},
   });
   // clang-format on
 }();

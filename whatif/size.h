@@ -9,6 +9,11 @@ namespace stowage::whatif {
 inline constexpr std::int64_t kMostAddedNodes = 1'000'000;
 
 struct SizeAnswer {
+  /// The shapes are taken in turn.
+  std::int64_t copies_of(std::size_t shape) const {
+    return (nodes + std::ssize(shapes) - 1 - static_cast<std::int64_t>(shape)) / std::ssize(shapes);
+  }
+
   std::int64_t nodes = 0;
   std::vector<std::string> shapes;
   std::map<std::int64_t, std::uint32_t> placed_by_run;  ///< By the number of nodes added.

@@ -2,6 +2,7 @@
 
 #include "io/read/decode_devices.h"
 #include "io/read/decode_groups.h"
+#include "io/read/decode_node_pool.h"
 #include "io/read/decode_objects.h"
 #include "io/read/decode_pod_spec.h"
 #include "io/read/decode_policy.h"

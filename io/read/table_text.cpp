@@ -15,11 +15,17 @@
 namespace stowage::io {
 namespace {
 
-constexpr std::string_view kBlanks = " \t\r";
-
 std::string_view without_blanks(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+  const auto is_plain = [](char c) { return c > ' ' && c <= '~'; };
+  for (std::size_t before = 0; before != text.size() && !text.empty();) {
+    if (is_plain(text.front()) && is_plain(text.back())) break;
+    before = text.size();
+    for (const std::string_view blank : {" ", "\t", "\r", "\u00a0", "\u200b"}) {
+      if (text.starts_with(blank)) text.remove_prefix(blank.size());
+      if (text.ends_with(blank)) text.remove_suffix(blank.size());
+    }
+  }
+  return text;
 }
 
 /// Takes a number that is not negative off the front.
@@ -80,29 +86,42 @@ std::optional<Time> parse_moment(std::string_view text) {
 }
 
 TableText::TableText(const Source& source, char separator)
-    : source_(&source), rest_(without_byte_order_mark(source.text)), separator_(separator) {}
+    : source_(&source),
+      rest_(without_byte_order_mark(source.text)),
+      separator_(separator),
+      line_end_(rest_.find('\n') == std::string_view::npos ? '\r' : '\n') {}
 
 std::optional<TableText> TableText::with_header(const Source& source, std::string_view separators,
                                                 std::string_view column) {
+  auto found = with_header(source, separators, [&](std::string_view name) { return name == column; });
+  const auto is_of_yaml = [](const std::string& name) { return name.find(':') != std::string::npos; };
+  return found && std::ranges::none_of(found->header_, is_of_yaml) ? found : std::nullopt;
+}
+
+std::optional<TableText> TableText::with_header(const Source& source, std::string_view separators,
+                                                absl::FunctionRef<bool(std::string_view)> is_known) {
   constexpr std::size_t kMostLines = 20;
   constexpr std::size_t kMostBytes = 1 << 16;
   for (const char separator : separators) {
     TableText table(source, separator);
-    for (std::string_view start = table.rest_.substr(0, kMostBytes);
-         !start.empty() && table.next_line_ <= kMostLines;) {
-      const std::string_view line = start.substr(0, start.find('\n'));
-      const bool may_be_header = !without_blanks(line).starts_with('#') && line.find(':') == std::string_view::npos;
-      if (may_be_header && absl::AsciiStrToLower(std::string(line)).find(column) != std::string::npos) {
-        TableText found = table;
-        found.next_row();
-        for (const std::string_view cell : found.cells_)
-          found.header_.push_back(absl::AsciiStrToLower(std::string(cell)));
-        if (found.header_.size() > 1 && found.find_column({column})) return found;
+    const std::string_view whole = table.rest_;
+    for (table.rest_ = whole.substr(0, kMostBytes); !table.rest_.empty() && table.next_line_ <= kMostLines;) {
+      const std::string_view start = table.rest_;
+      try {
+        table.split_line();
+      } catch (const InputError&) {  // A title may have quotes of any sort.
+        table.rest_ = start.substr(std::min(start.find(table.line_end_), start.size() - 1) + 1);
+        table.next_line_ = table.line_ + 1;
+        continue;
       }
-      const std::size_t bytes = std::min(line.size() + 1, start.size());
-      start.remove_prefix(bytes);
-      table.rest_.remove_prefix(bytes);
-      ++table.next_line_;
+      if (table.cells_.size() < 2 || table.cells_.front().starts_with('#')) continue;
+      for (const std::string_view cell : table.cells_)
+        table.header_.push_back(absl::AsciiStrToLower(std::string(cell)));
+      if (std::ranges::any_of(table.header_, is_known)) {
+        table.rest_ = whole.substr(table.rest_.data() - whole.data());
+        return table;
+      }
+      table.header_.clear();
     }
   }
   return std::nullopt;
@@ -128,7 +147,7 @@ void TableText::split_line() {
   cells_.clear();
   unquoted_.clear();
   const auto ends_cell = [&](char c) {
-    return c == '\n' || c == separator_ || (separator_ == kWhiteSpace && (c == '\t' || c == '\r'));
+    return c == line_end_ || c == separator_ || (separator_ == kWhiteSpace && (c == '\t' || c == '\r'));
   };
   for (bool goes_on = true; goes_on;) {
     while (rest_.starts_with(' ')) rest_.remove_prefix(1);
@@ -138,7 +157,7 @@ void TableText::split_line() {
     const std::string_view cell = without_blanks(rest_.substr(0, end));
     if (is_quoted && !cell.empty()) fail("has text after a closing quote");
     if (!is_quoted && (separator_ != kWhiteSpace || !cell.empty())) cells_.push_back(cell);
-    goes_on = end < rest_.size() && rest_[end] != '\n';
+    goes_on = end < rest_.size() && rest_[end] != line_end_;
     rest_.remove_prefix(std::min(end + 1, rest_.size()));
   }
 }
@@ -151,7 +170,7 @@ void TableText::read_quoted_cell() {
     cell += rest_.substr(is_first ? 1 : 0, is_first ? end - 1 : end);
     rest_.remove_prefix(end + 1);
   }
-  next_line_ += std::ranges::count(cell, '\n');
+  next_line_ += std::ranges::count(cell, line_end_);
   cells_.push_back(without_blanks(cell));
 }
 

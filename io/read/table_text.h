@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
+
 #include "io/read/source.h"
 #include "model/policy.h"
 
@@ -35,10 +37,15 @@ class TableText {
   /// rows that follow must then have no more cells.
   static std::optional<TableText> with_header(const Source& source, std::string_view separators,
                                               std::string_view column);
+  /// The same for a cell of which `is_known` holds.
+  static std::optional<TableText> with_header(const Source& source, std::string_view separators,
+                                              absl::FunctionRef<bool(std::string_view)> is_known);
 
   bool next_row();
   const std::vector<std::string_view>& cells() const { return cells_; }
   const std::vector<std::string>& header() const { return header_; }
+  char separator() const { return separator_; }
+  std::size_t line() const { return line_; }
   /// The first of these that the header has.
   std::optional<std::size_t> find_column(std::initializer_list<std::string_view> names) const;
   std::size_t column(std::initializer_list<std::string_view> names) const;
@@ -62,6 +69,7 @@ class TableText {
   const Source* source_;
   std::string_view rest_;
   char separator_;
+  char line_end_;
   std::size_t line_ = 0;
   std::size_t next_line_ = 1;
   std::vector<std::string> header_;

@@ -90,8 +90,12 @@ Json::Members members_of(const SizeAnswer& answer) {
     if (!each.is_placed()) beyond_help.push_back(Json::object({{"pod", each.pod}, {"reason", each.reason->text}}));
   });
   const auto run = [](const auto& each) { return Json::object({{"nodes", each.first}, {"placed", each.second}}); };
+  std::vector<Json> added;
+  for (std::size_t shape = 0; shape < answer.shapes.size() && answer.copies_of(shape) > 0; ++shape)
+    added.push_back(Json::object({{"type", answer.shapes[shape]}, {"count", answer.copies_of(shape)}}));
   return {{"nodes", answer.nodes},
           {"templates", answer.shapes},
+          {"add", Json::list(std::move(added))},
           {"pods", result.summary().pods},
           {"placed", result.summary().placed},
           {"runs", Json::list(answer.placed_by_run, run)},

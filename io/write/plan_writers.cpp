@@ -133,10 +133,11 @@ Json json_of(const Optimization& report) {
 
 std::string describe(const Optimization& report) {
   const bool is_of_pods = report.kind == Objective::Kind::kPods;
-  return fmt::format("{}: {} by default, {} optimised, and {} {} possible{}.",
-                     is_of_pods ? "Pods placed" : "Nodes in use", with_commas(report.by_default),
-                     with_commas(report.optimized), is_of_pods ? "at most" : "at least", with_commas(report.bound),
-                     report.hit_time_limit ? "; stopped at the time limit" : "");
+  return fmt::format(
+      "{}: {} by default, {} optimised, and {} {} possible{}.{}", is_of_pods ? "Pods placed" : "Nodes in use",
+      with_commas(report.by_default), with_commas(report.optimized), is_of_pods ? "at most" : "at least",
+      with_commas(report.bound), report.hit_time_limit ? "; stopped at the time limit" : "",
+      is_of_pods ? "" : " This moves no running pod; `stowage consolidate` finds the nodes that can be removed.");
 }
 
 void write_table(const PlanReport& report, Output& out) {

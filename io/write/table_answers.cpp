@@ -157,6 +157,12 @@ void write_table(const SizeAnswer& answer, io::Output& out) {
               answer.shapes.size() > 1 ? ", in turn" : "", outcome);
   }
   io::Rows rows;
+  if (answer.nodes > 0 && answer.shapes.size() > 1) {
+    for (std::size_t shape = 0; shape < answer.shapes.size(); ++shape)
+      rows.push_back({answer.shapes[shape], with_commas(answer.copies_of(shape))});
+    io::write_columns({"TEMPLATE", "NODES"}, std::exchange(rows, {}), out);
+    out.print("--minimize nodes or --minimize cost finds a better mix, if there is one.\n\n");
+  }
   for (const auto& [nodes, placed] : answer.placed_by_run) {
     if (nodes == 0 || nodes == answer.nodes - 1 || nodes == answer.nodes ||
         (left > 0 && nodes == answer.placed_by_run.rbegin()->first))

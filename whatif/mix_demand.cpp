@@ -1,0 +1,187 @@
+#include "whatif/mix_demand.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "controlplane/claims.h"
+
+namespace stowage::whatif {
+namespace {
+
+bool filters_by(const QueueEntry& entry, Plugin plugin) { return entry.profile->runs(plugin, Stage::kFilter); }
+
+Demand::Exclusion exclusion_of(const QueueEntry& entry) {
+  const Pod& pod = *entry.pod;
+  for (const PodAffinityTerm& term : pod.spec->affinity) {
+    const bool covers_namespace =
+        term.namespaces.empty() ? !term.namespace_selector : std::ranges::count(term.namespaces, pod.ns) > 0;
+    if (term.kind == PodAffinityTerm::Kind::kRequiredAnti && term.topology_key == kHostnameLabel && covers_namespace &&
+        term.selector && term.selector->matches(pod.labels) && filters_by(entry, Plugin::kInterPodAffinity))
+      return {{}, pod.ns, term.selector};
+  }
+  if (!pod.spec->ports.empty() && filters_by(entry, Plugin::kNodePorts)) return {{pod.spec->ports.front()}, {}, {}};
+  return {};
+}
+
+Demand::NodeRules node_rules_of(const QueueEntry& entry, const Mounts* mounts) {
+  const PodSpec& spec = *entry.pod->spec;
+  Demand::NodeRules rules{.tolerations = spec.tolerations,
+                          .ignores_taints = !filters_by(entry, Plugin::kTaintToleration),
+                          .ignores_cordons = !filters_by(entry, Plugin::kNodeUnschedulable)};
+  if (filters_by(entry, Plugin::kNodeAffinity)) {
+    rules.affinity = {spec.node_affinity.selector, spec.node_affinity.required};
+    rules.added_affinity.required = entry.profile->added_affinity.required;
+  }
+  if (mounts == nullptr) return rules;
+  for (const Mounts::Use& use : mounts->claims) {
+    if (!use.state->is_bound || use.state->volume == nullptr) continue;
+    Demand::NodeRules::Reach& reach = rules.volumes.emplace_back();
+    if (filters_by(entry, Plugin::kVolumeBinding)) reach.affinity = use.state->volume->affinity;
+    for (const std::string_view key : kVolumeZoneLabels) {
+      const std::string* value = use.state->volume->labels.find(key);
+      if (value != nullptr && filters_by(entry, Plugin::kVolumeZone)) reach.zones.set(key, *value);
+    }
+  }
+  return rules;
+}
+
+Demand::Amounts least_size_of(const QueueEntry& entry, const std::vector<std::string>& dimensions) {
+  const Requests& requests = entry.pod->spec->requests;
+  Demand::Amounts size;
+  for (const std::string& name : dimensions) {
+    const bool is_checked = filters_by(entry, Plugin::kNodeResourcesFit) && !entry.profile->ignores(name);
+    const std::int64_t amount = name == kPods ? 1 : std::min(requests.ask.amount(name), requests.held.amount(name));
+    size.push_back(is_checked ? static_cast<double>(amount) : 0);
+  }
+  return size;
+}
+
+void add_keys(const std::vector<NodeSelectorTerm>& terms, std::set<std::string>& keys) {
+  for (const NodeSelectorTerm& term : terms) {
+    for (const Requirement& each : term.labels) keys.insert(each.key);
+  }
+}
+
+std::set<std::string> topology_keys_of(const QueueEntry& entry, const Mounts* mounts) {
+  std::set<std::string> keys;
+  for (const SpreadConstraint& each : entry.spread()) {
+    if (each.hard) keys.insert(each.topology_key);
+  }
+  for (const PodAffinityTerm& each : entry.pod->spec->affinity) {
+    if (!each.is_preferred()) keys.insert(each.topology_key);
+  }
+  if (entry.gang != nullptr) {
+    keys.insert(entry.gang->topology_key);
+    for (const PodSetTopology& each : entry.gang->pod_sets) keys.insert(each.levels.begin(), each.levels.end());
+  }
+  for (std::size_t i = 0; mounts != nullptr && i < mounts->claims.size(); ++i) {
+    const ClaimState& claim = *mounts->claims[i].state;
+    if (claim.is_waiting() && claim.storage_class != nullptr) add_keys(claim.storage_class->allowed_topologies, keys);
+  }
+  keys.erase("");
+  keys.erase(std::string(kHostnameLabel));
+  return keys;
+}
+
+void add_policy_keys(const Catalog& catalog, std::set<std::string>& keys) {
+  const auto add = [&](const LabelSelector& selector) {
+    for (const Requirement& each : selector.requirements) keys.insert(each.key);
+  };
+  catalog.for_each<Queue>([&](const Queue& each) { add(each.nodes); });
+  catalog.for_each<QueuePolicy>([&](const QueuePolicy& each) { add(each.pool); });
+  catalog.for_each<LimitSet>([&](const LimitSet& each) {
+    for (const LimitRule& rule : each.rules) add(rule.nodes);
+  });
+}
+
+auto kind_key_of(const QueueEntry& entry, const Mounts* mounts, const std::vector<std::string>& dimensions) {
+  return std::tuple(node_rules_of(entry, mounts), least_size_of(entry, dimensions), exclusion_of(entry),
+                    !topology_keys_of(entry, mounts).empty());
+}
+
+/// Calls `visit(entry, first, count, mounts)` for runs of pods that ask the same.
+template <class Visit>
+void for_each_like_run(const Backlog& backlog, Visit visit) {
+  std::optional<Claims> claims;
+  for (const QueueEntry& entry : backlog.queue()) {
+    if (entry.held_back != nullptr || !entry.pinned_to.empty()) continue;
+    if (!entry.has_volumes) {
+      visit(entry, entry.first, entry.count, nullptr);
+      continue;
+    }
+    if (!claims) claims.emplace(backlog);
+    for (PodIndex pod = entry.first; pod < entry.end(); ++pod) visit(entry, pod, 1U, claims->mounts_of(pod));
+  }
+}
+
+}  // namespace
+
+bool Demand::NodeRules::admit(const Node& node) const {
+  const auto reaches = [&](const Reach& each) {
+    const Volume volume{.labels = each.zones, .affinity = each.affinity};
+    return volume.reaches(node) && volume.is_in_zone_of(node);
+  };
+  return affinity.allows(node) && added_affinity.allows(node) &&
+         (ignores_taints || tolerates_hard_taints(tolerations, node.taints)) &&
+         (ignores_cordons || !node.unschedulable || tolerates_cordon(tolerations)) &&
+         std::ranges::all_of(volumes, reaches);
+}
+
+double Demand::Kind::most_in(const Amounts& room) const {
+  double most = kMostPendingPods;
+  for (std::size_t d = 0; d < size.size(); ++d) {
+    if (size[d] > 0) most = std::min(most, room[d] / size[d]);
+  }
+  return std::floor(most);
+}
+
+Demand::Demand(const Backlog& backlog) {
+  std::set<std::string, std::less<>> asked = {std::string(kCpu), std::string(kMemory), std::string(kPods)};
+  const auto add_requests = [&](const Pod& pod) {
+    pod.spec->requests.ask.for_each([&](std::string_view name, std::int64_t) { asked.emplace(name); });
+  };
+  for (const QueueEntry& entry : backlog.queue()) add_requests(*entry.pod);
+  for (const Workload& each : backlog.cluster().workloads) {
+    if (each.kind == Workload::Kind::kDaemonSet) add_requests(each.pod);
+  }
+  dimensions.assign(asked.begin(), asked.end());
+  add_policy_keys(backlog.cluster().catalog, topology_keys);
+  const bool has_policy_keys = !topology_keys.empty();
+
+  std::map<NodeRules, std::uint32_t> known_rules;
+  for_each_like_run(backlog, [&](const QueueEntry& entry, PodIndex, std::uint32_t count, const Mounts* mounts) {
+    topology_keys.merge(topology_keys_of(entry, mounts));
+    const auto [known, is_new] = kinds_by_key_.try_emplace(kind_key_of(entry, mounts, dimensions), kinds.size());
+    if (is_new) {
+      const auto& [node_rules, size, exclusion, has_keys] = known->first;
+      const std::uint32_t index = known_rules.try_emplace(node_rules, rules.size()).first->second;
+      if (index == rules.size()) rules.push_back(node_rules);
+      kinds.push_back({index, size, exclusion != Exclusion(), has_keys || has_policy_keys});
+    }
+    kinds[known->second].count += count;
+    if (!entry.has_volumes) kinds_by_pod_[entry.pod] = known->second;
+  });
+}
+
+std::vector<Demand::Range> Demand::ranges_in(const Backlog& backlog) const {
+  std::vector<Range> ranges;
+  for_each_like_run(backlog, [&](const QueueEntry& entry, PodIndex first, std::uint32_t count, const Mounts* mounts) {
+    if (const auto same = kinds_by_pod_.find(entry.pod); same != kinds_by_pod_.end()) {
+      ranges.push_back({first, count, same->second});
+    } else if (const auto like = kinds_by_key_.find(kind_key_of(entry, mounts, dimensions));
+               like != kinds_by_key_.end()) {
+      ranges.push_back({first, count, like->second});
+    }
+  });
+  return ranges;
+}
+
+Demand::Amounts Demand::amounts_of(const Resources& resources) const {
+  Amounts amounts;
+  for (const std::string& name : dimensions) amounts.push_back(static_cast<double>(resources.amount(name)));
+  return amounts;
+}
+
+}  // namespace stowage::whatif
