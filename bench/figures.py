@@ -104,6 +104,10 @@ def optimize(args: argparse.Namespace) -> str:
     return "\n".join(rows)
 
 
+def mix(args: argparse.Namespace) -> str:
+    return script("mix.py", args, f"--pods={max(50, sized(10_000, args))}", f"--types={max(10, sized(1000, args))}")
+
+
 def topology(args: argparse.Namespace) -> str:
     flags = [f"--nodes={max(50, sized(5000, args))}", "--backend=cpu", f"--repeat={args.repeat}"]
     plain, nested = bench(args.stowage, "gangs", "nested-gangs", *flags)["results"]
@@ -156,6 +160,7 @@ SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "live": live,
     "questions": questions,
     "optimize": optimize,
+    "mix": mix,
     "topology": topology,
     "queues": queues,
     "replay": replay,

@@ -15,7 +15,6 @@
 namespace stowage::whatif {
 namespace {
 
-#define TUNE(n, v) (std::getenv(n) ? std::atof(std::getenv(n)) : (v))
 constexpr double kPriceTolerance = 1e-9;
 
 class MixSearch {
@@ -89,10 +88,6 @@ class MixSearch {
     }
     if (options_.report_progress)
       options_.report_progress(std::min(mixes_run_, options_.most_mixes), options_.most_mixes);
-    if (std::getenv("DBG"))
-      fmt::print(stderr, "{} cost {:.2f} nodes {} unplaced {} best {:.2f} bound {:.2f}\n", mixes_run_,
-                 cost_of(mix, prices_), nodes_in(mix), worst.unplaced, cost_of(best_.mix, prices_),
-                 bound_ ? bound_->cost() : 0);
     ++mixes_run_;
     return worst;
   }
@@ -237,7 +232,7 @@ class MixSearch {
     for (Mix mix; is_new(mix = neighbours.trimmed(best_)) && may_go_on(until);) try_mix(mix);
     const std::vector<double> wanted = best_.placed;
     const auto gap = [&] { return cost_of(best_.mix, costs_) - least_cost(); };
-    const std::uint64_t patience = std::max<std::uint64_t>(4, (until - std::min(until, mixes_run_)) / TUNE("P", 12));
+    const std::uint64_t patience = std::max<std::uint64_t>(4, (until - std::min(until, mixes_run_)) / 12);
     MixRun current = cost_of(guess_.mix, costs_) < cost_of(best_.mix, costs_) && nodes_in(guess_.mix) <= most_nodes_
                          ? guess_
                          : best_;
@@ -251,8 +246,8 @@ class MixSearch {
       const double shortfall = shortfall_of(current, wanted);
       const double nodes_short =
           shortfall / (cost_of(current.mix, prices_) + 1e-9) * static_cast<double>(current.nodes.size());
-      const auto boldness = static_cast<std::size_t>(
-          std::min(TUNE("B", 2) + TUNE("S", 8) * nodes_short, 2 + static_cast<double>(current.nodes.size()) / 8));
+      const auto boldness =
+          static_cast<std::size_t>(std::min(2 + 8 * nodes_short, 2 + static_cast<double>(current.nodes.size()) / 8));
       std::optional<Mix> mix;
       for (int draws = 0; draws < kMostDraws && !mix; ++draws) {
         mix = neighbours.draw(current, missing, budget, boldness);
@@ -266,12 +261,12 @@ class MixSearch {
       }
       MixRun run = try_mix(*mix);
       if (run.mix == best_.mix) {
-        cut = gap() / TUNE("C", 8);
+        cut = gap() / 8;
         failures = dry_spells = 0;
         current = std::move(run);
         continue;
       }
-      if (cost_of(current.mix, costs_) > budget || shortfall_of(run, wanted) <= shortfall * TUNE("T", 1.1)) {
+      if (cost_of(current.mix, costs_) > budget || shortfall_of(run, wanted) <= shortfall * 1.1) {
         if (shortfall_of(run, wanted) < shortfall * 0.7) failures /= 2;
         current = std::move(run);
       }
