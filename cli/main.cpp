@@ -157,6 +157,7 @@ void describe(CLI::App& app, SimulateCommand& command) {
   app.get_option("input")->required(false);
   app.remove_option(app.get_option("--keep-nominated-room"));
   add_no_preemption(app, command.options);
+  add_reclaim(app, command.reclaims);
   app.add_flag("--all", command.lists_all, "List every queue and user, not just those with the most jobs");
   app.add_flag("--no-jobs", command.omits_jobs, "Leave the list of jobs out of the JSON");
   app.add_option("--report", command.report, "Also write one HTML page with the curves")->type_name("FILE");

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <mutex>
+#include <set>
 
 #include <fmt/ranges.h>
 
@@ -14,6 +16,33 @@
 
 namespace stowage::cli {
 namespace {
+
+Input read_timed_objects(const SimulateCommand& command, simulate::Trace& trace, Warnings& warnings,
+                         std::function<void(io::ClusterReader&)> read_trace) {
+  std::mutex lock;
+  const auto inspect = [&](const Change& change, io::Field object) {
+    const std::lock_guard guard(lock);
+    io::note_timed_object(change, object, trace);
+  };
+  std::vector<io::CustomObject> custom_objects;
+  std::set<std::string> with_workloads;
+  const auto inspect_implied = [&](const Change& change, io::Field object, const io::CustomObject& origin) {
+    inspect(change, object);
+    if (std::holds_alternative<Workload>(change)) with_workloads.insert(origin.subject);
+  };
+  Input input = command.read(
+      warnings, {inspect, {.shared_objects = &custom_objects, .inspect = inspect_implied}, std::move(read_trace)});
+  for (const io::CustomObject& each : custom_objects) {
+    if (io::is_timed(each.root()) && !with_workloads.contains(each.subject))
+      warnings.add("these objects of the trace are left out, since they create no pods", each.subject);
+  }
+  if (trace.objects.empty()) {
+    print_warnings(warnings);  // One of them may say why.
+    throw InputError(command.trace +
+                     ": no Pod or workload has the annotations stowage.io/arrival and stowage.io/duration");
+  }
+  return input;
+}
 
 std::pair<Input, simulate::Trace> read_cluster_and_trace(const SimulateCommand& command, Warnings& warnings) {
   std::vector<std::string> paths = command.inputs;
@@ -28,18 +57,9 @@ std::pair<Input, simulate::Trace> read_cluster_and_trace(const SimulateCommand& 
   simulate::Trace trace;
   Input input{.profiles = std::vector<Profile>(1)};
   if (is_folder || !io::is_table_of_jobs(source)) {
-    const auto read_trace = [&](io::ClusterReader& reader) {
+    input = read_timed_objects(command, trace, warnings, [&](io::ClusterReader& reader) {
       is_folder ? reader.read_path(command.trace) : reader.read(std::move(source));
-    };
-    std::mutex lock;
-    const auto inspect = [&](const Change& change, io::Field object) {
-      const std::lock_guard guard(lock);
-      io::note_timed_object(change, object, trace);
-    };
-    input = command.read(warnings, {.inspect = inspect, .read_further = read_trace});
-    if (trace.objects.empty())
-      throw InputError(command.trace +
-                       ": no Pod or workload has the annotations stowage.io/arrival and stowage.io/duration");
+    });
   } else {
     trace = io::read_table_of_jobs(source, !command.inputs.empty(), warnings);
     if (!command.inputs.empty()) input = command.read(warnings);

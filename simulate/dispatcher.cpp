@@ -75,7 +75,7 @@ void Dispatcher::place_pending() {
   add_in_order(
       runner_.pending(), [&](const Lane& lane) { return takes_all || may_start(lane); }, jobs);
   const std::uint64_t binds = runner_.cluster().binds();
-  runner_.place(jobs, {}, true);
+  runner_.place(jobs);
   if (runner_.cluster().binds() != binds) cancel_all_bookings();  // They may have taken booked room.
 }
 
@@ -84,8 +84,7 @@ bool Dispatcher::try_job(Turns::Turn turn, const host::KeptRoom& kept, bool may_
   if (is_followed(lane) && occupancy_.has_room_for(lane) && runner_.start_followed(turn.job, kept)) return true;
   const bool may_evict = may_preempt && (!takes_shortcuts_ || occupancy_.may_evict_for(lane));
   if (!may_evict && (is_followed(lane) || !occupancy_.has_room_for(lane))) return false;
-  runner_.place({&turn.job, 1}, kept, may_preempt);
-  return runner_.has_started(turn.job);
+  return runner_.try_to_start(turn.job, kept, may_preempt);
 }
 
 /// The job has the resources, and the scheduler has refused it all the same.

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
+#include "host/run/caveats.h"
 #include "model/usage.h"
+#include "simulate/submission.h"
 
 namespace stowage::simulate {
 namespace {
@@ -34,6 +38,7 @@ JobRunner::JobRunner(Cluster& cluster, const std::vector<Profile>& profiles, Ros
       lives_(roster.jobs.size()),
       members_(roster.running.size()),
       nodes_present_(roster.nodes_at_start) {
+  for (const Node& node : cluster_.nodes()) host::add_node_caveats(node, warnings);
   outcome_.reasons.emplace_back("It waits for an earlier task of its Job.");
   if (Timetable* timetable = occupancy_.timetable()) timetable->advance_to(start);
   for (NodeIndex node{}; node < cluster_.nodes().size(); ++node) {
@@ -95,7 +100,9 @@ JobRunner::Life& JobRunner::begin_life(JobId id) {
     Pod& pod = life.pods.emplace_back(*roster_.sorts[part.sort].replicas.pod);
     if (!outcome.name.empty() && job.origin != Job::Origin::kObject && job.origin != Job::Origin::kLaterTask)
       pod.name = outcome.name;
-    if (job.origin != Job::Origin::kRow || !pod.group) continue;
+    if (job.origin != Job::Origin::kRow) continue;
+    if (pod.awaits_admission) pod.labels.set(kKueueGroupLabel, fmt::format("Job/{} (job {})", outcome.name, id + 1));
+    if (!pod.group) continue;
     auto group = std::make_shared<GroupRef>(*pod.group);
     group->replica = std::to_string(id);
     pod.group = std::move(group);
@@ -131,10 +138,14 @@ void JobRunner::charge(JobId id, int sign) {
   usage_.add_rate(account_of(id), sign * static_cast<std::int64_t>(rate));
 }
 
+bool JobRunner::takes_turns(JobId id) const {
+  return options_.queueing != Queueing::kKubernetes && id < roster_.jobs_of_trace && !has_started(id);
+}
+
 Lane& JobRunner::lane_of(JobId id, WaitingJobs& queue) {
   const Job& job = roster_.jobs[id];
   const std::uint32_t pods = roster_.outcomes[id].pods;
-  const bool is_whole = job.origin != Job::Origin::kCluster && !has_started(id);
+  const bool is_whole = job.origin != Job::Origin::kCluster && !has_started(id) && (pods == 1 || starts_at_once(id));
   static const std::string kAnywhere;
   const std::string& topology_key = is_whole && job.gang != nullptr ? job.gang->topology_key : kAnywhere;
   const host::SortId first = job.parts.front().sort;
@@ -148,6 +159,7 @@ Lane& JobRunner::lane_of(JobId id, WaitingJobs& queue) {
     is_local &= traits.is_local && traits.pod_class == sample.pod_class;
     lane.priority = std::max(lane.priority, traits.priority);
     lane.may_preempt |= traits.may_preempt;
+    lane.may_reclaim |= traits.may_reclaim;
     const Need* need = &occupancy_.needs().of(part.sort, topology_key);
     if (lane.ask.parts.empty() || lane.ask.parts.back().need != need) lane.ask.parts.push_back({need});
     lane.ask.parts.back().count += part.count;
@@ -177,8 +189,7 @@ void JobRunner::update_lane(JobId id) {
   if (life.running == life.slots.size()) return;
   if (id >= roster_.jobs_of_trace && !roster_.sorts[roster_.jobs[id].parts.front().sort].replicas.pinned_to.empty())
     return;  // A DaemonSet's pod gets one attempt.
-  const bool takes_turns = options_.queueing != Queueing::kKubernetes && id < roster_.jobs_of_trace && !has_started(id);
-  life.queue = takes_turns ? &batch_queue_ : &pending_;
+  life.queue = takes_turns(id) ? &batch_queue_ : &pending_;
   life.lane = &lane_of(id, *life.queue);
   life.queue->add(*life.lane, {roster_.outcomes[id].arrival, id});
 }
@@ -217,6 +228,12 @@ void JobRunner::unbind(Slot slot) {
   --lives_[member.job]->running;
 }
 
+void JobRunner::unbind_all(JobId id) {
+  for (const Slot slot : lives_[id]->slots) {
+    if (slot != kNoSlot) unbind(slot);
+  }
+}
+
 void JobRunner::start(JobId id) {
   lives_[id]->started = now_;
   if (id >= roster_.jobs_of_trace) return;
@@ -227,11 +244,8 @@ void JobRunner::start(JobId id) {
 }
 
 void JobRunner::stop(JobId id) {
-  Life& life = *lives_[id];
-  for (const Slot slot : life.slots) {
-    if (slot != kNoSlot) unbind(slot);
-  }
-  life.started = kNever;
+  unbind_all(id);
+  lives_[id]->started = kNever;
   if (id >= roster_.jobs_of_trace) return;
   charge(id, -1);
   --running_jobs_;
@@ -278,7 +292,19 @@ bool JobRunner::interrupt_below(std::uint32_t enough, JobId id) {
   outcome.lost += now_ - lives_[id]->started;
   ++outcome.evictions;
   stop(id);
+  withdraw_admissions(id);
   waiting_jobs_ += id < roster_.jobs_of_trace ? 1 : 0;
+
+  // A job can reclaim from one that then preempts it, without end.
+  constexpr std::uint32_t kMostInterruptionsAtOnce = 8;
+  Life& life = *lives_[id];
+  life.interruptions_then = std::exchange(life.last_interrupted, now_) == now_ ? life.interruptions_then + 1 : 1;
+  if (life.interruptions_then == kMostInterruptionsAtOnce) {
+    last_circle_ = now_;
+    warnings_.add(
+        "these jobs and others kept evicting each other, and all evictions were then put off to the next event",
+        outcome.name);
+  }
   return id < roster_.jobs_of_trace;
 }
 
@@ -316,7 +342,7 @@ void JobRunner::start_daemons() {
     begin_life(jobs.emplace_back(daemons_.back().second));
   if (jobs.empty()) return;
   std::ranges::sort(jobs);
-  place(jobs, {}, true);
+  place(jobs);
   for (const JobId id : jobs) {
     if (has_started(id)) continue;
     const Job::Part& part = roster_.jobs[id].parts.front();
@@ -358,29 +384,59 @@ host::RunningCluster::Round JobRunner::run(std::span<const JobId> jobs, const ho
       }
     }
   }
-  return cluster_.run(std::move(pending), kept, may_preempt, now_ + clock_offset_, warnings_);
+  return cluster_.run(std::move(pending), kept, may_preempt && last_circle_ != now_, now_ + clock_offset_, warnings_);
 }
 
-void JobRunner::place(std::span<const JobId> jobs, const host::KeptRoom& kept, bool may_preempt) {
-  const host::RunningCluster::Round round = run(jobs, kept, may_preempt);
+bool JobRunner::try_to_start(JobId id, const host::KeptRoom& kept, bool may_preempt) {
+  const host::RunningCluster::Round round = run({&id, 1}, kept, may_preempt);
+  if (round.starts.size() >= roster_.jobs[id].minimum) carry_out(round);
+  return has_started(id);
+}
+
+/// A workload keeps its quota and its flavors until it ends or is evicted, even while its pods find no node.
+void JobRunner::keep_admissions(const Backlog& backlog) {
+  for (const QueueEntry& entry : backlog.queue()) {
+    const Member member = offered_[entry.pod->position];
+    Life& life = *lives_[member.job];
+    if (entry.held_back == nullptr && life.pods[member.part].awaits_admission) {
+      keep_admission(*entry.pod, life.pods[member.part]);
+    } else if (entry.held_back != nullptr && !entry.pod->awaits_admission && life.running == 0) {
+      withdraw_admissions(member.job);
+    }
+  }
+}
+
+void JobRunner::withdraw_admissions(JobId id) {
+  const Job& job = roster_.jobs[id];
+  for (std::size_t part = 0; cluster_.has_kueue() && part < job.parts.size(); ++part)
+    withdraw_admission(*roster_.sorts[job.parts[part].sort].replicas.pod, lives_[id]->pods[part]);
+}
+
+void JobRunner::carry_out(const host::RunningCluster::Round& round) {
   std::vector<JobId> touched;
   for (const Slot victim : round.victims) {
     if (const JobId id = evict(victim); id != kNoJob) touched.push_back(id);
   }
   for (const JobId id : touched) outcome_.preemptions += interrupt_below(1, id) ? 1 : 0;
+  if (cluster_.has_kueue()) keep_admissions(*round.backlog);
   for (const auto& [entry, pod] : round.starts) {
     const Member member = offered_[entry->pod->position];
     const Job::Part& part = roster_.jobs[member.job].parts[member.part];
     const std::optional<std::uint32_t> first = roster_.sorts[part.sort].replicas.first_ordinal;
     const std::uint32_t replica = first ? *entry->first_ordinal + (pod - entry->first) - *first - part.first : 0;
     bind(member, replica, round.plan.node(pod), round.plan.prerequisites(pod).get());
-    if (!has_started(member.job)) start(member.job);
     touched.push_back(member.job);
   }
   std::ranges::sort(touched);
   touched.erase(std::unique(touched.begin(), touched.end()), touched.end());
   for (const JobId id : touched) {
-    outcome_.preemptions += interrupt_below(roster_.jobs[id].minimum, id) ? 1 : 0;
+    if (has_started(id)) {
+      outcome_.preemptions += interrupt_below(roster_.jobs[id].minimum, id) ? 1 : 0;
+    } else if (lives_[id]->running >= roster_.jobs[id].minimum) {
+      start(id);
+    } else if (starts_at_once(id)) {
+      unbind_all(id);
+    }
     update_lane(id);
   }
 }
@@ -389,10 +445,10 @@ Outcome JobRunner::finish(std::span<const JobId> waiting) && {
   outcome_.ordinary_runs = cluster_.ordinary_runs();
   if (!waiting.empty()) {
     const host::RunningCluster::Round round = run(waiting, {}, false);
+    for (const JobId id : waiting) note_reason(id, "It can start only together with other jobs.");
     for (const QueueEntry& entry : round.backlog->queue()) {
       const PodIndex pod = round.plan.next_unplaced(entry.first, entry.end());
-      note_reason(offered_[entry.pod->position].job,
-                  pod < entry.end() ? round.plan.reason(pod) : "It can start only together with other jobs.");
+      if (pod < entry.end()) note_reason(offered_[entry.pod->position].job, round.plan.reason(pod));
     }
   }
   occupancy_.history().add_to(outcome_);

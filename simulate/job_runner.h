@@ -46,7 +46,9 @@ class JobRunner {
   /// Starts a job whose lane has a `local_sort` that the cluster follows, if it fits without preemption.
   bool start_followed(JobId id, const host::KeptRoom& kept);
   /// Gives the jobs' waiting pods to the scheduler in this order, and carries out what it decides.
-  void place(std::span<const JobId> jobs, const host::KeptRoom& kept, bool may_preempt);
+  void place(std::span<const JobId> jobs) { carry_out(run(jobs, {}, true)); }
+  /// Likewise for one job, but nothing happens unless it can start.
+  bool try_to_start(JobId id, const host::KeptRoom& kept, bool may_preempt);
   bool has_started(JobId job) const { return lives_[job]->started != kNever; }
 
   /// `waiting` has all jobs that still do, in order.
@@ -61,7 +63,9 @@ class JobRunner {
     absl::InlinedVector<Pod, 1> pods;    ///< By part.
     absl::InlinedVector<Slot, 2> slots;  ///< By member.
     std::uint32_t running = 0;
-    Time started = kNever;
+    Time started = kNever;  ///< Some of its pods may be on nodes before that, unless they are a gang.
+    Time last_interrupted = kNever;
+    std::uint32_t interruptions_then = 0;
     Lane* lane = nullptr;  ///< Null unless some of its pods wait.
     WaitingJobs* queue = nullptr;
   };
@@ -83,9 +87,12 @@ class JobRunner {
   void update_lane(JobId id);
   void leave_lane(JobId id);
   Lane& lane_of(JobId id, WaitingJobs& queue);
+  bool takes_turns(JobId id) const;
+  bool starts_at_once(JobId id) const { return roster_.jobs[id].gang != nullptr || takes_turns(id); }
 
   void bind(Member member, std::uint32_t replica, NodeIndex node, const Prerequisites* prerequisites);
   void unbind(Slot slot);
+  void unbind_all(JobId id);
   void start(JobId id);
   void stop(JobId id);
   void end(JobId id);
@@ -95,6 +102,9 @@ class JobRunner {
   bool interrupt_below(std::uint32_t enough, JobId id);
 
   host::RunningCluster::Round run(std::span<const JobId> jobs, const host::KeptRoom& kept, bool may_preempt);
+  void carry_out(const host::RunningCluster::Round& round);
+  void keep_admissions(const Backlog& backlog);
+  void withdraw_admissions(JobId id);
 
   Roster& roster_;
   const Options& options_;
@@ -121,6 +131,7 @@ class JobRunner {
   std::uint64_t jobs_ended_ = 0;
   std::uint64_t openings_ = 0;
   std::uint64_t upsets_ = 0;
+  Time last_circle_ = kNever;  ///< When jobs last kept evicting each other.
   absl::flat_hash_map<std::string, std::uint32_t> reason_ids_;
   Outcome outcome_;
 };

@@ -47,6 +47,7 @@ void Occupancy::take(NodeIndex node, const Load& load, std::int32_t priority, Ti
 }
 
 bool Occupancy::may_evict_for(const Lane& lane) {
+  if (lane.may_reclaim) return true;
   if (!lane.may_preempt || lane.priority <= cluster_.pods().lowest_priority()) return false;
   const auto account = without_pods_below_.lower_bound(lane.priority);
   return account == without_pods_below_.end() || account->second.suffices_for(lane.ask);

@@ -1,11 +1,14 @@
 #include "simulate/roster.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/format.h>
 
+#include "controlplane/kueue/admit.h"
 #include "controlplane/queue.h"
 #include "model/usage.h"
+#include "simulate/submission.h"
 
 namespace stowage::simulate {
 namespace {
@@ -29,6 +32,27 @@ Timing within_limit(Timing timing, const Pod& pod) {
   return within_limit(timing);
 }
 
+/// Items that have a key in common are in one group, which is known by its lowest item.
+class KeyedGroups {
+ public:
+  explicit KeyedGroups(std::size_t items) : parents_(items) { std::iota(parents_.begin(), parents_.end(), 0); }
+
+  void add_key(std::size_t item, std::string key) {
+    const std::size_t own = group_of(item);
+    const std::size_t other = group_of(first_with_key_.try_emplace(std::move(key), item).first->second);
+    parents_[std::max(own, other)] = std::min(own, other);
+  }
+
+  std::size_t group_of(std::size_t item) {
+    while (parents_[item] != item) item = parents_[item] = parents_[parents_[item]];
+    return item;
+  }
+
+ private:
+  std::vector<std::size_t> parents_;
+  absl::flat_hash_map<std::string, std::size_t> first_with_key_;
+};
+
 }  // namespace
 
 Roster::Roster(Cluster& cluster, const std::vector<Profile>& profiles, const Trace& trace, Warnings& warnings)
@@ -47,6 +71,7 @@ Roster::Roster(Cluster& cluster, const std::vector<Profile>& profiles, const Tra
     }
   }
   run_controllers(profiles, warnings);
+  warn_of_queue_policies(cluster.catalog, warnings);
   add_rows(trace, templates);
   add_objects(warnings);
   jobs_of_trace = jobs.size();
@@ -108,18 +133,24 @@ void Roster::find_timed_objects(const Trace& trace) {
   }
   for (Workload& workload : cluster_.workloads) {
     Source* source = source_of(name_of(workload.kind), workload.pod);
-    if (source == nullptr || workload.kind != Workload::Kind::kJob || workload.completions == INT32_MAX ||
-        workload.replicas == 0 || workload.pod.group) {
+    if (source == nullptr) continue;
+    workload.pod.created.reset();  // Kueue would go by it.
+    if (workload.kind != Workload::Kind::kJob || workload.completions == INT32_MAX || workload.replicas == 0 ||
+        runs_as_a_whole(workload)) {
       continue;
     }
     source->parallelism = std::exchange(workload.replicas, workload.completions);
   }
 }
 
+bool Roster::runs_as_a_whole(const Workload& workload) const {
+  return workload.pod.group || !workload.made_by.empty() || !kueue_workload_of(workload.pod, cluster_.catalog).empty();
+}
+
 /// Returns the position of each row's template.
 std::vector<std::uint64_t> Roster::add_templates(const Trace& trace) {
   const bool reads_users = cluster_.catalog.has_any<LimitSet>();
-  const bool reads_queues = cluster_.catalog.has_any<Queue>();
+  const bool reads_queues = has_queues(cluster_.catalog);
   absl::flat_hash_map<std::array<std::uint32_t, 3>, std::uint64_t> positions;
   std::vector<std::uint64_t> by_row;
   by_row.reserve(trace.rows.size());
@@ -152,7 +183,7 @@ Pod Roster::template_of(const JobShape& shape, const std::string& user, const st
   pod.spec = std::move(spec);
   pod.draft = std::make_shared<Draft>(Draft{.containers = {{ContainerResources::Role::kMain, shape.requests, limits}}});
   if (!user.empty()) pod.labels.set(kUserLabel, user);
-  if (!queue.empty()) pod.labels.set(kQueueLabel, queue);
+  if (!queue.empty()) submit_to_queue(queue, cluster_.catalog, pod);
   if (shape.pods == 1 && shape.topology_key.empty()) return pod;
 
   // One object serves all gangs of a size, which then differ in their replica keys.
@@ -182,8 +213,19 @@ void Roster::run_controllers(const std::vector<Profile>& profiles, Warnings& war
     policy.now.reset();
     set_aside.emplace_back(std::move(policy));
   });
-  backlog_.emplace(make_backlog(cluster_, profiles, warnings));
+  backlog_.emplace(make_backlog(cluster_, profiles, warnings, Preemption::kOff));
   for (Record& record : set_aside) catalog.put(std::move(record));
+}
+
+const std::vector<QueueEntry>& Roster::submitted() const {
+  return backlog_->admissions() != nullptr ? backlog_->admissions()->submitted : backlog_->queue();
+}
+
+/// Not one that Kueue makes, since that depends on the flavor.
+const Gang* Roster::gang_of(const QueueEntry& entry) const {
+  const Pod& pod = *entry.pod;
+  if (!pod.group || (pod.group->is_implied() && !kueue_workload_of(pod, cluster_.catalog).empty())) return nullptr;
+  return backlog_->gang_of(pod);
 }
 
 Pod& Roster::keep_as_pending(const Pod& pod) {
@@ -199,6 +241,8 @@ Pod& Roster::keep_as_pending(const Pod& pod) {
 host::SortId Roster::add_sort(const QueueEntry& entry) {
   Pod& pod = keep_as_pending(*entry.pod);
   if (const auto draft = drafts_.find(pod.position); draft != drafts_.end()) pod.draft = draft->second;
+  if (timed_.contains(pod.position) && kueue::is_in(cluster_.catalog))
+    pod.awaits_admission = pod.labels.contains(kKueueQueueLabel);
   sorts.push_back({entry});
   sorts.back().replicas.pod = &pod;
   refusals.push_back(entry.held_back);
@@ -207,8 +251,8 @@ host::SortId Roster::add_sort(const QueueEntry& entry) {
 
 void Roster::add_rows(const Trace& trace, std::span<const std::uint64_t> templates) {
   absl::flat_hash_map<std::uint64_t, std::pair<host::SortId, const Gang*>> by_template;
-  for (const QueueEntry& entry : backlog_->queue()) {
-    if (entry.pod->position >= first_template_) by_template[entry.pod->position] = {add_sort(entry), entry.gang};
+  for (const QueueEntry& entry : submitted()) {
+    if (entry.pod->position >= first_template_) by_template[entry.pod->position] = {add_sort(entry), gang_of(entry)};
   }
   jobs.reserve(trace.rows.size());
   outcomes.reserve(trace.rows.size());
@@ -229,36 +273,50 @@ void Roster::add_rows(const Trace& trace, std::span<const std::uint64_t> templat
   }
 }
 
+/// The pods of one gang, of one operator's object or of one workload of Kueue are one job.
 void Roster::add_objects(Warnings& warnings) {
-  std::map<std::uint64_t, std::vector<const QueueEntry*>> by_position;
-  absl::flat_hash_map<const Gang*, std::uint64_t> positions_of_gangs;
+  std::vector<const QueueEntry*> entries;
   std::map<std::uint64_t, Source> without_pods = timed_;
-  for (const QueueEntry& entry : backlog_->queue()) {
-    std::uint64_t position = entry.pod->position;
-    if (!timed_.contains(position)) continue;
-    without_pods.erase(position);
-    if (entry.gang != nullptr) position = positions_of_gangs.try_emplace(entry.gang, position).first->second;
-    by_position[position].push_back(&entry);
+  for (const QueueEntry& entry : submitted()) {
+    if (!timed_.contains(entry.pod->position)) continue;
+    without_pods.erase(entry.pod->position);
+    entries.push_back(&entry);
   }
-  for (const auto& [position, entries] : by_position)
-    entries.front()->gang != nullptr ? add_gang(entries) : add_tasks(entries);
+  std::ranges::stable_sort(entries, {}, [](const QueueEntry* each) { return each->pod->position; });
+  KeyedGroups groups(entries.size());
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const QueueEntry& entry = *entries[i];
+    const Pod& pod = *entry.pod;
+    groups.add_key(i, std::to_string(pod.position));
+    if (const Gang* gang = gang_of(entry)) groups.add_key(i, fmt::format("gang {}", gang->id));
+    if (const std::string_view unit = kueue_workload_of(pod, cluster_.catalog); !unit.empty()) {
+      groups.add_key(i, fmt::format("unit {}/{}", pod.ns, unit));
+    } else if (entry.workload != nullptr && !entry.workload->made_by.empty()) {
+      groups.add_key(i, fmt::format("object {}/{}", pod.ns, entry.workload->made_by));
+    }
+  }
+  std::map<std::size_t, std::vector<const QueueEntry*>> by_group;
+  for (std::size_t i = 0; i < entries.size(); ++i) by_group[groups.group_of(i)].push_back(entries[i]);
+  for (const auto& [first, group] : by_group)
+    name_of_whole(*group.front()).empty() ? add_tasks(group) : add_whole(group);
 
   for (const Workload& workload : cluster_.workloads) {
     if (!timed_.contains(workload.pod.position)) continue;
     if (without_pods.contains(workload.pod.position))
       warnings.add("these workloads of the trace are left out, since they queue no pods",
                    workload.pod.qualified_name());
-    if (workload.pod.group && workload.completions != INT32_MAX && workload.completions > workload.replicas) {
-      warnings.add("these Jobs run once, as a gang, although they have more completions than parallelism",
+    if (runs_as_a_whole(workload) && workload.completions != INT32_MAX && workload.completions > workload.replicas) {
+      warnings.add("these Jobs run once, as a whole, although they have more completions than parallelism",
                    workload.pod.qualified_name());
     }
   }
 }
 
 JobOutcome Roster::outcome_for(std::string name, const QueueEntry& entry, Timing timing) {
+  const std::string queue = queue_named_by(*entry.pod, cluster_.catalog);
   return {.name = std::move(name),
           .user = number_of(entry.pod->labels.find(kUserLabel), user_ids_, users),
-          .queue = number_of(entry.pod->labels.find(kQueueLabel), queue_ids_, queues),
+          .queue = number_of(&queue, queue_ids_, queues),
           .arrival = timing.arrival,
           .duration = timing.duration};
 }
@@ -281,31 +339,46 @@ void Roster::add_tasks(std::span<const QueueEntry* const> entries) {
   if (array != 0) later_tasks.emplace_back(std::min(first + source.parallelism, jobs.size()), jobs.size());
 }
 
+/// Empty if each of the entry's pods is a job of its own.
+std::string Roster::name_of_whole(const QueueEntry& entry) const {
+  std::string_view name = kueue_workload_of(*entry.pod, cluster_.catalog);
+  if (name.empty() && entry.workload != nullptr) name = entry.workload->made_by;
+  if (!name.empty()) return fmt::format("{}/{}", entry.pod->ns, name.substr(name.find('/') + 1));
+  const Gang* gang = gang_of(entry);
+  return gang != nullptr ? gang->name : "";
+}
+
 /// It arrives with its last member, and runs for as long as the longest.
-void Roster::add_gang(std::span<const QueueEntry* const> entries) {
-  Job job{.origin = Job::Origin::kObject, .gang = entries.front()->gang};
+void Roster::add_whole(std::span<const QueueEntry* const> entries) {
+  Job job{.origin = Job::Origin::kObject, .gang = gang_of(*entries.front())};
   Timing whole{.arrival = INT64_MIN};
   std::uint32_t members = 0;
   for (const QueueEntry* entry : entries) {
-    const Timing timing = within_limit(timed_.at(entry->pod->position).timing, *entry->pod);
+    const Pod& pod = *entry->pod;
+    const Timing timing = within_limit(timed_.at(pod.position).timing, pod);
     whole = {std::max(whole.arrival, timing.arrival), std::max(whole.duration, timing.duration),
              std::max(whole.estimate, timing.estimate)};
-    job.parts.push_back({add_sort(*entry), 0, entry->count});
+    // The pods of a part share their flavors.
+    const bool is_admitted_by_pod = pod.labels.contains(kKueueQueueLabel) && !pod.labels.contains(kKueueGroupLabel);
+    const std::uint32_t step = is_admitted_by_pod ? 1 : entry->count;
+    const host::SortId sort = add_sort(*entry);
+    for (std::uint32_t first = 0; first < entry->count; first += step) job.parts.push_back({sort, first, step});
     members += entry->count;
+    if (gang_of(*entry) != job.gang) job.gang = nullptr;
   }
-  job.minimum = std::min(job.gang->minimum, members);
+  job.minimum = job.gang != nullptr ? std::min(job.gang->minimum, members) : members;
   job.estimate = whole.estimate;
-  JobOutcome outcome = outcome_for(job.gang->name, *entries.front(), whole);
+  JobOutcome outcome = outcome_for(name_of_whole(*entries.front()), *entries.front(), whole);
   add(std::move(job), std::move(outcome));
 }
 
 void Roster::add_own_pods() {
-  for (const QueueEntry& entry : backlog_->queue()) {
+  for (const QueueEntry& entry : submitted()) {
     if (entry.pod->position >= first_template_ || timed_.contains(entry.pod->position) || entry.held_back != nullptr)
       continue;
     const host::SortId sort = add_sort(entry);
     for (std::uint32_t replica = 0; replica < entry.count; ++replica)
-      add({.parts = {{sort, replica}}, .origin = Job::Origin::kCluster, .gang = entry.gang}, {});
+      add({.parts = {{sort, replica}}, .origin = Job::Origin::kCluster, .gang = gang_of(entry)}, {});
   }
 
   const SelectorOwners owners(cluster_);
@@ -317,7 +390,8 @@ void Roster::add_own_pods() {
                                    cluster_.nodes[bound.node].name));
     }
     if (bound.started != kNotStarted) latest_start = std::max(latest_start, bound.started);
-    const Pod& pod = keep_as_pending(*bound.pod);
+    Pod& pod = keep_as_pending(*bound.pod);
+    pod.awaits_admission = kueue::is_in(cluster_.catalog);  // As its replacement would.
     if (last != nullptr && last->ns == pod.ns && are_scheduled_alike(*last, pod)) {
       pods_.pop_back();
     } else {

@@ -18,7 +18,7 @@ namespace stowage::simulate {
 using JobId = std::uint32_t;
 inline constexpr JobId kNoJob = UINT32_MAX;
 
-/// Pods that end together, and of which at least `minimum` must run for any to.
+/// Pods that end together. The job runs while at least `minimum` of them do.
 struct Job {
   /// Some of the replicas of one sort.
   struct Part {
@@ -39,7 +39,7 @@ struct Job {
   std::uint32_t array = 0;  ///< In `Roster::later_tasks`, where 0 has none.
   Time estimate = kNever;
   Origin origin = Origin::kRow;
-  const Gang* gang = nullptr;
+  const Gang* gang = nullptr;  ///< Null unless all of its pods are in that one.
 };
 
 /// The jobs of a trace and the cluster's own pods, once admission and the controllers have done their part.
@@ -88,9 +88,14 @@ class Roster {
   void add_rows(const Trace& trace, std::span<const std::uint64_t> templates);
   void add_objects(Warnings& warnings);
   void add_tasks(std::span<const QueueEntry* const> entries);
-  void add_gang(std::span<const QueueEntry* const> entries);
+  void add_whole(std::span<const QueueEntry* const> entries);
+  std::string name_of_whole(const QueueEntry& entry) const;
   JobOutcome outcome_for(std::string name, const QueueEntry& entry, Timing timing);
   void add_own_pods();
+  /// The queue before Kueue has had its say.
+  const std::vector<QueueEntry>& submitted() const;
+  const Gang* gang_of(const QueueEntry& entry) const;
+  bool runs_as_a_whole(const Workload& workload) const;
   host::SortId add_sort(const QueueEntry& entry);
   Pod& keep_as_pending(const Pod& pod);
 

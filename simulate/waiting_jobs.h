@@ -23,6 +23,7 @@ struct Lane {
   std::int32_t priority = 0;
   std::uint32_t account = 0;
   bool may_preempt = false;
+  bool may_reclaim = false;
   /// Its pods are of one class that can be followed, and all must start. The sort stands for them.
   std::optional<host::SortId> local_sort;
   bool is_of_cluster = false;

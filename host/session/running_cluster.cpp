@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "controlplane/kueue/admit.h"
 #include "controlplane/queue.h"
 #include "host/run/caveats.h"
 #include "host/run/job.h"
@@ -20,6 +21,28 @@ std::deque<Pod> samples_of(std::span<const PodSort> sorts) {
   return samples;
 }
 
+/// A pod that Kueue has no say in, and that may go wherever some flavor would let this one go.
+Pod without_kueue(Pod pod, const Catalog& catalog) {
+  std::vector<Labels::Label> labels(pod.labels.begin(), pod.labels.end());
+  std::erase_if(labels,
+                [](const auto& each) { return each.first == kKueueQueueLabel || each.first == kKueueAdmittedLabel; });
+  pod.labels = Labels::from(std::move(labels));
+  auto spec = std::make_shared<PodSpec>(*pod.spec);
+  for (const ResourceFlavor* flavor : catalog.by_name<ResourceFlavor>())
+    spec->tolerations.insert(spec->tolerations.end(), flavor->tolerations.begin(), flavor->tolerations.end());
+  pod.spec = std::move(spec);
+  return pod;
+}
+
+void add_new_kinds(const Warnings& found, Warnings& warnings) {
+  for (const Warning& each : found.list()) {
+    if (found.sort_of(each.message) == Warnings::Sort::kNotModelled &&
+        std::ranges::count(warnings.list(), each.message, &Warning::message) == 0) {
+      warnings.add_from(found, each);
+    }
+  }
+}
+
 }  // namespace
 
 RunningCluster::RunningCluster(Cluster& cluster, std::vector<Profile> profiles, const PlaceOptions& options,
@@ -30,12 +53,16 @@ RunningCluster::RunningCluster(Cluster& cluster, std::vector<Profile> profiles, 
       profiles_(std::move(profiles)),
       options_(options),
       owners_(cluster),
-      has_quotas_or_policy_(Policy::is_in(cluster.catalog) || cluster.catalog.has_any<ResourceQuota>()),
+      has_kueue_(kueue::is_in(cluster.catalog)),
+      has_quotas_or_policy_(has_kueue_ || Policy::is_in(cluster.catalog) || cluster.catalog.has_any<ResourceQuota>()),
       samples_(samples_of(sorts)),
       pods_(samples_, Priorities(cluster), all_nodes_.size()),
       driver_({options.backend, options.threads, options.seed, options.tuning}, Driver::Use::kTrials) {
   for (Profile& profile : profiles_) profile.keeps_foreign_nominations = true;
   for (const auto& [sort, pod] : running) pods_.add(sort, pod);
+  for (const Workload& each : cluster.workloads) {
+    if (kueue::is_submitted(each)) submitted_to_kueue_.push_back(&each);
+  }
   compile(sorts);
   cluster.nodes.resize(nodes_at_start);
   for (auto node = static_cast<NodeIndex>(nodes_at_start); node < all_nodes_.size(); ++node)
@@ -44,12 +71,14 @@ RunningCluster::RunningCluster(Cluster& cluster, std::vector<Profile> profiles, 
 }
 
 void RunningCluster::compile(std::span<const PodSort> sorts) {
-  GivenPods given;
+  GivenPods given{.reclaims = cluster_.reclaims};
   for (const Pod& sample : samples_) {
     const PodSort& sort = sorts[sample.position];
     if (!sort.is_ever_queued) continue;
     Replicas& replicas = given.pending.emplace_back(sort.replicas.slice(0, 1));
-    replicas.pod = &sample;
+    const bool is_kueues =
+        has_kueue_ && (sample.labels.contains(kKueueQueueLabel) || sample.labels.contains(kKueueAdmittedLabel));
+    replicas.pod = is_kueues ? &samples_without_kueue_.emplace_back(without_kueue(sample, cluster_.catalog)) : &sample;
     replicas.workload = nullptr;
   }
   Warnings repeated;
@@ -68,6 +97,7 @@ void RunningCluster::compile(std::span<const PodSort> sorts) {
     Traits& traits = traits_[queue[i].pod->position];
     traits.pod_class = &classes_->of_entry(i);
     traits.may_preempt = queue[i].may_preempt && sample_queue_->preempts();
+    traits.may_reclaim = queue[i].may_reclaim || has_kueue_;
     traits.is_local = is_local(queue[i], *traits.pod_class);
   }
 }
@@ -200,24 +230,38 @@ std::deque<Pod> RunningCluster::nominees_for(const KeptRoom& kept) const {
 RunningCluster::Round RunningCluster::run(std::vector<Replicas> pending, const KeptRoom& kept, bool may_preempt,
                                           Time now, Warnings& warnings) {
   ++ordinary_runs_;
-  GivenPods given{.pending = std::move(pending), .latest_start = now};
+  GivenPods given{.pending = std::move(pending),
+                  .latest_start = now,
+                  .submitted_to_kueue = submitted_to_kueue_,
+                  .reclaims = may_preempt && cluster_.reclaims};
   const std::deque<Pod> nominees = nominees_for(kept);
   for (const Pod& nominee : nominees) given.pending.push_back({.pod = &nominee});
-  if (driver_.backend() == BackendKind::kReference) given.bound = pods_.list(cluster_.nodes.size());
+  if (has_kueue_ || driver_.backend() == BackendKind::kReference) given.bound = pods_.list(cluster_.nodes.size());
   if (cluster_.catalog.has_any<ResourceQuota>()) {
     for (const BoundPod& each : pods_.list(cluster_.nodes.size())) given.users_of_quotas.push_back(each.pod);
   }
   const bool preempts = may_preempt && options_.preemption != Preemption::kOff;
-  Warnings repeated;
-  Round round{std::make_shared<Backlog>(make_backlog(cluster_, profiles_, owners_, std::move(given), repeated,
+  Warnings found;
+  Round round{std::make_shared<Backlog>(make_backlog(cluster_, profiles_, owners_, std::move(given), found,
                                                      preempts ? Preemption::kNeverInVain : Preemption::kOff))};
-  const Plan& plan = round.plan = driver_.run({*round.backlog, pods_}, warnings).plan;
-  for (const Plan::Step& step : plan.steps()) driver_.pods_changed(step.node);
+  // Only Kueue finds something to warn of that depends on the moment.
+  if (!has_kueue_ || !kept.empty()) found = {};
+  const Plan& plan = round.plan = place(*round.backlog, warnings);
+  while (auto next = admit_again(round.backlog, plan, found))
+    round.plan = place(*(round.backlog = std::move(next)), warnings);
   for (const BoundPod& victim : plan.evicted()) round.victims.push_back(pods_.slot_of(victim));
   for (const PodIndex pod : plan.bind_order()) round.starts.push_back({&round.backlog->entry_of(pod), pod});
   if (round.backlog->policy() != nullptr) note_turns(*round.backlog, plan);
-  add_caveats(round, warnings);
+  add_pod_caveats(*round.backlog, plan, found);
+  add_new_kinds(found, warnings);
   return round;
+}
+
+/// Leaves the engine as it was.
+Plan RunningCluster::place(const Backlog& backlog, Warnings& warnings) {
+  Plan plan = driver_.run({backlog, pods_}, warnings).plan;
+  for (const Plan::Step& step : plan.steps()) driver_.pods_changed(step.node);
+  return plan;
 }
 
 void RunningCluster::note_turns(const Backlog& backlog, const Plan& plan) {
@@ -226,15 +270,6 @@ void RunningCluster::note_turns(const Backlog& backlog, const Plan& plan) {
     const Queue& queue = policy.queues()[policy.queue_of(*backlog.entry_of(step.pod).pod)];
     if (step.kind == Plan::Step::Kind::kPlace && queue.is_round_robin)
       cluster_.last_turns[queue.key][all_nodes_[step.node].name] = ++turns_;
-  }
-}
-
-void RunningCluster::add_caveats(const Round& round, Warnings& warnings) {
-  Warnings caveats;
-  add_pod_caveats(*round.backlog, round.plan, caveats);
-  for (const Warning& caveat : caveats.list()) {
-    if (caveats.sort_of(caveat.message) == Warnings::Sort::kNotModelled && warned_of_.insert(caveat.message).second)
-      warnings.add_from(caveats, caveat);
   }
 }
 

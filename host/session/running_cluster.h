@@ -4,7 +4,6 @@
 #include <deque>
 #include <memory>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -40,7 +39,8 @@ class RunningCluster {
   struct Traits {
     std::int32_t priority = 0;
     bool may_preempt = false;
-    bool is_local = false;  ///< It is followed whenever any sort is.
+    bool may_reclaim = false;  ///< For its queue's sake, it may evict pods of any priority.
+    bool is_local = false;     ///< It is followed whenever any sort is.
     /// Null for a sort that is never queued, or that no profile is for.
     const PodClass* pod_class = nullptr;
   };
@@ -72,10 +72,11 @@ class RunningCluster {
 
   /// What a pod must find free on its node. The sort must have a class, as for `suits`.
   std::vector<std::pair<std::string_view, std::int64_t>> needs_of(SortId sort);
-  /// By the filters that no pod bears on.
+  /// By the filters that no pod bears on, and with any flavor that Kueue may give it.
   bool suits(SortId sort, NodeIndex node);
   /// Whether pods that wait can change what is decided for others, as they do under quotas.
   bool has_quotas_or_policy() const { return has_quotas_or_policy_; }
+  bool has_kueue() const { return has_kueue_; }
   bool follows(SortId sort) const { return follows_any_ && traits_[sort].is_local; }
   std::uint64_t binds() const { return arrivals_; }
   std::uint64_t ordinary_runs() const { return ordinary_runs_; }
@@ -103,14 +104,16 @@ class RunningCluster {
   void count(SortId sort, NodeId row, int sign);
   std::deque<Pod> nominees_for(const KeptRoom& kept) const;
   void note_turns(const Backlog& backlog, const Plan& plan);
-  void add_caveats(const Round& round, Warnings& warnings);
+  Plan place(const Backlog& backlog, Warnings& warnings);
 
   Cluster& cluster_;
   const std::vector<Node> all_nodes_;
   std::vector<Profile> profiles_;
   PlaceOptions options_;
   SelectorOwners owners_;
+  bool has_kueue_;
   bool has_quotas_or_policy_;
+  std::vector<const Workload*> submitted_to_kueue_;
   bool follows_any_ = false;
 
   std::deque<Pod> samples_;
@@ -120,6 +123,7 @@ class RunningCluster {
   absl::flat_hash_map<Slot, std::string> with_claims_of_their_own_;
 
   kernels::PhaseClock clock_;
+  std::deque<Pod> samples_without_kueue_;
   std::optional<Backlog> sample_queue_;
   std::optional<PackedNodes> packed_;
   std::optional<Classes> classes_;
@@ -130,7 +134,6 @@ class RunningCluster {
 
   Driver driver_;
   std::uint64_t ordinary_runs_ = 0;
-  std::set<std::string> warned_of_;
 };
 
 }  // namespace stowage::host

@@ -27,6 +27,8 @@ using simulate::Trace;
 
 constexpr std::string_view kCsvSeparators = ",;\t";
 constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
+constexpr std::string_view kArrivalAnnotation = "stowage.io/arrival";
+constexpr std::string_view kDurationAnnotation = "stowage.io/duration";
 constexpr std::size_t kSwfFields = 18;
 
 /// Numbers the shapes, users and queues, and counts the rows that are skipped.
@@ -345,14 +347,18 @@ Trace read_table_of_jobs(const Source& source, bool has_cluster, Warnings& warni
   return sacct ? read_sacct(*sacct, warnings) : read_csv(*csv, warnings);
 }
 
+bool is_timed(Field object) {
+  const Field annotations = object["metadata"]["annotations"];
+  return annotations[kArrivalAnnotation] || annotations[kDurationAnnotation];
+}
+
 void note_timed_object(const Change& change, Field object, Trace& trace) {
   const auto* workload = std::get_if<Workload>(&change);
   const Pod* pod = workload != nullptr ? &workload->pod : std::get_if<Pod>(&change);
-  if (pod == nullptr) return;
+  if (pod == nullptr || !is_timed(object)) return;
   const Field annotations = object["metadata"]["annotations"];
-  const Field arrival = annotations["stowage.io/arrival"];
-  const Field duration = annotations["stowage.io/duration"];
-  if (!arrival && !duration) return;
+  const Field arrival = annotations[kArrivalAnnotation];
+  const Field duration = annotations[kDurationAnnotation];
   if (workload != nullptr && workload->kind == Workload::Kind::kDaemonSet) duration.fail("a DaemonSet cannot be a job");
   const std::optional<Time> seconds = parse_duration(duration.required_text());
   if (!seconds) duration.fail(fmt::format("{} {}", in_quotes(duration.text()), kNoDuration));

@@ -16,6 +16,8 @@ bool is_table_of_jobs(const Source& source);
 /// The Standard Workload Format, the output of sacct, or CSV.
 simulate::Trace read_table_of_jobs(const Source& source, bool has_cluster, Warnings& warnings);
 
+/// Whether it has one of the annotations of a job.
+bool is_timed(Field object);
 /// Notes a pod or a workload that has the annotations of a job. Throws FieldError instead.
 void note_timed_object(const Change& change, Field object, simulate::Trace& trace);
 
