@@ -49,6 +49,27 @@ def workload(kind, name, cpu, **spec):
     }
 
 
+def custom(version, kind, name, spec, **metadata):
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": name, **metadata}, "spec": spec}
+
+
+def kueue(kind, name, spec, **metadata):
+    return custom("kueue.x-k8s.io/v1beta2", kind, name, spec, **metadata)
+
+
+def team(name, quotas, **spec):
+    """A ClusterQueue with so much cpu of each flavor, and its LocalQueue in a namespace of that name."""
+    flavors = [{"name": flavor, "resources": [{"name": "cpu", "nominalQuota": cpu}]} for flavor, cpu in quotas.items()]
+    spec |= {"namespaceSelector": {}, "resourceGroups": [{"coveredResources": ["cpu"], "flavors": flavors}]}
+    return [kueue("ClusterQueue", name, spec), kueue("LocalQueue", name, {"clusterQueue": name}, namespace=name)]
+
+
+def pytorch_job(name, workers, **spec):
+    template = {"spec": {"containers": [{"name": "pytorch", "image": "x", "resources": {"requests": {"cpu": 2}}}]}}
+    roles = {"Master": {"template": template}, "Worker": {"replicas": workers, "template": template}}
+    return custom("kubeflow.org/v1", "PyTorchJob", name, {"pytorchReplicaSpecs": roles, **spec})
+
+
 class Case(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -228,6 +249,113 @@ class Rules(Case):
         result = self.replay(listing(node("a", 6), group | {"spec": {"minMember": 2}}, job, timed(pod("p", 2), 0, 20)))
         self.assertEqual(self.column(result, "start"), {"default/train": 5, "shop/p": 0})
         self.assertEqual(self.column(result, "nodes")["default/train"], ["a"] * 3)
+
+
+class Queues(Case):
+    FLAVOR = kueue("ResourceFlavor", "any", {})
+
+    def starts(self, objects, rows, *arguments, status=0):
+        trace = "job,arrival,duration,queue,pods,cpu,priority\n" + "\n".join(rows.split())
+        cluster = self.file("cluster.json", listing(*objects))
+        results = [
+            self.replay(trace, cluster, *arguments, "--backend", backend, status=status)
+            for backend in ("reference", "cpu")
+        ]
+        self.assertEqual(results[0]["jobs"], results[1]["jobs"])
+        self.result = results[1]
+        return self.column(self.result, "start")
+
+    def test_a_lender_reclaims_under_each_sort_of_queue(self):
+        own = [custom("stowage.io/v1alpha1", "Queue", name, {"share": 0.5, "borrow": True}) for name in "ab"]
+        volcano = [custom("scheduling.volcano.sh/v1beta1", "Queue", name, {"deserved": {"cpu": 4}}) for name in "ab"]
+        cohort = [self.FLAVOR, *team("a", {"any": 4}, cohortName="all"), *team("b", {"any": 4}, cohortName="all")]
+        rows = "a1,0,100,a,2,2,0 a2,5,100,a,2,2,0 b1,20,10,b,2,2,0"
+        for queues in (own, volcano, cohort):
+            for queueing in ("kubernetes", "fcfs", "easy", "conservative"):
+                with self.subTest(queues[0]["apiVersion"], queueing=queueing):
+                    arguments = [node("n1"), node("n2"), *queues], rows, "--queueing", queueing
+                    self.assertEqual(self.starts(*arguments), {"a1": 0, "a2": 5, "b1": 100})
+                    self.assertEqual(self.starts(*arguments, "--reclaim"), {"a1": 0, "a2": 30, "b1": 20})
+                    self.assertEqual(self.result["summary"]["lostWork"], 4 * 15)
+
+    def test_kueue_gives_a_flavor_and_takes_it_back_at_the_end(self):
+        taint = {"key": "spot", "effect": "NoSchedule"}
+        nodes = [node("fixed", 8), node("spot", 8) | {"spec": {"taints": [taint]}}]
+        flavors = []
+        for each in nodes:
+            labels = each["metadata"]["labels"] = {"pool": each["metadata"]["name"]}
+            tolerations = each.get("spec", {}).get("taints", [])
+            flavors.append(kueue("ResourceFlavor", labels["pool"], {"nodeLabels": labels, "tolerations": tolerations}))
+        objects = [*nodes, *flavors, *team("a", {"fixed": 6, "spot": 6})]
+        rows = "first,0,50,a,2,3,0 second,1,20,a/a,2,3,0 third,2,10,a,1,1,0"
+        for queueing in ("kubernetes", "easy"):
+            starts = self.starts(objects, rows, "--strict", "--queueing", queueing)
+            self.assertEqual(starts, {"first": 0, "second": 1, "third": 21})
+            self.assertEqual([job["nodes"][0] for job in self.result["jobs"]], ["fixed", "spot", "spot"])
+
+    def test_an_admitted_workload_keeps_its_quota_while_it_finds_no_node(self):
+        objects = [node("n", 5), self.FLAVOR, *team("a", {"any": 4})]
+        rows = "other,0,50,,1,2,9 large,1,10,a,1,4,0 urgent,2,10,a,1,1,5"
+        self.assertEqual(self.starts(objects, rows), {"other": 0, "large": 50, "urgent": 60})
+        objects[2]["spec"]["preemption"] = {"withinClusterQueue": "LowerPriority"}
+        self.assertEqual(self.starts(objects, rows), {"other": 0, "large": 50, "urgent": 2})
+
+    def test_a_strict_queue_waits_for_its_first_job(self):
+        objects = [node("n", 8), self.FLAVOR, *team("a", {"any": 4}, queueingStrategy="StrictFIFO")]
+        starts = self.starts(objects, "x,0,10,a,1,2,0 y,1,10,a,1,4,0 z,2,10,a,1,1,0 lost,3,1,c,1,1,0", status=1)
+        self.assertEqual(starts, {"x": 0, "y": 10, "z": 20, "lost": None})
+        self.assertIn("LocalQueue default/c is not in the input", self.column(self.result, "reason")["lost"])
+
+    def test_a_suspended_job_is_one_job_and_arrives_by_its_annotation(self):
+        jobs = []
+        for name, arrival, created in (("x", 0, "03"), ("y", 1, "02"), ("z", 2, "01")):
+            jobs.append(timed(workload("Job", name, 2, parallelism=2, suspend=True), arrival, 10))
+            jobs[-1]["metadata"] |= {"namespace": "a", "creationTimestamp": f"2026-01-{created}T00:00:00Z"}
+            jobs[-1]["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "a"}
+        result = self.replay(listing(node("n", 16), self.FLAVOR, *team("a", {"any": 6}), *jobs), "--strict")
+        self.assertEqual(self.column(result, "start"), {"a/x": 0, "a/y": 10, "a/z": 20})
+        self.assertEqual([each["name"] for each in result["byQueue"]], ["a/a"])
+
+    def test_the_clusters_own_workloads_keep_their_quota(self):
+        trace = "job,arrival,duration,queue,pods,gpu\nlate,0,10,vision/gpus,1,8\n"
+        result = self.replay(trace, EXAMPLES / "kueue.yaml", "--reclaim", status=1)
+        self.assertIn("Waiting for admission", self.column(result, "reason")["late"])
+        status, _, err = run(
+            "simulate", EXAMPLES / "kueue.yaml", "--trace", "-", stdin=b"arrival,duration,queue\n0,1,gpus"
+        )
+        self.assertEqual(status, 2)
+        self.assertIn("may be LocalQueue speech/gpus or vision/gpus", err)
+
+    def test_jobs_that_evict_each_other_do_not_stop_the_clock(self):
+        cohort = [self.FLAVOR, *team("a", {"any": 0}, cohortName="all"), *team("b", {"any": 4}, cohortName="all")]
+        starts = self.starts([node("n", 4), *cohort], "rich,0,100,a,1,4,9 poor,1,10,b,1,4,0", "--reclaim")
+        self.assertEqual(starts, {"rich": 11, "poor": 1})
+
+
+class Operators(Case):
+    NODE = node("n") | {"status": {"allocatable": {"cpu": 6, "memory": "1Gi", "pods": 110}}}
+
+    def test_an_object_is_one_job_that_starts_when_all_of_its_pods_have_nodes(self):
+        objects = [
+            self.NODE,
+            timed(pod("p", 3), 0, 20),
+            timed(pytorch_job("train", 2), 1, 10),
+            timed(pod("q", 3), 2, 5),
+        ]
+        runs = self.replay(listing(*objects), "--queueing", "kubernetes,easy")["runs"]
+        self.assertEqual(self.column(runs[0], "start"), {"shop/p": 0, "default/train": 20, "shop/q": 30})
+        self.assertEqual(self.column(runs[0], "pods")["default/train"], 3)
+        self.assertEqual(self.column(runs[1], "start"), {"shop/p": 0, "default/train": 20, "shop/q": 2})
+
+    def test_as_a_gang_it_holds_nothing_while_it_waits(self):
+        train = timed(pytorch_job("train", 2, runPolicy={"schedulingPolicy": {"minAvailable": 3}}), 1, 10)
+        result = self.replay(listing(self.NODE, timed(pod("p", 3), 0, 20), train, timed(pod("q", 3), 2, 5)))
+        self.assertEqual(self.column(result, "start"), {"shop/p": 0, "default/train": 20, "shop/q": 2})
+
+    def test_one_that_creates_nothing_is_named(self):
+        idle = timed(pytorch_job("idle", 1, runPolicy={"suspend": True}), 0, 1)
+        self.replay(listing(node("n"), timed(pod("p"), 0, 1), idle))
+        self.assertRegex(self.err, "left out, since they create no pods: .*idle")
 
 
 class Output(Case):

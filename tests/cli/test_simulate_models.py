@@ -13,6 +13,8 @@ from program import listing, node, read_text, run
 from skips import SANITIZED, skip_if_sanitized
 
 GPU = "nvidia.com/gpu"
+OWN, KUEUE, VOLCANO = "stowage.io/v1alpha1", "kueue.x-k8s.io/v1beta2", "scheduling.volcano.sh/v1beta1"
+QUEUE_LABELS = {OWN: "stowage.io/queue", KUEUE: "kueue.x-k8s.io/queue-name", VOLCANO: "volcano.sh/queue-name"}
 
 
 def seeds(count):
@@ -142,11 +144,17 @@ class PoolOfProcessors(unittest.TestCase):
                 self.assertTrue(waits == {row["job"]: row[f"{queueing}_wait"] for row in recorded}, (cluster, queueing))
 
 
+def job_of(pod):
+    return pod.removeprefix("default/").rpartition("-")[0]
+
+
 class PlainLoop:
     """After each event, writes the cluster out and asks `stowage place --backend reference` about all waiting jobs."""
 
     def __init__(self, objects, jobs, node_events, flags, half_life):
         self.objects, self.jobs, self.flags = objects, {job["job"]: job for job in jobs}, flags
+        self.queues = next((each["apiVersion"] for each in objects if each["kind"].endswith("Queue")), None)
+        self.admitted = set()
         self.states = {name: "join" for _, name, event in node_events if event == "join"}
         self.waiting, self.running, self.results, self.binds, self.now = [], {}, {}, 0, 0
         self.lost = dict.fromkeys(self.jobs, 0)
@@ -184,11 +192,17 @@ class PlainLoop:
     def evict(self, name):
         self.lost[name] += self.now - self.running.pop(name)[0]
         self.waiting.append(name)
+        self.admitted.discard(name)
 
     def pod(self, job, name, where=None, start=0):
         labels = {"stowage.io/user": job["user"], "scheduling.x-k8s.io/pod-group": job["job"]}
-        if any(each["kind"] == "Queue" for each in self.objects):
-            labels["stowage.io/queue"] = job["queue"]
+        metadata = {"name": name, "labels": labels}
+        if self.queues:
+            labels[QUEUE_LABELS[self.queues]] = job["queue"]
+        if self.queues == KUEUE:
+            labels["kueue.x-k8s.io/pod-group-name"] = job["job"]
+            metadata["annotations"] = {"kueue.x-k8s.io/pod-group-total-count": str(job["pods"])}
+            metadata |= {"uid": name} if job["job"] in self.admitted else {}
         spec = {
             "priority": job["priority"],
             "nodeName": where,
@@ -196,7 +210,7 @@ class PlainLoop:
             "containers": [{"resources": {"requests": {"cpu": job["cpu"]}, "limits": {GPU: job["gpu"]}}}],
         }
         status = {"startTime": f"2026-01-01T00:{start // 60:02}:{start % 60:02}Z"} if where else {}
-        return {"kind": "Pod", "metadata": {"name": name, "labels": labels}, "spec": spec, "status": status}
+        return {"kind": "Pod", "metadata": metadata, "spec": spec, "status": status}
 
     def snapshot(self):
         for each in self.objects:
@@ -220,21 +234,26 @@ class PlainLoop:
         flags = [*self.flags, "--backend", "reference", "-o", "json"]
         status, out, err = run("place", "-", *flags, stdin=listing(*self.snapshot()))
         assert status in (0, 1), err
+        for each in json.loads(out)["decisions"]:
+            is_waiting = each.get("reason", "").startswith("Waiting for admission")
+            (self.admitted.discard if is_waiting else self.admitted.add)(job_of(each["pod"]))
         decisions = [each for each in json.loads(out)["decisions"] if each.get("node")]
         victims = {victim for each in decisions for victim in each.get("victims", [])}
         evicted = [name for name, (_, pods) in self.running.items() if any(f"default/{p}" in victims for p, _ in pods)]
         for name in evicted:
             self.evict(name)
         for each in decisions:
-            name = each["pod"].removeprefix("default/").rpartition("-")[0]
+            name = job_of(each["pod"])
             if name not in self.running:
                 self.waiting.remove(name)
             self.binds += 1
-            self.running.setdefault(name, (self.now, []))[1].append((f"p{self.binds:04}", each["node"]))
+            # Among pods that started together, preemption goes by the order of binding and reclaim by name.
+            pod = each["pod"].removeprefix("default/") if "--reclaim" in self.flags else f"p{self.binds:04}"
+            self.running.setdefault(name, (self.now, []))[1].append((pod, each["node"]))
         return bool(evicted)
 
 
-def random_objects(dice, has_policy):
+def random_objects(dice, queues):
     objects = []
     for i in range(5):
         metadata = {"name": f"n{i}", "labels": {"rack": f"r{i % 2}"}}
@@ -242,18 +261,30 @@ def random_objects(dice, has_policy):
         taints = [{"key": "spot", "effect": "PreferNoSchedule"}] if dice.random() < 0.3 else []
         status = {"allocatable": allocatable}
         objects.append({"kind": "Node", "metadata": metadata, "spec": {"taints": taints}, "status": status})
-    policy = [
-        ("QueuePolicy", "pool", {"units": {GPU: 1}}),
-        ("Queue", "a", {"share": 0.5, "borrow": True}),
-        ("Queue", "b", {"share": 0.5}),
-        ("LimitSet", "users", {"rules": [{"per": ["user"], "limit": {"pods": 4}}]}),
-    ]
-    for kind, name, spec in policy if has_policy else []:
-        objects.append({"apiVersion": "stowage.io/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+    resources = [{"name": "cpu", "nominalQuota": 24}, {"name": GPU, "nominalQuota": 12}]
+    groups = [{"coveredResources": ["cpu", GPU], "flavors": [{"name": "any", "resources": resources}]}]
+    member = {"cohortName": "all", "namespaceSelector": {}, "resourceGroups": groups}
+    policies = {
+        OWN: [
+            ("QueuePolicy", "pool", {"units": {GPU: 1}}),
+            ("Queue", "a", {"share": 0.5, "borrow": True}),
+            ("Queue", "b", {"share": 0.5}),
+            ("LimitSet", "users", {"rules": [{"per": ["user"], "limit": {"pods": 4}}]}),
+        ],
+        KUEUE: [
+            ("ResourceFlavor", "any", {}),
+            ("ClusterQueue", "a", member),
+            ("ClusterQueue", "b", member | {"queueingStrategy": "StrictFIFO"}),
+            *(("LocalQueue", name, {"clusterQueue": name}) for name in "ab"),
+        ],
+        VOLCANO: [("Queue", "a", {"weight": 1}), ("Queue", "b", {"weight": 2})],
+    }
+    for kind, name, spec in policies.get(queues, []):
+        objects.append({"apiVersion": queues, "kind": kind, "metadata": {"name": name}, "spec": spec})
     return objects
 
 
-def random_jobs(dice):
+def random_jobs(dice, priorities):
     return [
         {
             "job": f"j{i:02}",
@@ -262,7 +293,7 @@ def random_jobs(dice):
             "pods": dice.choice([1, 1, 2, 3]),
             "cpu": dice.choice([1, 2, 5]),
             "gpu": dice.choice([0, 1, 2, 4, 4]),
-            "priority": dice.choice([0, 0, 0, 5, 9]),
+            "priority": dice.choice(priorities),
             "user": dice.choice(["u", "v", "w"]),
             "queue": dice.choice(["a", "b"]),
             "node_selector": dice.choice(["", "", "", "rack=r0"]),
@@ -276,14 +307,16 @@ class LoopAroundTheReference(unittest.TestCase):
     def test_random_traces_run_as_in_the_loop(self):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         evictions = 0
-        for seed in seeds(4):
+        for seed in seeds(6):
             dice = random.Random(seed)
-            objects, jobs = random_objects(dice, has_policy=seed % 4 == 1), random_jobs(dice)
+            queues, reclaims = [(None, 0), (OWN, 0), (None, 0), (KUEUE, 1), (VOLCANO, 1), (OWN, 1)][seed % 6]
+            objects, jobs = random_objects(dice, queues), random_jobs(dice, [0] if reclaims else [0, 0, 0, 5, 9])
             node_events = [(20, "n1", "join"), (30, "n2", "fail"), (60, "n2", "return")]
             flags = dice.choice(
                 [[], ["--seed", seed], ["--config", Path(__file__).parents[2] / "examples/bin-packing.yaml"]]
             )
-            half_life = 37 if seed % 3 == 2 else 0
+            flags += ["--reclaim"] if reclaims else []
+            half_life = 37 if seed % 5 == 2 else 0
             (folder / "cluster.json").write_bytes(listing(*objects))
             (folder / "events.csv").write_text(
                 "time,node,event\n" + "".join(f"{t},{n},{e}\n" for t, n, e in node_events)
