@@ -11,9 +11,17 @@ import (
 	"os"
 
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 
 	stowagev1 "stowage.io/stowage/v1"
 )
+
+// codec is only for Debian 12's gRPC, whose own is too old for the generated messages. A current gRPC needs none.
+type codec struct{}
+
+func (codec) Name() string                    { return "proto" }
+func (codec) Marshal(m any) ([]byte, error)   { return proto.Marshal(m.(proto.Message)) }
+func (codec) Unmarshal(b []byte, m any) error { return proto.Unmarshal(b, m.(proto.Message)) }
 
 // ask sends one request, and returns all of its replies.
 func ask(stream stowagev1.Stowage_ExchangeClient, request *stowagev1.Request) ([]*stowagev1.Reply, error) {
@@ -59,7 +67,7 @@ func run(address string) error {
 		return err
 	}
 	defer connection.Close()
-	stream, err := stowagev1.NewStowageClient(connection).Exchange(context.Background())
+	stream, err := stowagev1.NewStowageClient(connection).Exchange(context.Background(), grpc.ForceCodec(codec{}))
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,8 @@ def _prepared(command: str, sources: Source, options: Mapping[str, Any], known: 
     require_known(command, options, known)
     with invocation_of(command) as invocation:
         invocation.add_sources(sources)
-        invocation.add_options(options)
+        switches = {name for name, hint in known.__annotations__.items() if hint is bool}
+        invocation.add_options({name: bool(value) if name in switches else value for name, value in options.items()})
         yield invocation
 
 

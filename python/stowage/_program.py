@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -58,7 +58,7 @@ class Invocation:
             elif name == "report":
                 values = [os.path.abspath(value)]
             else:
-                values = list(map(str, value if isinstance(value, list | tuple) else [value]))
+                values = list(map(str, [value] if isinstance(value, str) or not isinstance(value, Iterable) else value))
             for each in values:
                 self.arguments += [flag_of(name), each]
 

@@ -97,7 +97,9 @@ def each_part(source: Source, where: str) -> Iterator[str | bytes | dict[str, An
         yield contents.encode() if isinstance(contents, str) else contents
     elif isinstance(given, Iterable):
         for each in given:
-            yield from each_part(each, where)
+            # PyYAML gives None for an empty document. A tuple holds a call's own arguments.
+            if each is not None or isinstance(given, tuple):
+                yield from each_part(each, where)
     else:
         raise TypeError(f"{where}: expected a path, text or Kubernetes objects, and not {type(given).__name__}")
 

@@ -128,7 +128,7 @@ class Plans(Quiet):
         os.chdir(folder)
         for source in (
             objects,
-            iter(objects),
+            iter([None, *objects]),
             {"kind": "List", "items": objects},
             listing(*objects),
             listing(*objects).decode(),
@@ -150,6 +150,11 @@ class Plans(Quiet):
             stowage.place("nowhere.yaml")
         with self.assertRaisesRegex(TypeError, "source: expected a path.* not int"):
             stowage.place(7)
+
+    def test_a_switch_takes_any_truth_value(self):
+        for value, victims in ((0, ["shop/report"]), (1, ())):
+            plan = stowage.place(EXAMPLES / "preemption.yaml", no_preemption=value)
+            self.assertEqual(plan.decisions[0].victims, victims)
 
     def test_an_empty_list_does_not_stand_for_the_default(self):
         self.assertRaisesRegex(stowage.InputError, "input is required", stowage.place, [])
