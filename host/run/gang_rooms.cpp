@@ -19,22 +19,6 @@ bool rooms_add_up(const GangRooms::Demand& demand, std::span<const NodeId> nodes
 
 }  // namespace
 
-[[gnu::flatten]] std::vector<DomainRoom> GangRooms::by_domain(const PodRange& member, const LabelColumn& key) const {
-  const PackedCluster& cluster = state_.cluster();
-  const PodClass& pod_class = cluster.pod_class(member.class_id);
-  pod_class.counts.catch_up();
-  std::vector<DomainRoom> rooms;
-  rooms.reserve(key.domain_count());
-  for (ValueId domain = 0; domain < key.domain_count(); ++domain) {
-    const std::span<const NodeId> nodes = key.nodes_in(domain);
-    if (nodes.empty()) continue;
-    DomainRoom& room = rooms.emplace_back(DomainRoom{0, domain});
-    for (const NodeId node : nodes)
-      room.members += cluster.rules().copies_on(node, cluster.nodes()[node], *member.entry, pod_class);
-  }
-  return rooms;
-}
-
 [[gnu::flatten]] std::vector<std::pair<NodeId, std::int64_t>> GangRooms::by_node(const PodRange& member,
                                                                                  std::span<const NodeId> nodes) const {
   const PackedCluster& cluster = state_.cluster();

@@ -6,13 +6,9 @@
 #include <vector>
 
 #include "host/run/preemption.h"
+#include "host/run/room_tallies.h"
 
 namespace stowage::host {
-
-struct DomainRoom {
-  std::int64_t members = 0;
-  ValueId domain = 0;
-};
 
 /// Says where there is room for a gang's members, without trying them. A room is the number of copies of one member
 /// that some nodes could take, going by the rules that no placement lifts.
@@ -29,7 +25,13 @@ class GangRooms {
   GangRooms(RunState& state, Preemptor& preemptor) : state_(state), preemptor_(preemptor) {}
 
   /// For each domain that has nodes.
-  std::vector<DomainRoom> by_domain(const PodRange& member, const LabelColumn& key) const;
+  std::vector<DomainRoom> by_domain(const PodRange& member, const LabelColumn& key) {
+    return tallies_.of(member, key).all();
+  }
+  /// The domains that have at least so much room, as they are now.
+  TightestFirst tightest_first(const PodRange& member, const LabelColumn& key, std::int64_t least) {
+    return {tallies_.of(member, key), least};
+  }
   /// The nodes that have room, each with its own.
   std::vector<std::pair<NodeId, std::int64_t>> by_node(const PodRange& member, std::span<const NodeId> nodes) const;
   std::int64_t room_in(const PodRange& member, std::span<const NodeId> nodes) const;
@@ -52,6 +54,7 @@ class GangRooms {
 
   RunState& state_;
   Preemptor& preemptor_;
+  RoomTallies tallies_{state_};
 };
 
 }  // namespace stowage::host

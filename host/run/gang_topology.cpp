@@ -5,13 +5,10 @@
 namespace stowage::host {
 namespace {
 
-/// Yields domains by their room, and in a tie by name. Few of them are ever asked for.
+/// Yields the domains with the most room first, and in a tie by name. Few of them are ever asked for.
 class RoomHeap {
  public:
-  enum First { kTightest, kRoomiest };
-
-  RoomHeap(std::vector<DomainRoom> rooms, const LabelColumn& key, First first)
-      : rooms_(std::move(rooms)), comes_later_{&key, first} {
+  RoomHeap(std::vector<DomainRoom> rooms, const LabelColumn& key) : rooms_(std::move(rooms)), comes_later_{&key} {
     std::ranges::make_heap(rooms_, comes_later_);
   }
 
@@ -29,11 +26,10 @@ class RoomHeap {
  private:
   struct ComesLater {
     const LabelColumn* key = nullptr;
-    First first = kTightest;
 
     bool operator()(const DomainRoom& a, const DomainRoom& b) const {
       if (a.members == b.members) return key->texts()[a.domain] > key->texts()[b.domain];
-      return (a.members > b.members) == (first == kTightest);
+      return a.members < b.members;
     }
   };
 
@@ -50,17 +46,16 @@ std::optional<ValueId> tightest_fit(std::span<const DomainRoom> rooms, const Lab
   return best != nullptr ? std::optional(best->domain) : std::nullopt;
 }
 
-/// How many of so many pods go to each domain: Kueue's BestFit, or else its LeastFreeCapacity.
-std::vector<DomainRoom> share_among(std::vector<DomainRoom> rooms, const LabelColumn& key, std::int64_t pods,
-                                    bool fills_gaps) {
+/// How many of so many pods go to each domain: Kueue's BestFit.
+std::vector<DomainRoom> share_among(std::vector<DomainRoom> rooms, const LabelColumn& key, std::int64_t pods) {
   if (const auto only = tightest_fit(rooms, key, pods)) return {{pods, *only}};
   std::vector<DomainRoom> shares;
-  RoomHeap heap(std::move(rooms), key, fills_gaps ? RoomHeap::kTightest : RoomHeap::kRoomiest);
+  RoomHeap heap(std::move(rooms), key);
   for (; pods > 0 && !heap.empty(); pods -= shares.back().members) {
     if (heap.top().members < pods) {
       shares.push_back(heap.pop());
     } else {
-      shares.push_back({pods, fills_gaps ? heap.top().domain : *tightest_fit(heap.all(), key, pods)});
+      shares.push_back({pods, *tightest_fit(heap.all(), key, pods)});
     }
   }
   return shares;
@@ -123,8 +118,9 @@ std::optional<GangFailure> PodSetTrials::place(const Part& part, bool may_preemp
   if (part.topology == nullptr) return try_in(part, 0, kNoValue, may_preempt);
   for (std::size_t depth = part.topology->preferred + 1; depth-- > part.topology->required;) {
     const DomainCounts& level = levels_of(part)[depth];
-    for (RoomHeap heap(candidates(part, level), *level.key, RoomHeap::kTightest); !heap.empty();) {
-      const ValueId domain = heap.pop().domain;
+    TightestFirst rooms = candidates(part, level);
+    while (const std::optional<DomainRoom> room = rooms.next()) {
+      const ValueId domain = room->domain;
       const auto lacks_room = [&, largest = &part.largest_sort()](const Sort& sort) {
         return &sort != largest && rooms_.room_in(sort.ranges.back(), level.key->nodes_in(domain)) < sort.count;
       };
@@ -136,14 +132,11 @@ std::optional<GangFailure> PodSetTrials::place(const Part& part, bool may_preemp
   return may_preempt ? try_with_preemption(part) : GangFailure();
 }
 
-std::vector<DomainRoom> PodSetTrials::candidates(const Part& part, const DomainCounts& level) const {
+TightestFirst PodSetTrials::candidates(const Part& part, const DomainCounts& level) const {
   const Sort& sort = part.largest_sort();
   const GangDomain settled = level.fullest();
-  std::vector<DomainRoom> rooms =
-      settled.is_open()
-          ? rooms_.by_domain(sort.ranges.back(), *level.key)
-          : std::vector(1, DomainRoom{rooms_.room_in(sort.ranges.back(), settled.nodes()), settled.value});
-  std::erase_if(rooms, [&](const DomainRoom& each) { return each.members < sort.count; });
+  TightestFirst rooms = rooms_.tightest_first(sort.ranges.back(), *level.key, sort.count);
+  if (!settled.is_open()) rooms.keep_only(settled.value);
   return rooms;
 }
 
@@ -190,22 +183,40 @@ std::optional<GangFailure> PodSetTrials::try_in(const Part& part, std::size_t de
   return failure;
 }
 
-/// Narrows the domain down level by level, and gives each member one try in its domain of the last level.
-void PodSetTrials::pack(const Part& part, const Sort& sort, std::size_t depth, ValueId value) {
+/// Kueue's BestFit, which narrows the domain down level by level.
+std::vector<DomainRoom> PodSetTrials::fit_best(const Part& part, const Sort& sort, std::size_t depth, ValueId value) {
   const std::span<const DomainCounts> levels = levels_of(part);
-  const std::size_t last = levels.size() - 1;
-  const bool fills_gaps = part.topology->is_unconstrained();
   std::vector<DomainRoom> shares{{sort.count, value}};
   auto nodes = rooms_.by_node(sort.ranges.back(), levels[depth].key->nodes_in(value));
-  while (depth < last) {
-    depth = fills_gaps ? last : depth + 1;
-    const LabelColumn& key = *levels[depth].key;
-    shares = share_among(sum_by_domain(nodes, key), key, sort.count, fills_gaps);
+  for (const DomainCounts& level : levels.subspan(depth + 1)) {
+    const LabelColumn& key = *level.key;
+    shares = share_among(sum_by_domain(nodes, key), key, sort.count);
     for (const DomainRoom& share : shares) sums_[share.domain] = 1;
     std::erase_if(nodes, [&](const auto& each) { return sums_[key[each.first]] == 0; });
     for (const DomainRoom& share : shares) sums_[share.domain] = 0;
   }
-  const LabelColumn& key = *levels[last].key;
+  return shares;
+}
+
+/// Kueue's LeastFreeCapacity, over the whole topology.
+std::vector<DomainRoom> PodSetTrials::fill_gaps(const Sort& sort, const LabelColumn& key) {
+  if (const auto only = rooms_.tightest_first(sort.ranges.back(), key, sort.count).next())
+    return {{sort.count, only->domain}};
+  std::vector<DomainRoom> shares;
+  TightestFirst gaps = rooms_.tightest_first(sort.ranges.back(), key, 1);
+  for (std::int64_t pods = sort.count; pods > 0; pods -= shares.back().members) {
+    const std::optional<DomainRoom> gap = gaps.next();
+    if (!gap) break;
+    shares.push_back({std::min(pods, gap->members), gap->domain});
+  }
+  return shares;
+}
+
+/// Gives each member one try in its domain of the last level.
+void PodSetTrials::pack(const Part& part, const Sort& sort, std::size_t depth, ValueId value) {
+  const LabelColumn& key = *levels_of(part).back().key;
+  std::vector<DomainRoom> shares =
+      part.topology->is_unconstrained() ? fill_gaps(sort, key) : fit_best(part, sort, depth, value);
   std::ranges::sort(shares, {}, [&](const DomainRoom& each) { return key.texts()[each.domain]; });
   Cursor next(state_.plan(), sort.ranges);
   for (const DomainRoom& share : shares)

@@ -40,10 +40,13 @@ class PodSetTrials {
   std::optional<GangFailure> place_all(const Gang& gang, std::span<const PodRange> members, bool may_preempt);
   std::optional<GangFailure> place(const Part& part, bool may_preempt);
   /// The domains that have room for its largest sort.
-  std::vector<DomainRoom> candidates(const Part& part, const DomainCounts& level) const;
+  TightestFirst candidates(const Part& part, const DomainCounts& level) const;
   std::optional<GangFailure> try_with_preemption(const Part& part);
   std::optional<GangFailure> try_in(const Part& part, std::size_t depth, ValueId value, bool may_preempt,
                                     std::size_t unplaceable = 0);
+  // These say how many of the sort go to each domain of the last level.
+  std::vector<DomainRoom> fit_best(const Part& part, const Sort& sort, std::size_t depth, ValueId value);
+  std::vector<DomainRoom> fill_gaps(const Sort& sort, const LabelColumn& key);
   void pack(const Part& part, const Sort& sort, std::size_t depth, ValueId value);
   std::vector<DomainRoom> sum_by_domain(std::span<const std::pair<NodeId, std::int64_t>> nodes, const LabelColumn& key);
   /// By depth.
