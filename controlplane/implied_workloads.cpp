@@ -5,6 +5,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "controlplane/kueue/admit.h"
 #include "controlplane/pod_owners.h"
 #include "controlplane/pod_sets.h"
 
@@ -21,9 +22,22 @@ bool has_implied_gang(const Workload& workload) {
   return !workload.made_by.empty() && workload.pod.group && workload.pod.group->is_implied();
 }
 
+/// Only the operator's object names its queue. While that waits, the Jobs that it has created are suspended too.
+void submit_with(const Workload& implied, Workload& existing) {
+  for (const std::string_view key : {kKueueQueueLabel, kKueuePriorityLabel, kKueueGroupLabel}) {
+    if (const std::string* value = implied.pod.labels.find(key)) existing.pod.labels.set(key, *value);
+  }
+  existing.pod.awaits_admission = implied.pod.awaits_admission;
+  if (!implied.pod.awaits_admission || existing.kind != Workload::Kind::kJob || existing.replicas > 0) return;
+  std::uint32_t left = existing.completions;
+  for (const auto& [first, end] : existing.ended_indexes) left -= std::min(left, end - first);
+  existing.replicas = std::min(implied.replicas, left);
+}
+
 /// What an operator's webhook adds to each pod is not in the template of the workload that exists.
 void complete_from(const Workload& implied, Workload& existing) {
   existing.made_by = implied.made_by;
+  if (kueue::is_submitted(implied)) submit_with(implied, existing);
   Pod& pod = existing.pod;
   if (!pod.group || has_implied_gang(implied)) pod.group = implied.pod.group;
   const auto spec = std::make_shared<PodSpec>(*pod.spec);

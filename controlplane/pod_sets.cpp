@@ -5,18 +5,20 @@
 namespace stowage {
 
 PodSets::PodSets(const Cluster& cluster) {
-  for (const Workload& set : cluster.workloads) {
-    if (!set.pod_set || !set.pod_set->template_name.empty()) continue;
-    empty_ = false;
-    const Pod& pod = set.pod;
-    switch (set.pod_set->naming) {
-      case PodSetRules::Naming::kGenerated: by_selector_.add(&set, pod.ns, set.selector); break;
-      case PodSetRules::Naming::kNumbered: by_stem_.emplace(Name{pod.ns, set.pod_name()}, &set); break;
-      case PodSetRules::Naming::kExact: by_exact_name_.emplace(Name{pod.ns, set.pod_name()}, &set); break;
-    }
-    if (!set.pod_set->stands_for.empty() && !pod.owner.kind.empty())
-      stand_ins_.emplace(set.pod_set->stands_for, pod.ns, pod.owner.kind, pod.owner.name);
+  for (const Workload& each : cluster.workloads) add(each);
+}
+
+void PodSets::add(const Workload& set) {
+  if (!set.pod_set || !set.pod_set->template_name.empty()) return;
+  empty_ = false;
+  const Pod& pod = set.pod;
+  switch (set.pod_set->naming) {
+    case PodSetRules::Naming::kGenerated: by_selector_.add(&set, pod.ns, set.selector); break;
+    case PodSetRules::Naming::kNumbered: by_stem_.emplace(Name{pod.ns, set.pod_name()}, &set); break;
+    case PodSetRules::Naming::kExact: by_exact_name_.emplace(Name{pod.ns, set.pod_name()}, &set); break;
   }
+  if (!set.pod_set->stands_for.empty() && !pod.owner.kind.empty())
+    stand_ins_.emplace(set.pod_set->stands_for, pod.ns, pod.owner.kind, pod.owner.name);
 }
 
 void PodSets::find_sets_of(const Pod& pod, std::vector<const Workload*>& sets) const {

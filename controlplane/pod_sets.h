@@ -12,10 +12,14 @@
 
 namespace stowage {
 
-/// Finds the PodSets that a pod or a workload belongs to. It points to those of the cluster.
+/// Finds the PodSets that a pod or a workload belongs to. They must outlive it.
 class PodSets {
  public:
+  PodSets() = default;
   explicit PodSets(const Cluster& cluster);
+
+  /// It ignores other kinds of workload.
+  void add(const Workload& set);
 
   bool empty() const { return empty_; }
 

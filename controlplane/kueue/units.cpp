@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "controlplane/admission.h"
+#include "controlplane/pod_sets.h"
 #include "model/selector_index.h"
 
 namespace stowage::kueue {
@@ -45,9 +46,11 @@ class UnitFinder {
     by_owner_.reserve(admissions.workloads.size());
     by_key_.reserve(admissions.workloads.size());
     for (const Workload* workload : admissions.workloads) {
-      const UnitKey key = unit_key_of(workload->pod);
-      if (!std::get<1>(key).empty()) by_owner_.emplace(key, workload);
-      if (workload->adopts) by_selector_.add(workload, workload->pod.ns, workload->selector);
+      const Pod& pod = workload->pod;
+      if (pod.labels.contains(kKueueGroupLabel))
+        by_owner_.emplace(UnitKey{pod.ns, name_of(workload->kind), pod.name}, workload);
+      if (workload->adopts) by_selector_.add(workload, pod.ns, workload->selector);
+      pod_sets_.add(*workload);
     }
   }
 
@@ -78,6 +81,10 @@ class UnitFinder {
   };
 
   const Workload* submitter_of(const Pod& pod) {
+    if (!pod_sets_.empty()) {
+      pod_sets_.find_sets_of(pod, candidates_);
+      if (!candidates_.empty()) return candidates_.front();
+    }
     if (const auto owner = by_owner_.find({pod.ns, pod.owner.kind, pod.owner.name}); owner != by_owner_.end())
       return owner->second;
     if (pod.labels.contains(kKueueQueueLabel)) return nullptr;
@@ -270,6 +277,7 @@ class UnitFinder {
   Priorities priorities_{backlog_.cluster()};
   absl::flat_hash_map<UnitKey, const Workload*> by_owner_;
   SelectorIndex<const Workload*> by_selector_;
+  PodSets pod_sets_;
   std::vector<const Workload*> candidates_;
   absl::flat_hash_map<UnitKey, Unit*> by_key_;
   absl::flat_hash_map<const Gang*, Unit*> first_of_gang_;

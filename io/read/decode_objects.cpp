@@ -237,17 +237,23 @@ void decode_particulars(Field object, Workload& workload) {
   }
 }
 
-/// Kueue admits a Job and a StatefulSet whole, and a Deployment's pods one by one.
+/// Kueue admits a Job, a StatefulSet and all that an operator's object implies whole, and a Deployment's pods one by
+/// one.
 void decode_queues_of(Field object, Workload& workload) {
   using enum Workload::Kind;
   const Field metadata = object["metadata"];
   decode_queue_marks(object["spec"]["template"]["metadata"], workload.pod);
   submit_to_volcano(find_annotation(metadata, kVolcanoQueueAnnotation).value_or(""), workload.pod);
   if (!is_submitted_to_kueue(metadata)) return;
-  if (workload.kind == kDeployment) submit_to_kueue(metadata, "", true, workload.pod);
-  if (workload.kind != kJob && workload.kind != kStatefulSet) return;
-  submit_to_kueue(metadata, std::string(name_of(workload.kind)) + '/' + workload.pod.name,
-                  workload.kind == kStatefulSet || object["spec"]["suspend"].boolean_or(false), workload.pod);
+  const bool is_suspended = workload.kind == kJob && object["spec"]["suspend"].boolean_or(false);
+  if (const std::optional<std::string_view> unit = find_annotation(metadata, kUnitAnnotation)) {
+    submit_to_kueue(metadata, *unit, is_suspended, workload.pod);
+  } else if (workload.kind == kDeployment) {
+    submit_to_kueue(metadata, "", true, workload.pod);
+  } else if (workload.kind == kJob || workload.kind == kStatefulSet || workload.kind == kPodSet) {
+    submit_to_kueue(metadata, std::string(name_of(workload.kind)) + '/' + workload.pod.name,
+                    is_suspended || workload.kind != kJob, workload.pod);
+  }
 }
 
 }  // namespace

@@ -354,6 +354,8 @@ items:
             - name: wait-gcs-ready
               image: $(group.template.spec.containers[0].image)
               resources:
+                # Kueue does not see this container, and must not ask for a quota of what only it requests.
+                $if: &outside-kueue $(!has(metadata.labels['kueue.x-k8s.io/queue-name']))
                 requests: {cpu: 200m, memory: 256Mi}
                 limits: {cpu: 200m, memory: 256Mi}
 
@@ -511,6 +513,7 @@ items:
               name: init-pytorch
               image: alpine:3.10
               resources:
+                $if: *outside-kueue
                 requests: {cpu: 50m, memory: 10Mi}
                 limits: {cpu: 100m, memory: 20Mi}
       status:
@@ -598,6 +601,7 @@ items:
             - name: kubectl-delivery
               image: kubeflow/kubectl-delivery
               resources:
+                $if: *outside-kueue
                 limits: {cpu: 100m, memory: 512Mi, ephemeral-storage: 5Gi}
 
 - apiVersion: stowage.io/v1alpha1
@@ -1005,6 +1009,8 @@ items:
         $from: $(wrapped)
         metadata:
           name: $(wrapped.metadata.name ?? unnamed)
+          labels:
+            kueue.x-k8s.io/queue-name: $(metadata.labels['kueue.x-k8s.io/queue-name'])
       - $if: $(wrapped.kind == 'Pod')
         kind: PodSet
         metadata:
