@@ -126,6 +126,11 @@ inline void add_planning_options(CLI::App& app, PlanningCommand& command,
   add_engine_options(app, command.options);
 }
 
+inline void add_reclaim(CLI::App& app, bool& reclaims) {
+  app.add_flag("--reclaim", reclaims,
+               "Let each queue below its entitlement evict the pods of those that have borrowed");
+}
+
 inline void add_no_preemption(CLI::App& app, host::PlaceOptions& options) {
   app.add_flag_callback(
       "--no-preemption", [&] { options.preemption = Preemption::kOff; }, "Never evict a pod to make room");
@@ -192,11 +197,7 @@ inline void add_disruption_options(CLI::App& app, DisruptionCommand& command) {
   add_planning_options(app, command);
   add_config(app, command.config);
   add_no_preemption(app, command.options);
-}
-
-inline void add_reclaim(CLI::App& app, bool& reclaims) {
-  app.add_flag("--reclaim", reclaims,
-               "Let each queue below its entitlement evict the pods of those that have borrowed");
+  add_reclaim(app, command.reclaims);
 }
 
 inline void add_drain(CLI::App& app, PlaceCommand& command) {

@@ -94,6 +94,7 @@ void describe(CLI::App& app, CheckCommand& command) {
   add_planning_options(app, command, {"table", "json", "markdown", "junit"});
   add_config(app, command.config);
   add_no_preemption(app, command.options);
+  add_reclaim(app, command.reclaims);
   app.footer(R"(Examples:
   helm template shop charts/shop | stowage check cluster.json --apply - -n shop
   stowage check cluster.json --apply manifests/ --hpa max --trials 20 -o junit > check.xml

@@ -435,6 +435,7 @@ Backlog QueueTemplate::make(std::span<const NodeIndex> origins, std::vector<Boun
 
 Backlog QueueTemplate::make_instead(GivenPods pods, Warnings& warnings) const {
   if (original_->policy() != nullptr) pods.latest_start = original_->now();
+  pods.reclaims = original_->reclaims();
   for (Replicas& each : pods.pending) {
     if (each.workload == nullptr && each.owner_selector == nullptr)
       each.owner_selector = owners_.selector_of_owner(*each.pod);

@@ -27,7 +27,7 @@ Backlog make_backlog(const Cluster& cluster, const std::vector<Profile>& profile
 
 struct GivenPods {
   std::vector<Replicas> pending;
-  std::vector<BoundPod> bound;  ///< All of them, if `kueue::is_in` the catalog.
+  std::vector<BoundPod> bound;  ///< All of them, if any pod may wait for Kueue's admission.
   std::optional<Time> latest_start;
   std::vector<const Pod*> users_of_quotas;  ///< All that exist and are not in `pending`.
   std::vector<const Workload*> submitted_to_kueue;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "controlplane/admission.h"
+#include "controlplane/kueue/admit.h"
 #include "controlplane/ownership.h"
 #include "controlplane/replacement.h"
 #include "model/usage.h"
@@ -178,6 +179,7 @@ void Rehearsal::replace_victims(const host::Placement& placement, const std::vec
   const Priorities priorities(cluster());
   std::vector<Slot> victims;
   std::vector<bool> are_excused;
+  std::vector<bool> await_admission;
   for (const Plan::Step& step : placement.plan.steps()) {
     if (step.kind != Plan::Step::Kind::kEvict) continue;
     const BoundPod& victim = placement.plan.evicted()[step.victim];
@@ -188,12 +190,16 @@ void Rehearsal::replace_victims(const host::Placement& placement, const std::vec
     if (victim.pod->terminating || is_lost(victim.node)) continue;
     if (belongs_to_its_node(*victim.pod)) residents_[slot].lineage.workload = availability_.workload_of(*victim.pod);
     victims.push_back(slot);
+    await_admission.push_back(kueue::has_evicted(*placement.backlog, victim));
     are_excused.push_back(priorities.priority_of(*victim.pod->spec) < 0 ||
                           excused_entries[&placement.backlog->entry_of(step.pod) - placement.backlog->queue().data()]);
   }
   const std::size_t first = replacements.size();
   replace(victims, Departure::kPreempted, replacements, warnings);
-  for (std::size_t i = 0; i < victims.size(); ++i) replacements[first + i].is_excused |= are_excused[i];
+  for (std::size_t i = 0; i < victims.size(); ++i) {
+    replacements[first + i].is_excused |= are_excused[i];
+    replacements[first + i].pod.awaits_admission |= await_admission[i];
+  }
 }
 
 }  // namespace stowage::whatif

@@ -18,14 +18,6 @@ bool has_hard_default_spread(const Profile& profile) {
 
 bool has_queues(const Catalog& catalog) { return Policy::is_in(catalog) || kueue::is_in(catalog); }
 
-/// Its workload then waits for admission again.
-bool is_evicted_by_kueue(const Backlog& backlog, const BoundPod& victim) {
-  const auto evicts_it = [&](const Admissions::Trial& trial) {
-    return std::ranges::count(trial.victims, victim.pod, &BoundPod::pod) > 0;
-  };
-  return backlog.admissions() != nullptr && std::ranges::any_of(backlog.admissions()->trials, evicts_it);
-}
-
 }  // namespace
 
 SteppedCluster::SteppedCluster(Cluster& cluster, const std::vector<Profile>& profiles,
@@ -182,7 +174,7 @@ bool SteppedCluster::might_have_room(NodeIndex node, const PodSpec& spec) const 
 bool SteppedCluster::schedule() {
   const std::vector<LivePod*> due = take_due_pods();
   if (due.empty()) return false;
-  GivenPods given;
+  GivenPods given{.reclaims = cluster_.reclaims};
   for (LivePod* pod : due) {
     pod->obstacle = "No profile has the pod's schedulerName.";
     Replicas& one = given.pending.emplace_back(
@@ -218,7 +210,7 @@ bool SteppedCluster::carry_out(const Backlog& backlog, const Plan& plan, const s
   for (const Plan::Step& step : plan.steps()) {
     if (step.kind != Plan::Step::Kind::kEvict) continue;
     LivePod& victim = victim_in(plan.evicted()[step.victim]);
-    victim.pod.awaits_admission |= is_evicted_by_kueue(backlog, plan.evicted()[step.victim]);
+    victim.pod.awaits_admission |= kueue::has_evicted(backlog, plan.evicted()[step.victim]);
     if (victim.is_active()) victims.emplace_back(&victim, queued[step.pod]);
     pods_.evict(victim);
   }
@@ -276,6 +268,7 @@ SteppedCluster::Eviction SteppedCluster::replace(const LivePod& victim) {
     fresh.pinned_to = victim.node;
   } else if (!victim.pod.node_name.empty()) {  // Any other has just been made from its template.
     replace_pod(fresh.pod, owners_, cluster_);
+    fresh.pod.awaits_admission |= victim.pod.awaits_admission;
   }
   rollout::LivePods::Creation creation = pods_.create(std::move(fresh), nullptr);
   return {.victim = &victim, .replacement = creation.pod, .why_not_replaced = std::move(creation.refusal)};

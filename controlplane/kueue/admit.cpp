@@ -313,6 +313,13 @@ void find_entries_of_trials(const std::vector<QueueEntry>& queue, Admissions& ad
   }
 }
 
+bool has_evicted(const Backlog& backlog, const BoundPod& victim) {
+  const auto evicts_it = [&](const Admissions::Trial& trial) {
+    return std::ranges::count(trial.victims, victim.pod, &BoundPod::pod) > 0;
+  };
+  return backlog.admissions() != nullptr && std::ranges::any_of(backlog.admissions()->trials, evicts_it);
+}
+
 std::optional<Admissions::Round> review_trials(const Backlog& backlog, const Plan& plan, Warnings& warnings) {
   const Admissions& admissions = *backlog.admissions();
   Admissions::Round next{admissions.round.number + 1, admissions.round.setbacks};

@@ -25,6 +25,9 @@ std::vector<QueueEntry> admit_workloads(const Backlog& backlog, Admissions& admi
 /// Once the queue has its final order.
 void find_entries_of_trials(const std::vector<QueueEntry>& queue, Admissions& admissions);
 
+/// Whether a victim of the backlog's plan has lost its admission, so that its replacement must wait for another.
+bool has_evicted(const Backlog& backlog, const BoundPod& victim);
+
 /// The next round, or nothing if the plan stands.
 std::optional<Admissions::Round> review_trials(const Backlog& backlog, const Plan& plan, Warnings& warnings);
 

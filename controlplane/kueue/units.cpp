@@ -187,6 +187,8 @@ class UnitFinder {
     std::ranges::sort(unit.running, {}, [](const RunningPod& each) { return each.pod->name; });
     if (!unit.running.empty()) unit.priority = priorities_.priority_of(*unit.running.front().pod->pod->spec);
     read_priority(unit);
+    if (std::ranges::any_of(unit.pod_sets, [](const PodSet& set) { return set.pod->resource_claims != nullptr; }))
+      warn("the devices that these workloads claim are charged to no quota, since Kueue's mappings are not read", unit);
     const auto awaits = [](const PodSet& set) { return set.pod->awaits_admission; };
     if (unit.running.empty() && std::ranges::any_of(unit.pod_sets, awaits)) return check_size(unit);
 

@@ -1,5 +1,6 @@
 #include "host/session/trials.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "controlplane/kueue/admit.h"
@@ -84,16 +85,24 @@ Placement Trials::run(std::span<const Replicas> further, Warnings& warnings) {
 
 Placement Trials::run_only(GivenPods pods, bool lists_bound_pods, Warnings& warnings) {
   const auto start = std::chrono::steady_clock::now();
-  if (lists_bound_pods || driver_.backend() == BackendKind::kReference) pods.bound = pods_->list(nodes_.size());
+  const auto awaits_admission = [](const Replicas& each) { return each.pod->awaits_admission; };
+  const bool admits = original().admissions() != nullptr && std::ranges::any_of(pods.pending, awaits_admission);
+  if (admits) pods.submitted_to_kueue = original().admissions()->workloads;
+  if (admits || lists_bound_pods || driver_.backend() == BackendKind::kReference)
+    pods.bound = pods_->list(nodes_.size());
   if (queue_->original().cluster().catalog.has_any<ResourceQuota>()) {
     Concerns namespaces;
     for (const Replicas& each : pods.pending) namespaces.traits.push_back(label_bucket(each.pod->ns));
     for (const BoundPod& each : pods_->of_concern([&] { return namespaces; })) pods.users_of_quotas.push_back(each.pod);
   }
-  const auto backlog = std::make_shared<const Backlog>(queue_->make_instead(std::move(pods), warnings));
-  JobResult result =
-      driver_.run({.backlog = *backlog, .bound_pods = *pods_, .trial = backlog, .keeps_classes = false}, warnings);
-  ++compilations_;
+  auto backlog = std::make_shared<const Backlog>(queue_->make_instead(std::move(pods), warnings));
+  JobResult result;
+  for (auto next = backlog; next; next = admit_again(backlog, result.plan, warnings)) {
+    backlog = next;
+    result =
+        driver_.run({.backlog = *backlog, .bound_pods = *pods_, .trial = backlog, .keeps_classes = false}, warnings);
+    ++compilations_;
+  }
   return conclude(backlog, std::move(result), driver_, start, warnings);
 }
 

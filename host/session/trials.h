@@ -60,7 +60,8 @@ class Trials {
     if (!nodes_.empty()) driver_.pods_changed(NodeIndex{});
   }
   /// The same for these pods alone, in proportion to their number: it makes no pass over the nodes, and warns of none.
-  /// The bound pods are counted toward quotas without being given. `lists_bound_pods` is for the verifier.
+  /// The bound pods are counted toward quotas without being given, which takes a pass over them only if a pod awaits
+  /// Kueue's admission. `lists_bound_pods` is for the verifier.
   Placement run_only(GivenPods pods, bool lists_bound_pods, Warnings& warnings);
 
  private:

@@ -231,6 +231,10 @@ class Admission(unittest.TestCase):
         for part in "spec.fairSharing", "spec.admissionChecksStrategy", "job-min-parallelism":
             self.assertIn(part, warnings)
         self.assertEqual(plan(*queue("q", 9), job("j", "q")).warnings, "[]")
+        claims = job("j", "q", resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "gpu"}])
+        self.assertIn(
+            "devices that these workloads claim are charged to no quota", plan(*queue("q", 1), claims).warnings
+        )
         self.assertIn("as if Kueue had admitted them", plan(job("j", "q")).warnings)
 
     def test_a_faulty_queue_is_an_error(self):
