@@ -37,7 +37,6 @@ Input read_timed_objects(const SimulateCommand& command, simulate::Trace& trace,
       warnings.add("these objects of the trace are left out, since they create no pods", each.subject);
   }
   if (trace.objects.empty()) {
-    print_warnings(warnings);  // One of them may say why.
     throw InputError(command.trace +
                      ": no Pod or workload has the annotations stowage.io/arrival and stowage.io/duration");
   }
@@ -121,7 +120,14 @@ simulate::Contenders replay_each(const SimulateCommand& command, Warnings& warni
 
 ExitStatus SimulateCommand::run() const {
   Warnings warnings;
-  const simulate::Contenders contenders = replay_each(*this, warnings);
+  const simulate::Contenders contenders = [&] {
+    try {
+      return replay_each(*this, warnings);
+    } catch (const InputError&) {
+      print_warnings(warnings);  // One of them may say why the trace has no job.
+      throw;
+    }
+  }();
   print_warnings(warnings);
   if (strict) require_all_modelled(warnings);
   if (!report.empty())

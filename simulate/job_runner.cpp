@@ -1,6 +1,7 @@
 #include "simulate/job_runner.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -414,7 +415,13 @@ void JobRunner::withdraw_admissions(JobId id) {
 
 void JobRunner::carry_out(const host::RunningCluster::Round& round) {
   std::vector<JobId> touched;
-  for (const Slot victim : round.victims) {
+  // Replacements queue in this order, and the backends need not evict in the same one.
+  std::vector<Slot> victims = round.victims;
+  std::ranges::sort(victims, {}, [&](Slot slot) {
+    const BoundPod& pod = cluster_.pods()[slot].bound;
+    return std::tie(pod.pod->ns, pod.name, pod.node, pod.arrival);
+  });
+  for (const Slot victim : victims) {
     if (const JobId id = evict(victim); id != kNoJob) touched.push_back(id);
   }
   for (const JobId id : touched) outcome_.preemptions += interrupt_below(1, id) ? 1 : 0;

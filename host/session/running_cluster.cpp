@@ -11,12 +11,15 @@ namespace stowage::host {
 namespace {
 
 /// Each has its sort's number as its position.
-std::deque<Pod> samples_of(std::span<const PodSort> sorts) {
+std::deque<Pod> samples_of(std::span<const PodSort> sorts, bool has_kueue) {
+  const auto no_gang_yet = std::make_shared<GroupRef>(GroupRef{.implied_by = "Kueue"});
   std::deque<Pod> samples;
   for (const PodSort& sort : sorts) {
     Pod& sample = samples.emplace_back(*sort.replicas.pod);
     sample.position = samples.size() - 1;
     sample.draft.reset();
+    // Kueue may admit its pods as a gang, and members are looked for only among the sorts that have a group.
+    if (has_kueue && !sample.group) sample.group = no_gang_yet;
   }
   return samples;
 }
@@ -55,7 +58,7 @@ RunningCluster::RunningCluster(Cluster& cluster, std::vector<Profile> profiles, 
       owners_(cluster),
       has_kueue_(kueue::is_in(cluster.catalog)),
       has_quotas_or_policy_(has_kueue_ || Policy::is_in(cluster.catalog) || cluster.catalog.has_any<ResourceQuota>()),
-      samples_(samples_of(sorts)),
+      samples_(samples_of(sorts, has_kueue_)),
       pods_(samples_, Priorities(cluster), all_nodes_.size()),
       driver_({options.backend, options.threads, options.seed, options.tuning}, Driver::Use::kTrials) {
   for (Profile& profile : profiles_) profile.keeps_foreign_nominations = true;

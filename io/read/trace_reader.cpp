@@ -26,6 +26,7 @@ using simulate::Timing;
 using simulate::Trace;
 
 constexpr std::string_view kCsvSeparators = ",;\t";
+constexpr std::string_view kSacctSeparators = "|,;\t";
 constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
 constexpr std::string_view kArrivalAnnotation = "stowage.io/arrival";
 constexpr std::string_view kDurationAnnotation = "stowage.io/duration";
@@ -320,6 +321,17 @@ Trace read_csv(TableText table, Warnings& warnings) {
   return std::move(builder.trace);
 }
 
+/// A spreadsheet that loses the format of a date writes its days since 1900.
+bool arrive_on_serial_days(const Trace& trace, TableText table) {
+  constexpr Time kYear1990 = 32'874;
+  constexpr Time kYear2050 = 54'789;
+  const auto is_in_range = [](const Trace::Row& row) {
+    return row.timing.arrival >= kYear1990 && row.timing.arrival <= kYear2050;
+  };
+  return !trace.rows.empty() && std::ranges::all_of(trace.rows, is_in_range) && table.next_row() &&
+         as_number(table.text(table.column({"arrival", "submit"})));
+}
+
 bool is_named_as_table(const Source& source) {
   const std::string name = absl::AsciiStrToLower(source.name);
   return std::ranges::any_of(std::array{".csv", ".tsv", ".swf", ".csv.gz", ".tsv.gz", ".swf.gz"},
@@ -329,22 +341,26 @@ bool is_named_as_table(const Source& source) {
 }  // namespace
 
 bool is_table_of_jobs(const Source& source) {
-  return is_named_as_table(source) || is_swf(source) || TableText::with_header(source, "| ", "submit") ||
-         TableText::with_header(source, kCsvSeparators, "arrival") ||
+  return is_named_as_table(source) || is_swf(source) || TableText::with_header(source, kSacctSeparators, "submit") ||
+         TableText::with_header(source, " ", "submit") || TableText::with_header(source, kCsvSeparators, "arrival") ||
          TableText::with_header(source, kCsvSeparators, "duration");
 }
 
 Trace read_table_of_jobs(const Source& source, bool has_cluster, Warnings& warnings) {
-  const auto sacct = TableText::with_header(source, "|", "submit");
   auto csv = TableText::with_header(source, kCsvSeparators, "arrival");
   if (!csv) csv = TableText::with_header(source, kCsvSeparators, "duration");
+  const auto sacct = csv ? std::nullopt : TableText::with_header(source, kSacctSeparators, "submit");
   if (!sacct && !csv && is_swf(source)) return read_swf(source, has_cluster, warnings);
   if (!sacct && !csv) {
     throw InputError(source.name +
                      ": is no trace; a CSV file in UTF-8 needs a header with arrival and duration, and sacct needs -P");
   }
   if (!has_cluster) throw InputError(source.name + ": the trace does not describe its machine; name a cluster too");
-  return sacct ? read_sacct(*sacct, warnings) : read_csv(*csv, warnings);
+  Trace trace = sacct ? read_sacct(*sacct, warnings) : read_csv(*csv, warnings);
+  if (arrive_on_serial_days(trace, sacct ? *sacct : *csv))
+    warnings.add("the arrivals of this trace are taken as seconds, but look like a spreadsheet's numbers of days",
+                 source.name);
+  return trace;
 }
 
 bool is_timed(Field object) {

@@ -143,6 +143,13 @@ class Traces(Case):
             ([each["name"] for each in result["byQueue"]], result["summary"]["skippedRows"]), (["cpu", "gpu"], 3)
         )
 
+    def test_sacct_reads_the_same_from_a_spreadsheet(self):
+        expected = self.replay(SACCT, NODES)["jobs"]
+        for separator in ",;\t":
+            text = io.StringIO()
+            csv.writer(text, delimiter=separator).writerows(line.split("|") for line in SACCT.splitlines())
+            self.assertEqual(self.replay(text.getvalue(), NODES)["jobs"], expected)
+
     def test_swf_skips_unusable_rows_and_falls_back_on_the_processors_given(self):
         rest = "-1 1 7 1 -1 2 -1 -1 -1"
         log = (
@@ -180,6 +187,8 @@ class Traces(Case):
             ("arrival,time\n0,1\n", [NODES], "input:1: the header has no column duration"),
             ("arrival,duration,gpus\n0,1,1\n", [NODES, "--strict"], "are not known, and are ignored: gpus"),
             ("arrival,duration\n", [NODES], "the trace has no job"),
+            ("\n".join(SACCT.splitlines()[:3:2]), [NODES], "skipped, since they are steps of jobs"),
+            ("arrival,duration\n46053.33,1\n46054.5,1\n", [NODES, "--strict"], "a spreadsheet's numbers of days"),
             (good, [], "name a cluster too"),
             ("; MaxProcs: 4\n1 0 0 5\n", [], "input:2: has 4 fields"),
             ("1 0 0 5 1 -1 -1 1 5 -1 1 1 1 -1 -1 -1 -1 -1\n", [], "has no MaxProcs"),
@@ -306,6 +315,14 @@ class Queues(Case):
         self.assertEqual(starts, {"x": 0, "y": 10, "z": 20, "lost": None})
         self.assertIn("LocalQueue default/c is not in the input", self.column(self.result, "reason")["lost"])
 
+    def test_an_admitted_job_is_preempted_whole_by_a_pod_outside_kueue(self):
+        job = timed(workload("Job", "low", 2, parallelism=2), 0, 50)
+        job["metadata"] |= {"namespace": "a", "labels": {"kueue.x-k8s.io/queue-name": "a"}}
+        urgent = timed(pod("high", 2), 10, 5)
+        urgent["spec"]["priority"] = 5
+        result = self.replay(listing(node("n"), self.FLAVOR, *team("a", {"any": 4}), job, urgent))
+        self.assertEqual(self.column(result, "start"), {"a/low": 15, "shop/high": 10})
+
     def test_a_suspended_job_is_one_job_and_arrives_by_its_annotation(self):
         jobs = []
         for name, arrival, created in (("x", 0, "03"), ("y", 1, "02"), ("z", 2, "01")):
@@ -327,9 +344,14 @@ class Queues(Case):
         self.assertIn("may be LocalQueue speech/gpus or vision/gpus", err)
 
     def test_jobs_that_evict_each_other_do_not_stop_the_clock(self):
-        cohort = [self.FLAVOR, *team("a", {"any": 0}, cohortName="all"), *team("b", {"any": 4}, cohortName="all")]
-        starts = self.starts([node("n", 4), *cohort], "rich,0,100,a,1,4,9 poor,1,10,b,1,4,0", "--reclaim")
+        nodes = [node("n"), node("closed") | {"spec": {"unschedulable": True}}]
+        queues = [
+            custom("stowage.io/v1alpha1", "Queue", name, {"quota": {"cpu": cpu}, "borrow": True})
+            for name, cpu in (("a", 0), ("b", 8))
+        ]
+        starts = self.starts([*nodes, *queues], "rich,0,100,a,1,4,9 poor,1,10,b,1,4,0", "--reclaim")
         self.assertEqual(starts, {"rich": 11, "poor": 1})
+        self.assertIn("kept evicting each other", self.err)
 
 
 class Operators(Case):

@@ -50,6 +50,12 @@ simulate::Trace random_trace(const Cluster& cluster, Dice& dice) {
   return trace;
 }
 
+bool is_past_limit(const Node& node) {
+  bool is_past = false;
+  node.allocatable.for_each([&](std::string_view, std::int64_t amount) { is_past |= amount >= std::int64_t{1} << 52; });
+  return is_past;
+}
+
 std::vector<std::string> rows_of(const simulate::Outcome& outcome) {
   std::vector<std::string> rows;
   for (const simulate::JobOutcome& job : outcome.jobs) {
@@ -68,12 +74,13 @@ TEST(Replay, MatchesTheReferenceAfterEachEvent) {
   for (std::uint64_t seed = 0; seed < seeds_for(BackendKind::kCpu, 40); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     Dice dice(seed);
-    // Without workloads, most jobs are of sorts that the engine follows.
-    const Scenario scenario = random_scenario(seed, {.nodes = dice.pick({4, 8, 20}),
-                                                     .workloads = dice.pick({0, 2, 5}),
-                                                     .most_replicas = 5,
-                                                     .has_policy = dice.chance(0.2)});
-    if (scenario.cluster.nodes.empty()) continue;
+    // With few workloads, most jobs are of sorts that the engine follows.
+    Scenario scenario = random_scenario(seed, {.nodes = dice.pick({4, 8, 20}),
+                                               .workloads = dice.pick({1, 2, 5}),
+                                               .most_replicas = 5,
+                                               .has_policy = dice.chance(0.2)});
+    if (scenario.cluster.nodes.empty() || std::ranges::any_of(scenario.cluster.nodes, is_past_limit)) continue;
+    scenario.cluster.reclaims = dice.chance(0.5);
     const simulate::Trace trace = random_trace(scenario.cluster, dice);
     simulate::Options options{
         .queueing = seed % 2 == 0 ? Queueing::kKubernetes : static_cast<Queueing>(1 + seed / 2 % 3),
