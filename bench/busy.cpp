@@ -98,9 +98,8 @@ std::string spreading_rule(std::string_view app, double draw) {
 
 class Generator {
  public:
-  Generator(std::uint32_t nodes, bool explicit_pods, SeededRandom& random,
-            const std::function<void(std::string_view)>& emit)
-      : nodes_(nodes), explicit_pods_(explicit_pods), random_(random), emit_(emit) {}
+  Generator(const WorkloadSize& size, SeededRandom& random, const std::function<void(std::string_view)>& emit)
+      : nodes_(size.nodes), explicit_pods_(size.explicit_pods), is_half_(size.is_half), random_(random), emit_(emit) {}
 
   void run() {
     for (const auto& [name, value] : {kLow, kMid, kHigh}) {
@@ -114,7 +113,7 @@ class Generator {
 
  private:
   void add_node(std::uint32_t node) {
-    const int cores = kCoresByPool.at(node % pools_ % kCoresByPool.size());
+    const int cores = kCoresByPool.at(node % pools_ % kCoresByPool.size()) * (is_half_ ? 2 : 1);
     free_millicores_.push_back(cores * kFilledMillicoresOfACore - kDaemons * kDaemonMillicores);
     emit_(object_json(
         {"v1", "Node", node_name(node)},
@@ -145,7 +144,7 @@ class Generator {
       pod.spec += fmt::format(R"(,"nodeSelector":{{"pool":"p{}"}})", allowed.first);
     }
     const std::vector<std::uint32_t> hosts = take_hosts(allowed, millicores);
-    const std::uint32_t missing = random_.fraction() < 1.0 / 9 ? random_.between(1, 11) : 0;
+    const std::uint32_t missing = random_.fraction() < 1.0 / 9 && !is_half_ ? random_.between(1, 11) : 0;
 
     const Identity deployment{"apps/v1", "Deployment", name, ns};
     const Identity replica_set{"apps/v1", "ReplicaSet", fmt::format("{}-{}", name, kTemplateHash), ns, &deployment};
@@ -195,6 +194,7 @@ class Generator {
   const std::uint32_t nodes_;
   const std::uint32_t pools_ = std::max(1U, nodes_ / kNodesInAPool);
   const bool explicit_pods_;
+  const bool is_half_;
   SeededRandom& random_;
   const std::function<void(std::string_view)>& emit_;
   std::vector<int> free_millicores_;
@@ -203,9 +203,9 @@ class Generator {
 }  // namespace
 }  // namespace busy
 
-void emit_busy_cluster(std::uint32_t nodes, bool explicit_pods, SeededRandom& random,
+void emit_busy_cluster(const WorkloadSize& size, SeededRandom& random,
                        const std::function<void(std::string_view)>& emit) {
-  busy::Generator(nodes, explicit_pods, random, emit).run();
+  busy::Generator(size, random, emit).run();
 }
 
 }  // namespace stowage::bench

@@ -85,6 +85,10 @@ def questions(args: argparse.Namespace) -> str:
     return script("questions.py", args, f"--nodes={max(50, sized(5000, args))}", f"--repeat={args.repeat}")
 
 
+def consolidate(args: argparse.Namespace) -> str:
+    return script("consolidate.py", args, f"--nodes={max(50, sized(5000, args))}", f"--repeat={args.repeat}")
+
+
 def optimize(args: argparse.Namespace) -> str:
     cases = [("openb", "pods", [args.openb])] if args.openb else []
     for name, objective, nodes in (("full", "pods", 10_000), ("fleet", "nodes", 5_000)):
@@ -159,6 +163,7 @@ SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "stream": stream,
     "live": live,
     "questions": questions,
+    "consolidate": consolidate,
     "optimize": optimize,
     "mix": mix,
     "topology": topology,

@@ -372,6 +372,7 @@ const std::vector<std::string>& workload_names() {
 void check_workload(std::string_view name, const WorkloadSize& size) {
   if (std::ranges::count(workload_names(), name) == 0)
     throw InputError(fmt::format("there is no workload called {}", name));
+  if (name != kBusy && size.is_half) throw InputError("--half is only for busy");
   if (name == kBusy && size.pods)
     throw InputError("busy does not take --pods: it has about 29 running and 2 pending pods for each of its --nodes");
 }
@@ -381,7 +382,7 @@ void generate(std::string_view name, const WorkloadSize& size, const std::functi
   SeededRandom random(size.seed);
   WorkloadSize settled = size;
   if (size.nodes == 0) settled.nodes = name == "gridengine" ? 450 : 5000;
-  if (name == kBusy) return emit_busy_cluster(settled.nodes, size.explicit_pods, random, emit);
+  if (name == kBusy) return emit_busy_cluster(settled, random, emit);
   const auto workload = std::ranges::find_if(kWorkloads, [&](const auto& each) { return each.first == name; });
   const Sketch sketch = workload->second(settled, random);
   emit_objects(sketch, size.explicit_pods, random, emit);

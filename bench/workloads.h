@@ -16,6 +16,7 @@ struct WorkloadSize {
   std::optional<std::uint32_t> pods;  ///< By default twice the nodes, or as many for the scheduler_perf shapes.
   std::uint64_t seed = 1;
   bool explicit_pods = false;  ///< ReplicaSets and Pods, which an API server without controllers can take.
+  bool is_half = false;        ///< For `busy`: nodes of twice the size, and no missing replicas.
 
   bool operator==(const WorkloadSize&) const = default;
 };

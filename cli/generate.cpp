@@ -10,6 +10,7 @@ ExitStatus GenerateCommand::run() const {
     throw InputError("--jobs, --load and --urgent are only for gpu-jobs");
   if (is_for_replay && (size.pods || size.explicit_pods))
     throw InputError("--pods and --explicit are not for " + workload);
+  if (is_for_replay && size.is_half) throw InputError("--half is only for busy");
   if (!is_for_replay) bench::check_workload(workload, size);
   const std::uint32_t nodes = size.nodes > 0 ? size.nodes : 5000;
   if (workload == bench::kGpuJobs) {

@@ -3,6 +3,7 @@
 
 #include "bench/gpu_trace.h"
 #include "cli/check.h"
+#include "cli/consolidate.h"
 #include "cli/flags.h"
 #include "cli/simulate.h"
 #include "cli/terminal.h"
@@ -138,6 +139,46 @@ void describe(CLI::App& app, UpgradeCommand& command) {
 Exit status: 0 if nothing blocks the upgrade, 1 if something does, 2 for bad input, 3 for any other failure.)");
 }
 
+void describe(CLI::App& app, ConsolidateCommand& command) {
+  whatif::ConsolidationSettings& settings = command.settings;
+  add_supply_options(app, command.supply);
+  add_number(app, "--max-evictions", settings.most_evictions, 0, UINT32_MAX, "Evict at most this many pods");
+  const auto set_headroom = [&settings](std::string text) {
+    if (text.ends_with('%')) text.pop_back();
+    settings.headroom_percent = whole_number("--headroom", text, 0, 99);
+  };
+  app.add_option_function<std::string>("--headroom", set_headroom, "Leave this share of each resource unrequested")
+      ->type_name("PERCENT");
+  app.add_option("--survive", settings.survive, "The loss of any one value of this label may strand no more pods")
+      ->type_name("LABEL|node");
+  add_repeatable(app, "--keep", settings.keep, "NODE|SELECTOR", "Never remove these nodes");
+  const auto lift = [&settings](const std::vector<std::string>& rules) {
+    const auto has = [&](std::string_view rule) { return std::ranges::count(rules, rule) > 0; };
+    settings.ignores_annotations = has("annotations");
+    settings.ignores_bare_pods = has("bare-pods");
+    settings.ignores_local_storage = has("local-storage");
+    settings.ignores_system_pods = has("system-pods");
+  };
+  one_of({"annotations", "bare-pods", "local-storage", "system-pods"},
+         app.add_option_function<std::vector<std::string>>("--ignore", lift, "Drain nodes in spite of these")
+             ->delimiter(',')
+             ->allow_extra_args(false));
+  add_number(app, "--trials", settings.trials, 1, whatif::kMostTrials,
+             "Exact runs that the plan must pass (default: 16, and down to 3 for a large cluster)");
+  app.add_flag("--verify", command.verify,
+               "Check the plan's runs against every hard rule, independently of the engine");
+  app.add_flag("--all", command.lists_all, "List every node and pod");
+  add_planning_options(app, command, {"table", "json", "script"});
+  add_config(app, command.config);
+  add_report(app, command.report, {"--prices", "--catalog"});
+  app.footer(R"(Examples:
+  stowage consolidate cluster.json --prices prices.csv --headroom 10
+  stowage consolidate cluster.json --catalog catalog.csv --survive topology.kubernetes.io/zone --report cost.html
+  stowage consolidate cluster.json --max-evictions 200 -o script > drain.sh
+
+Exit status: 0 if some node can go, 1 if none can, 2 for bad input, 3 for any other failure.)");
+}
+
 void describe(CLI::App& app, SimulateCommand& command) {
   app.add_option("--trace", command.trace,
                  "The jobs: the Standard Workload Format, sacct -P, CSV or Kubernetes objects")
@@ -243,6 +284,7 @@ void describe(CLI::App& app, GenerateCommand& command) {
       ->check(CLI::IsMember(names).description(""))
       ->type_name("NAME");
   add_size(app, command.size.nodes, command.size.pods, command.size);
+  app.add_flag("--half", command.size.is_half, "For busy: nodes of twice the size, and no pending pods");
   add_number(app, "--jobs", command.jobs, 1, kMostPendingPods, "Of gpu-jobs (default: 100 a node, up to a million)");
   add_number(app, "--load", command.load_percent, 1, 1000,
              "The percentage of the GPUs that they ask for (default: 90)");
@@ -319,6 +361,7 @@ int run(int argc, char** argv) {
   add<CompareCommand>(app, "compare", "Compare scheduler configurations on one cluster", status);
   add<SurviveCommand>(app, "survive", "Say whether the pods survive the loss of each zone, pool or node", status);
   add<UpgradeCommand>(app, "upgrade", "Say whether every node can be replaced, pool by pool", status);
+  add<ConsolidateCommand>(app, "consolidate", "Say which nodes can go or be replaced, and what that saves", status);
   add<SimulateCommand>(app, "simulate", "Replay jobs over time, and say who waits and how full the cluster runs",
                        status);
   add<KubeCommand>(app, "kube", "Run as a scheduler on a cluster, and bind its pods", status);

@@ -15,7 +15,15 @@
 namespace stowage::whatif {
 namespace {
 
-/// Whether it tells of one node's present state. cluster-autoscaler leaves such taints out of its templates.
+bool is_own_pod_of(const Node& node, const Pod& pod) { return pod.node_name == node.name && belongs_to_its_node(pod); }
+
+void put_volume_limits(const NodeTemplate& pattern, const std::string& node, Catalog& catalog) {
+  if (pattern.volume_limits)
+    catalog.put(CsiNode{node, pattern.volume_limits->limits, pattern.volume_limits->migrates_portworx});
+}
+
+}  // namespace
+
 bool is_passing(const Taint& taint) {
   constexpr std::array kKeys = {"ToBeDeletedByClusterAutoscaler",
                                 "DeletionCandidateOfClusterAutoscaler",
@@ -29,15 +37,6 @@ bool is_passing(const Taint& taint) {
   return std::ranges::any_of(kKeys, [&](const char* key) { return taint.key == key; }) ||
          std::ranges::any_of(kPrefixes, [&](const char* prefix) { return taint.key.starts_with(prefix); });
 }
-
-bool is_own_pod_of(const Node& node, const Pod& pod) { return pod.node_name == node.name && belongs_to_its_node(pod); }
-
-void put_volume_limits(const NodeTemplate& pattern, const std::string& node, Catalog& catalog) {
-  if (pattern.volume_limits)
-    catalog.put(CsiNode{node, pattern.volume_limits->limits, pattern.volume_limits->migrates_portworx});
-}
-
-}  // namespace
 
 Node NodeTemplate::copy_named(const std::string& name) const {
   Node node = shape;

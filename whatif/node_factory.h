@@ -26,6 +26,9 @@ struct NodeTemplate {
   std::vector<Replicas> misfits;
 };
 
+/// Whether it tells of one node's present state. cluster-autoscaler leaves such taints out of its templates.
+bool is_passing(const Taint& taint);
+
 /// `number` counts from 0.
 std::string name_of_copy(const Node& shape, std::int64_t number);
 

@@ -30,7 +30,7 @@ std::vector<std::string> terms_of(std::string_view query) {
   return terms;
 }
 
-Requirement parse_requirement(std::string_view term) {
+Requirement parse_requirement(std::string_view term, std::string_view flag) {
   for (const std::string_view sign : {"!=", "==", "="}) {
     if (const std::size_t at = term.find(sign); at != std::string_view::npos)
       return {trimmed(term.substr(0, at)),
@@ -44,30 +44,32 @@ Requirement parse_requirement(std::string_view term) {
   }
   const std::vector<std::string> words = absl::StrSplit(std::string(term.substr(0, open)), ' ', absl::SkipEmpty());
   if (words.size() != 2 || (words[1] != "in" && words[1] != "notin") || !term.ends_with(')'))
-    throw InputError(fmt::format("--drain: expected KEY in (A,B) or KEY notin (A,B), found {}", in_quotes(term)));
+    throw InputError(fmt::format("{}: expected KEY in (A,B) or KEY notin (A,B), found {}", flag, in_quotes(term)));
   return {words[0], words[1] == "in" ? Operator::kIn : Operator::kNotIn,
           terms_of(term.substr(open + 1, term.size() - open - 2))};
 }
 
 }  // namespace
 
-std::vector<NodeIndex> find_nodes(const std::string& query, const std::vector<Node>& nodes) {
+std::vector<NodeIndex> find_nodes(const std::string& query, const std::vector<Node>& nodes, std::string_view flag) {
   const std::vector<std::string> terms = terms_of(query);
   std::vector<NodeIndex> found;
   std::set<std::string> unknown(terms.begin(), terms.end());
   for (NodeIndex node{}; node < nodes.size(); ++node) {
     if (unknown.erase(nodes[node].name) > 0) found.push_back(node);
   }
-  if (!found.empty() && !unknown.empty()) throw InputError("--drain: there is no node " + in_quotes(*unknown.begin()));
+  if (!found.empty() && !unknown.empty())
+    throw InputError(fmt::format("{}: there is no node {}", flag, in_quotes(*unknown.begin())));
   if (!found.empty()) return found;
 
   LabelSelector selector;
-  std::ranges::transform(terms, std::back_inserter(selector.requirements), parse_requirement);
+  std::ranges::transform(terms, std::back_inserter(selector.requirements),
+                         [&](const std::string& term) { return parse_requirement(term, flag); });
   for (NodeIndex node{}; node < nodes.size(); ++node) {
     if (selector.matches(nodes[node].labels)) found.push_back(node);
   }
   if (!found.empty()) return found;
-  throw InputError(fmt::format("--drain: {} is no node's name, and selects no node's labels; a zone is {}=NAME",
+  throw InputError(fmt::format("{}: {} is no node's name, and selects no node's labels; a zone is {}=NAME", flag,
                                in_quotes(query), kZoneLabel));
 }
 

@@ -10,14 +10,6 @@
 namespace stowage::whatif {
 namespace {
 
-/// With two to four decimals if it is money, and with as few as it needs if it is cpu.
-std::string price_text(double price, bool is_cpu) {
-  const double rounded = std::round(price * 1e4) / 1e4;
-  std::string decimals = fmt::format("{:.4f}", rounded - std::floor(rounded)).substr(1);
-  decimals.resize(std::max<std::size_t>(decimals.find_last_not_of('0') + 1, is_cpu ? 0 : 3));
-  return io::with_commas(static_cast<std::uint64_t>(rounded)) + (decimals == "." ? "" : decimals);
-}
-
 std::string cost_text(double cost, const MixAnswer& answer) {
   return price_text(cost, answer.is_priced_by_cpu) + (answer.is_priced_by_cpu ? " cpu" : "");
 }
@@ -73,6 +65,13 @@ void write_left_out(const MixAnswer& answer, io::Output& out) {
 }
 
 }  // namespace
+
+std::string price_text(double price, bool is_cpu) {
+  const double rounded = std::round(price * 1e4) / 1e4;
+  std::string decimals = fmt::format("{:.4f}", rounded - std::floor(rounded)).substr(1);
+  decimals.resize(std::max<std::size_t>(decimals.find_last_not_of('0') + 1, is_cpu ? 0 : 3));
+  return io::with_commas(static_cast<std::uint64_t>(rounded)) + (decimals == "." ? "" : decimals);
+}
 
 std::string headline_of(const MixAnswer& answer) {
   const std::size_t left = answer.left_out.size();

@@ -86,9 +86,14 @@ void write_section(const Report::Section& section, Output& out) {
 }  // namespace
 
 void write_report(const Report& report, const ReportRequest& request, const Warnings& warnings, Output& out) {
-  begin_page(as_html(escape_controls(first_sentence_of(report.answer))), fmt::format("{}{}", kReportStyle, kNodeStyle),
-             out);
+  begin_page(as_html(escape_controls(first_sentence_of(report.answer))),
+             fmt::format("{}{}{}", kReportStyle, kNodeStyle, report.charts.empty() ? "" : kChartStyle), out);
   write_answer(report, request, out);
+  for (const LineChart& chart : report.charts) {
+    out.print("<div class=charts style=\"max-width:720px\">");
+    write_chart(chart, out);
+    out.print("</div>\n");
+  }
   for (const Report::Section& section : report.sections) write_section(section, out);
   write_node_states(report, request.group_by, out);
   end_page(warnings, out);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/write/line_chart.h"
 #include "io/write/output.h"
 #include "model/errors.h"
 #include "whatif/node_use.h"
@@ -45,6 +46,7 @@ struct Report {
   std::vector<Section> sections;
   std::vector<State> states;
   std::string label;  ///< A label of nodes that the question is about, by which they are grouped first. May be empty.
+  std::vector<LineChart> charts;  ///< They come before the sections.
 };
 
 /// What the user has asked for, and of which files.
