@@ -50,6 +50,7 @@ const RoomTallies::Order& RoomTallies::order_of(const LabelColumn& key) {
   const Order& order = order_of(key);
   const PackedCluster& cluster = state_.cluster();
   const PodClass& pod_class = cluster.pod_class(member.class_id);
+  pod_class.counts.catch_up();
   const auto [entry, is_new] = tallies_.try_emplace({member.class_id, &key});
   Tally& tally = entry->second;
   if (is_new)
@@ -61,7 +62,9 @@ const RoomTallies::Order& RoomTallies::order_of(const LabelColumn& key) {
   };
   const std::span<const NodeId> touched = state_.touched();
   const std::span<const NodeId> news = touched.subspan(std::exchange(tally.touched_read, touched.size()));
-  std::ranges::for_each(is_new || news.size() > rows ? cluster.nodes().occupied_rows() : news, count);
+  // A pod on one node can close others to a class that counts pods.
+  const bool counts_all = is_new || news.size() > rows || (pod_class.is_filtered_by_counts && !news.empty());
+  std::ranges::for_each(counts_all ? cluster.nodes().occupied_rows() : news, count);
   return tally.by_domain;
 }
 

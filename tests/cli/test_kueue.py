@@ -340,7 +340,7 @@ class Everywhere(ServerTest):
         cluster.write_bytes(listing(NODE, flavor(), *queues, *running("r", "b"), *running("s", "b", 4), *jobs("b", 2)))
         for count, status, part in (
             (6, 1, "allows at most 5 cpu"),
-            (3, 1, "ClusterQueue b: flavor default has 1 cpu left"),
+            (3, 1, "ClusterQueue b: flavor default has 0 cpu left"),
         ):
             release = listing(job("j", "a", count))
             outcome = run("check", cluster, "--apply", "-", "--verify", stdin=release)

@@ -107,10 +107,12 @@ class Queues(ClusterTest):
         self.create(node("x"), node("y", t="spot"), *gated, pod("free"))
         self.start()
         self.assertEqual(list(self.wait_until_bound(1)), ["free"])
-        snapshot = run("snapshot", f"--kubeconfig={self.plane.server.write_kubeconfig(self.folder / 'admin')}")[1]
+        _, snapshot, errors = run(
+            "snapshot", f"--kubeconfig={self.plane.server.write_kubeconfig(self.folder / 'admin')}"
+        )
         plan = json.loads(run("place", "-", "-ojson", "--scheduler-name=stowage", stdin=snapshot.encode())[1])
         self.assertEqual([each.get("node") for each in plan["decisions"]], ["y", None])
-        self.assertIn("spec.fairSharing", json.dumps(plan["warnings"]))
+        self.assertIn("spec.fairSharing", errors)
 
 
 if __name__ == "__main__":
