@@ -6,6 +6,7 @@
 #include "controlplane/queue.h"
 #include "host/run/caveats.h"
 #include "host/run/job.h"
+#include "model/device_lookup.h"
 
 namespace stowage::host {
 namespace {
@@ -119,7 +120,9 @@ void RunningCluster::note_nodes_present() {
 std::vector<std::pair<std::string_view, std::int64_t>> RunningCluster::needs_of(SortId sort) {
   std::vector<std::pair<std::string_view, std::int64_t>> needs;
   for (const kernels::Row& need : traits_[sort].pod_class->needs_in(packed_->columns())) {
-    if (need.amount > 0) needs.emplace_back(packed_->resources().name_of(need.column), need.amount);
+    const std::string_view resource = packed_->resources().name_of(need.column);
+    const bool may_be_left_to_devices = class_of_resource(resource, cluster_.catalog) != nullptr;
+    if (need.amount > 0 && !may_be_left_to_devices) needs.emplace_back(resource, need.amount);
   }
   return needs;
 }

@@ -235,6 +235,16 @@ class Rules(Case):
                 self.assertEqual(self.column(each, "start"), {"a": 0, "b": 0, "head": 100, "long": 2})
                 self.assertEqual(self.column(each, "nodes")["long"], ["gpu-b"])
 
+    def test_a_resource_that_devices_provide_needs_no_allocatable_amount(self):
+        pool = {"name": "a", "generation": 1, "resourceSliceCount": 1}
+        devices = {"driver": "gpu.example.com", "nodeName": "a", "pool": pool, "devices": [{"name": "gpu-0"}]}
+        objects = [
+            custom("resource.k8s.io/v1", "DeviceClass", "gpu", {"extendedResourceName": "nvidia.com/gpu"}),
+            custom("resource.k8s.io/v1", "ResourceSlice", "a", devices),
+        ]
+        cluster = self.file("cluster.json", listing(node("a"), *objects))
+        self.assertEqual(self.column(self.replay("arrival,duration,gpu\n3,10,1\n", cluster), "start"), {"1": 3})
+
     def test_fragmentation_is_what_a_typical_pod_cannot_use(self):
         summary = self.replay("arrival,duration,pods,gpu\n0,10,2,5\n", NODES)["summary"]
         self.assertEqual((summary["utilization"]["nvidia.com/gpu"], summary["fragmentation"]), (10 / 16, 6 / 16))
