@@ -1,6 +1,5 @@
-add_executable(stowage
-  bench.cpp check.cpp completion.cpp consolidate.cpp convert.cpp disruptions.cpp generate.cpp kube.cpp main.cpp mix.cpp
-  place.cpp questions.cpp report.cpp serve.cpp simulate.cpp snapshot.cpp supply.cpp terminal.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(stowage ${sources})
 target_link_libraries(stowage PRIVATE stowage_bench stowage_cuda stowage_kube stowage_whatif absl::strings CLI11::CLI11)
 set(backends "cpu, reference")
 if(STOWAGE_HAS_CUDA)

@@ -5,15 +5,22 @@
 namespace stowage::cli {
 namespace {
 
+/// If there are none, it takes files.
+std::vector<std::string> argument_choices(const CommandWords& command) {
+  return command.arguments.empty() ? std::vector<std::string>() : command.arguments.front().choices;
+}
+
 std::string bash_script(const std::vector<CommandWords>& commands) {
   std::string names;
   std::string cases;
-  for (const auto& [name, flags, arguments] : commands) {
+  for (const CommandWords& command : commands) {
+    const std::string& name = command.name;
+    const std::vector<std::string> arguments = argument_choices(command);
     names += name + ' ';
     std::string spellings;
-    for (const CommandWords::Flag& flag : flags) {
+    for (const CommandWords::Option& flag : command.flags) {
       spellings += fmt::format("{} ", fmt::join(flag.spellings, " "));
-      if (!flag.takes_value) continue;
+      if (flag.value.empty()) continue;
       cases += fmt::format("    {0}:{1}:*) words='{2}' ;;\n", name, fmt::join(flag.spellings, ":*|" + name + ':'),
                            fmt::join(flag.choices, " "));
     }
@@ -34,16 +41,18 @@ complete -o default -F _stowage stowage
 
 std::string fish_script(const std::vector<CommandWords>& commands) {
   std::string script;
-  for (const auto& [name, flags, arguments] : commands) {
+  for (const CommandWords& command : commands) {
+    const std::string& name = command.name;
+    const std::vector<std::string> arguments = argument_choices(command);
     const std::string within = fmt::format("complete -c stowage -n '__fish_seen_subcommand_from {}'", name);
     script += fmt::format("complete -c stowage -n __fish_use_subcommand -f -a {}\n", name);
     if (!arguments.empty()) script += fmt::format("{} -f -a '{}'\n", within, fmt::join(arguments, " "));
-    for (const CommandWords::Flag& flag : flags) {
+    for (const CommandWords::Option& flag : command.flags) {
       script += within;
       for (const std::string& each : flag.spellings)
         script += each.starts_with("--") ? " -l " + each.substr(2) : " -s " + each.substr(1);
       script += !flag.choices.empty() ? fmt::format(" -x -a '{}'\n", fmt::join(flag.choices, " "))
-                : flag.takes_value    ? " -r\n"
+                : !flag.value.empty() ? " -r\n"
                                       : "\n";
     }
   }

@@ -11,7 +11,6 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
-#include "cli/completion.h"
 #include "cli/report.h"
 #include "optimize/optimize.h"
 #include "whatif/seeds.h"
@@ -266,24 +265,6 @@ void add_cluster_options(CLI::App& app, Command& command) {
                  "Default: KUBECONFIG, ~/.kube/config, or the pod's service account")
       ->type_name("FILE");
   app.add_option("--context", command.context, "Default: the kubeconfig's current one")->type_name("NAME");
-}
-
-inline CommandWords words_of(const CLI::App& app) {
-  CommandWords words{app.get_name()};
-  for (const CLI::Option* option : app.get_options()) {
-    CommandWords::Flag flag{.takes_value = option->get_items_expected_max() > 0};
-    const std::string type = option->get_type_name();  // Ends in {a,b} if it has choices.
-    if (type.ends_with('}'))
-      flag.choices = absl::StrSplit(type.substr(type.find('{')), absl::ByAnyChar("{,}"), absl::SkipEmpty());
-    for (const std::string& name : option->get_snames()) flag.spellings.push_back('-' + name);
-    for (const std::string& name : option->get_lnames()) flag.spellings.push_back("--" + name);
-    if (flag.spellings.empty()) {
-      words.arguments = flag.choices;
-    } else {
-      words.flags.push_back(std::move(flag));
-    }
-  }
-  return words;
 }
 
 }  // namespace stowage::cli

@@ -5,9 +5,9 @@
 #include "cli/check.h"
 #include "cli/consolidate.h"
 #include "cli/flags.h"
+#include "cli/self_description.h"
 #include "cli/simulate.h"
 #include "cli/terminal.h"
-#include "io/write/output.h"
 #include "simulate/simulate.h"
 
 namespace stowage::cli {
@@ -329,51 +329,56 @@ Examples:
   stowage bench my-cluster.json --backend cpu,reference -o json)");
 }
 
-void add_completion(CLI::App& root) {
-  CLI::App& app = *root.add_subcommand("completion", "Write a script that completes commands and flags in a shell");
-  const auto write = [&root](const std::string& shell) {
-    std::vector<CommandWords> commands;
-    for (const CLI::App* each : root.get_subcommands({})) commands.push_back(words_of(*each));
-    io::write_file("-", [&](io::Output& out) { out.write_verbatim(completion_script(shell, commands)); });
-  };
-  one_of({"bash", "zsh", "fish"}, app.add_option_function<std::string>("shell", write)->required());
-  app.footer("Examples:\n  source <(stowage completion bash)\n  stowage completion fish | source");
-}
+/// The commands under one heading of the help.
+struct Task {
+  CLI::App& root;
+  ExitStatus& status;
+  std::string heading;
 
-template <class Command>
-void add(CLI::App& root, const std::string& name, const std::string& description, ExitStatus& status) {
-  const auto command = std::make_shared<Command>();
-  CLI::App& app = *root.add_subcommand(name, description);
-  describe(app, *command);
-  app.final_callback([command, &status] { status = command->run(); });
+  template <class Command>
+  void add(const std::string& name, const std::string& description) const {
+    const auto command = std::make_shared<Command>();
+    CLI::App& app = *root.add_subcommand(name, description)->group(heading);
+    describe(app, *command);
+    app.final_callback([command, &result = status] { result = command->run(); });
+  }
+};
+
+void add_commands(CLI::App& app, ExitStatus& status) {
+  const Task placing{app, status, "Place pods"};
+  placing.add<SnapshotCommand>("snapshot", "Write a cluster's scheduling state, and no secrets, to one file");
+  placing.add<PlaceCommand>("place", "Say where each pending pod goes, or why it fits nowhere");
+  placing.add<ExplainCommand>("explain", "Say why a pod is pending, or why it goes to its node");
+
+  const Task changing{app, status, "Before you change a cluster"};
+  changing.add<CheckCommand>("check", "Say whether a release would roll out, and what room it needs");
+  changing.add<SurviveCommand>("survive", "Say whether the pods survive the loss of each zone, pool or node");
+  changing.add<UpgradeCommand>("upgrade", "Say whether every node can be replaced, pool by pool");
+
+  const Task planning{app, status, "Plan capacity and cost"};
+  planning.add<CapacityCommand>("capacity", "Count how many more copies of a workload fit");
+  planning.add<SizeCommand>("size", "Count the nodes to add so that every pod fits, or find their cheapest mix");
+  planning.add<ConsolidateCommand>("consolidate", "Say which nodes can go or be replaced, and what that saves");
+
+  const Task studying{app, status, "Study scheduling policies"};
+  studying.add<CompareCommand>("compare", "Compare scheduler configurations on one cluster");
+  studying.add<SimulateCommand>("simulate", "Replay jobs over time, and say who waits and how full the cluster runs");
+  studying.add<GenerateCommand>("generate", "Make up a cluster, or a trace of jobs");
+  studying.add<BenchCommand>("bench", "Measure placement throughput");
+
+  const Task scheduling{app, status, "Run as a scheduler"};
+  scheduling.add<KubeCommand>("kube", "Schedule a live cluster, and bind its pods");
+  scheduling.add<ServeCommand>("serve", "Keep a cluster in memory, and place pods for another scheduler");
+  scheduling.add<ConvertCommand>("convert", "Write Kubernetes files as a Protobuf stream file");
 }
 
 int run(int argc, char** argv) {
-  CLI::App app("stowage makes kube-scheduler's placement decisions, in bulk.", "stowage");
+  CLI::App app("", "stowage");
   app.set_version_flag("--version", "stowage " STOWAGE_VERSION "\nbackends: " STOWAGE_BACKENDS);
   app.require_subcommand(0, 1);
   ExitStatus status = kSuccess;
-  add<PlaceCommand>(app, "place", "Say where each pending pod goes, or why it fits nowhere", status);
-  add<ExplainCommand>(app, "explain", "Say why a pod is pending, or why it goes to its node", status);
-  add<CapacityCommand>(app, "capacity", "Count how many more copies of a workload fit", status);
-  add<SizeCommand>(app, "size", "Count the nodes that must be added for every pod to fit", status);
-  add<CheckCommand>(app, "check", "Say whether a release would roll out, and what room it needs", status);
-  add<CompareCommand>(app, "compare", "Compare scheduler configurations on one cluster", status);
-  add<SurviveCommand>(app, "survive", "Say whether the pods survive the loss of each zone, pool or node", status);
-  add<UpgradeCommand>(app, "upgrade", "Say whether every node can be replaced, pool by pool", status);
-  add<ConsolidateCommand>(app, "consolidate", "Say which nodes can go or be replaced, and what that saves", status);
-  add<SimulateCommand>(app, "simulate", "Replay jobs over time, and say who waits and how full the cluster runs",
-                       status);
-  add<KubeCommand>(app, "kube", "Run as a scheduler on a cluster, and bind its pods", status);
-  add<SnapshotCommand>(app, "snapshot", "Write a cluster's scheduling state, and no secrets, to one file", status);
-  add<ServeCommand>(app, "serve", "Keep a cluster in memory, and place pods for another scheduler", status);
-  add<ConvertCommand>(app, "convert", "Write Kubernetes files as a Protobuf stream file", status);
-  add<GenerateCommand>(app, "generate", "Write a benchmark workload as Kubernetes objects", status);
-  add<BenchCommand>(app, "bench", "Measure placement throughput", status);
-  add_completion(app);
-  app.footer(
-      "Each has its own --help, with examples. To begin:\n  stowage snapshot cluster.json && stowage place "
-      "cluster.json");
+  add_commands(app, status);
+  add_self_description(app, STOWAGE_VERSION);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

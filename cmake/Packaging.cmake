@@ -13,6 +13,18 @@ install(DIRECTORY include/stowage io/proto/stowage TYPE INCLUDE)
 install(DIRECTORY deploy docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(FILES README.md LICENSE TYPE DOC)
 
+# Installs what the program prints when it is given the further arguments.
+function(stowage_install_output folder name)
+  set(file ${PROJECT_BINARY_DIR}/${name})
+  list(JOIN ARGN " " arguments)
+  install(CODE "execute_process(COMMAND [[$<TARGET_FILE:stowage>]] ${arguments} OUTPUT_FILE [[${file}]]
+    COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES ${file} DESTINATION ${folder})
+endfunction()
+stowage_install_output(${CMAKE_INSTALL_MANDIR}/man1 stowage.1 man)
+stowage_install_output(${CMAKE_INSTALL_DATADIR}/bash-completion/completions stowage.bash completion bash)
+stowage_install_output(${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d stowage.fish completion fish)
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The stowage authors")
 set(CPACK_PACKAGE_DESCRIPTION "The stowage program, its C++ library and its Protobuf schemas.")

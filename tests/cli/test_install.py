@@ -36,6 +36,8 @@ class Installed(unittest.TestCase):
         examples = prefix / "share/doc/stowage/examples"
         self.assertIn("Placed 7 of 7", output_of(prefix / "bin/stowage", "place", examples / "shop"))
         self.assertTrue((prefix / "include/stowage/v1/stream.proto").exists())
+        self.assertIn(".SS place\n", (prefix / "share/man/man1/stowage.1").read_text())
+        self.assertIn("_stowage", (prefix / "share/bash-completion/completions/stowage.bash").read_text())
         project = self.folder / "project"
         output_of("cmake", "-S", examples / "library", "-B", project, f"-DCMAKE_PREFIX_PATH={prefix}")
         output_of("cmake", "--build", project)

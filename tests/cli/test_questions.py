@@ -1,8 +1,6 @@
-"""The what-if commands, help and completion, as a user runs them."""
+"""The what-if commands as a user runs them."""
 
 import json
-import re
-import subprocess
 import unittest
 
 from program import EXAMPLES, binary_output, listing, node, pod, run
@@ -70,29 +68,6 @@ class Questions(unittest.TestCase):
         converted = binary_output("convert", EXAMPLES / "admission.yaml")
         for arguments, stdin in ((EXAMPLES / "admission.yaml", b""), ("-", converted)):
             self.assertIn("Placed 2 of 3", run("place", arguments, stdin=stdin)[1])
-
-
-class Help(unittest.TestCase):
-    def test_every_command_has_an_example(self):
-        commands = re.findall(r"^  ([a-z]+)  ", run("--help")[1], re.MULTILINE)
-        self.assertEqual(len(commands), 12)
-        for command in commands:
-            self.assertRegex(run(command, "--help")[1], rf"(?s)Example.*stowage {command}")
-
-    def test_the_version_names_the_backends(self):
-        self.assertRegex(run("--version")[1], r"^stowage \d.*\nbackends: (cuda, )?cpu, reference\n$")
-
-    def test_bash_completes_commands_flags_and_choices(self):
-        for line, expected in [
-            ("c", "capacity compare convert completion"),
-            ("place x --opt", "--optimize"),
-            ("size -o j", "json"),
-        ]:
-            call = f"COMP_WORDS=(stowage {line}); COMP_CWORD={len(line.split())}; _stowage; echo ${{COMPREPLY[@]}}"
-            done = subprocess.run(
-                ["bash", "-c", run("completion", "bash")[1] + call], capture_output=True, text=True, check=True
-            )
-            self.assertEqual(done.stdout.strip(), expected)
 
 
 if __name__ == "__main__":

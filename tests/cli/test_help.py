@@ -1,0 +1,50 @@
+"""How the program describes itself: the help, the manual page and completion."""
+
+import re
+import subprocess
+import unittest
+
+from program import run
+
+
+def commands():
+    return re.findall(r"^  ([a-z]+)  ", run("--help")[1], re.MULTILINE)
+
+
+def flags_of(command):
+    return re.findall(r"^  (?:-\w,)?(--[a-z-]+)", run(command, "--help")[1], re.MULTILINE)
+
+
+def completions(line):
+    call = f"COMP_WORDS=(stowage {line}); COMP_CWORD={len(line.split())}; _stowage; echo ${{COMPREPLY[@]}}"
+    script = run("completion", "bash")[1]
+    return subprocess.run(["bash", "-c", script + call], capture_output=True, text=True, check=True).stdout.split()
+
+
+class Help(unittest.TestCase):
+    def test_the_commands_are_grouped_by_task_and_each_has_an_example(self):
+        overview = run("--help")[1]
+        self.assertRegex(overview, r"\nBefore you change a cluster:\n  check ")
+        self.assertIn("simulate", commands())
+        for command in commands():
+            self.assertRegex(overview, rf"\n  {command} .*\n +\$ .*stowage {command}")
+
+    def test_the_version_names_the_backends(self):
+        self.assertRegex(run("--version")[1], r"^stowage \d.*\nbackends: (cuda, )?cpu, reference\n$")
+
+    def test_the_manual_page_has_every_command_and_flag(self):
+        sections = dict(re.findall(r"(?s)\n\.SS (\w+)(.*?)(?=\n\.S[SH] )", run("man")[1].replace("\\-", "-")))
+        self.assertEqual(list(sections), commands())
+        for command, section in sections.items():
+            for flag in flags_of(command)[1:]:
+                self.assertIn(f"{flag}\\fR", section, command)
+
+    def test_bash_completes_commands_flags_and_choices(self):
+        self.assertEqual(completions("s"), ["snapshot", "survive", "size", "simulate", "serve"])
+        self.assertEqual(completions("survive x --"), flags_of("survive"))
+        self.assertEqual(completions("size -o j"), ["json"])
+        self.assertEqual(completions("completion f"), ["fish"])
+
+
+if __name__ == "__main__":
+    unittest.main()
