@@ -20,7 +20,6 @@ std::vector<Profile> live_profiles(const KubeCommand& command) {
   if (profiles.size() == 1 && profiles.front().name == kDefaultScheduler) profiles.front().name = "stowage";
   io::rename_only_profile(profiles, command.scheduler_name);
   for (Profile& profile : profiles) profile.keeps_foreign_nominations = true;
-  for (Profile& profile : profiles) profile.allocates_devices = false;
   print_warnings(warnings);
   return profiles;
 }

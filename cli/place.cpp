@@ -125,7 +125,6 @@ ExitStatus PlaceCommand::run() const {
   std::optional<whatif::Drain> draining;
   std::optional<whatif::OtherFates> other_fates;
   if (!drain.empty()) {
-    for (Profile& profile : profiles) profile.allocates_devices = false;
     if (drain_as == whatif::NodeFate::kRemoved)
       other_fates.emplace(cluster, profiles, drain, objective ? std::nullopt : std::optional(options));
     draining.emplace(cluster, drain, warnings, drain_as);

@@ -45,7 +45,6 @@ ExitStatus SizeCommand::run() const {
     throw InputError("--node-template is required, or else --minimize with --catalog");
   Warnings warnings;
   Input input = read(warnings);
-  for (Profile& profile : input.profiles) profile.allocates_devices = false;
   if (!minimize.empty()) return find_mix(std::move(input), warnings);
   whatif::GrowingCluster cluster(std::move(input), io::read_input(templates, {}, warnings, options.threads).cluster,
                                  warnings);

@@ -25,7 +25,7 @@ std::string add_claim(const PodResourceClaim& wanted, const Replicas& replicas, 
     return fmt::format(R"(pod "{}", spec.resourceClaim "{}": none of the supported fields are set)", pod_name(),
                        wanted.name);
   }
-  const bool is_pattern = replicas.workload != nullptr || replicas.first_ordinal || replicas.names != nullptr;
+  const bool is_pattern = replicas.workload != nullptr || replicas.first_ordinal || replicas.count > 1;
   if (!is_named && (is_pattern || !wanted.generated)) {
     const auto* pattern = cluster.catalog.find<ResourceClaimTemplate>(pod.ns + '/' + wanted.claim_template);
     if (pattern == nullptr) return fmt::format(R"(pod "{}": ResourceClaim not created yet)", pod_name());
@@ -99,6 +99,24 @@ FoundClaims find_claims_of(const Replicas& replicas, const Cluster& cluster) {
   return found;
 }
 
+std::vector<std::string> claims_named_by(const Pod& pod) {
+  std::vector<std::string> keys;
+  if (!pod.resource_claims) return keys;
+  for (const PodResourceClaim& each : *pod.resource_claims) {
+    const std::string name = each.claim.empty() ? each.generated.value_or("") : each.claim;
+    if (!name.empty()) keys.push_back(pod.ns + '/' + name);
+  }
+  return keys;
+}
+
+void forget_generated_claims(Pod& pod) {
+  if (!pod.resource_claims) return;
+  const auto claims = std::make_shared<PodResourceClaims>(*pod.resource_claims);
+  for (PodResourceClaim& each : *claims) each.generated.reset();
+  pod.resource_claims = claims;
+  if (pod.uid != 0) ++pod.uid;  // What is still reserved for the other pod is not this one's.
+}
+
 ExtendedClaim::ExtendedClaim(const PodSpec& pod, const Catalog& catalog) {
   for (const ExtendedRequest& each : pod.requests.extended) {
     const DeviceClass* device_class = class_of_resource(each.resource, catalog);
@@ -122,7 +140,6 @@ bool asks_for_devices(const Pod& pod, const Catalog& catalog) {
 }
 
 std::optional<Explanation> obstacle_to_devices(const QueueEntry& entry, const Cluster& cluster) {
-  if (!entry.profile->allocates_devices) return explain_resource_claims();
   const FoundClaims found = find_claims_of(entry, cluster);
   if (!found.fault.empty() && entry.profile->runs(Plugin::kDynamicResources, Stage::kPreEnqueue))
     return Explanation{Explanation::Kind::kRejected, found.fault};

@@ -25,6 +25,12 @@ struct FoundClaims {
 
 FoundClaims find_claims_of(const Replicas& replicas, const Cluster& cluster);
 
+/// The keys of those that exist already, by the pod's spec and status.
+std::vector<std::string> claims_named_by(const Pod& pod);
+
+/// For the copy of a pod that takes its place, and gets new claims from the templates.
+void forget_generated_claims(Pod& pod);
+
 /// The claim that kube-scheduler makes for those of a pod's extended resources that DeviceClasses provide.
 struct ExtendedClaim {
   ExtendedClaim(const PodSpec& pod, const Catalog& catalog);

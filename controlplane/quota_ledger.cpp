@@ -103,6 +103,9 @@ QuotaLedger::QuotaLedger(const Cluster& cluster) : cluster_(&cluster), prioritie
   cluster.catalog.for_each<Claim>([&](const Claim& claim) {
     if (!claim_awaits_creation(claim)) count_claim(claim.key, claim);
   });
+  cluster.catalog.for_each<ResourceClaim>([&](const ResourceClaim& claim) {
+    if (Books* books = books_of(claim.ns())) charge(*books, DevicesUnderQuota::of(claim), 1, &Account::counted);
+  });
   for (const auto& [key, assumed] : cluster.assumed_claims.by_claim()) {
     if (assumed.creation && cluster.catalog.find<Claim>(key) == nullptr) count_claim(key, *assumed.creation);
   }
@@ -124,11 +127,14 @@ void QuotaLedger::count(const Pod& pod, std::uint32_t copies) {
   const std::optional<Pod> admitted = pod.draft ? admit(pod, cluster_->catalog).pod : std::nullopt;
   charge(*books, PodUnderQuota{admitted ? *admitted : pod, priorities_.class_name_of(*pod.spec)}, copies,
          &Account::counted);
+  if (pod.resource_claims) charge(*books, DevicesUnderQuota::of(pod, cluster_->catalog), copies, &Account::counted);
 }
 
 void QuotaLedger::give_back(const Pod& pod) {
-  if (Books* books = books_of(pod.ns))
-    charge(*books, PodUnderQuota{pod, priorities_.class_name_of(*pod.spec)}, -1, &Account::created);
+  Books* books = books_of(pod.ns);
+  if (books == nullptr) return;
+  charge(*books, PodUnderQuota{pod, priorities_.class_name_of(*pod.spec)}, -1, &Account::created);
+  charge(*books, DevicesUnderQuota::of(pod, cluster_->catalog), -1, &Account::created);
 }
 
 void QuotaLedger::count_own_pods() {
@@ -209,6 +215,12 @@ QuotaLedger::Verdict QuotaLedger::create(const Replicas& replicas, std::span<con
   create_claims_of(replicas, ClaimUse::Source::kStatefulSet, *books, verdict);
   charge(*books, object, verdict.created, &Account::created);
   create_claims_of(replicas, ClaimUse::Source::kEphemeral, *books, verdict);
+  if (pod.resource_claims) {
+    const DevicesUnderQuota devices = DevicesUnderQuota::of(pod, cluster_->catalog);
+    if (Verdict room = room_for(*books, devices, verdict.created); room.created < verdict.created)
+      verdict = {room.created, "its ResourceClaim: " + room.refusal};
+    charge(*books, devices, verdict.created, &Account::created);
+  }
   if (!pod.volumes) return verdict;
   for (const ClaimUse& use : pod.volumes->claims) {
     const auto refused = refused_claims_.find(use.claim_key(pod.ns, pod.name));

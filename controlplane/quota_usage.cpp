@@ -71,6 +71,43 @@ Thousandths ClaimUnderQuota::usage_of(std::string_view resource) const {
   return resource == kClaimStorage ? claim.bytes * kOneUnit : 0;
 }
 
+DevicesUnderQuota DevicesUnderQuota::of(const Pod& pod, const Catalog& catalog) {
+  DevicesUnderQuota own;
+  if (!pod.resource_claims || pod.finished) return own;
+  for (const PodResourceClaim& each : *pod.resource_claims) {
+    if (each.claim_template.empty() || each.generated == "") continue;
+    if (const auto* claim = catalog.find<ResourceClaim>(pod.ns + '/' + each.generated.value_or(""))) {
+      own.claims.push_back(&claim->spec);
+    } else if (const auto* pattern = catalog.find<ResourceClaimTemplate>(pod.ns + '/' + each.claim_template)) {
+      own.claims.push_back(&pattern->spec);
+    }
+  }
+  return own;
+}
+
+DevicesUnderQuota DevicesUnderQuota::of(const ResourceClaim& claim) {
+  return claim.name_in_owner.empty() ? DevicesUnderQuota{{&claim.spec}} : DevicesUnderQuota();
+}
+
+/// A request counts for the most that it could get of the class.
+Thousandths DevicesUnderQuota::usage_of(std::string_view resource) const {
+  constexpr std::string_view kDevices = ".deviceclass.resource.k8s.io/devices";
+  if (resource == "count/resourceclaims.resource.k8s.io") return std::ssize(claims) * kOneUnit;
+  if (!resource.ends_with(kDevices)) return 0;
+  resource.remove_suffix(kDevices.size());
+  std::int64_t devices = 0;
+  for (const DeviceClaimSpec* claim : claims) {
+    for (const std::vector<DeviceRequest>& alternatives : claim->requests) {
+      std::int64_t most = 0;
+      for (const DeviceRequest& each : alternatives) {
+        if (each.device_class == resource) most = std::max(most, each.count.value_or(kMostDevicesInAClaim));
+      }
+      devices += most;
+    }
+  }
+  return devices * kOneUnit;
+}
+
 bool is_used_by_claims(std::string_view resource) {
   return resource.ends_with(kClaimCount) || resource.ends_with(kClaimStorage);
 }

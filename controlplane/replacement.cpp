@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "controlplane/claim_lookup.h"
 #include "controlplane/ordinals.h"
 #include "controlplane/ownership.h"
 
@@ -82,6 +83,7 @@ void replace_pod(Pod& pod, const PodOwners& owners, Cluster& cluster) {
     pod.started = kNotStarted;
   }
   pod.created.reset();
+  forget_generated_claims(pod);
   if (pod.volumes) create_claims_of(pod, volumes.get(), cluster.catalog);
 }
 

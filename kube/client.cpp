@@ -146,9 +146,10 @@ void Client::configure(Transfer& transfer) const {
     transfer.headers.add("Authorization: Bearer " + transfer.identity->token);
   for (const std::string& header : access.user.impersonation) transfer.headers.add(header);
 
-  transfer.headers.add("Accept: application/json");
+  transfer.headers.add(fmt::format("Accept: {}", request.accepted_type));
   if (!request.body.empty()) {
     transfer.headers.add(fmt::format("Content-Type: {}", request.content_type));
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.c_str());
   }
   curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer.headers.get());

@@ -12,6 +12,7 @@ namespace stowage::kube {
 using io::Json;
 
 inline constexpr const char* kMergePatch = "application/merge-patch+json";
+inline constexpr const char* kProtobuf = "application/vnd.kubernetes.protobuf";
 inline constexpr const char* kStrategicPatch = "application/strategic-merge-patch+json";
 
 struct Request {
@@ -21,6 +22,7 @@ struct Request {
   const char* content_type = "application/json";
   Duration timeout = 1min;
   bool needs_new_connection = false;  ///< After a failure, the idle ones may be dead too.
+  const char* accepted_type = "application/json";
 };
 
 struct Response {

@@ -8,7 +8,9 @@ Leadership::Leadership(Credentials& credentials, const LiveOptions& options, Mon
     : options_(options), monitor_(monitor), client_(credentials) {}
 
 void Leadership::step() {
-  const auto has_work = [&] { return mirror_.is_current() && waitlist_.may_have_work(); };
+  const auto has_work = [&] {
+    return mirror_.is_current() && waitlist_.may_have_work() && !devices_.awaits_deallocation();
+  };
   client_.run_once(has_work() ? std::clamp<Duration>(next_round_ - Clock::now(), 0s, 100ms) : 100ms);
   if (mirror_.is_current() && !std::exchange(has_been_current_, true)) {
     monitor_.say("ready", fmt::format("{}, {}", io::counted(mirror_.store().nodes().size(), "node"),
@@ -34,7 +36,7 @@ void Leadership::write(Clock::time_point deadline) {
 bool Leadership::wind_up() {
   for (const auto deadline = Clock::now() + 5s; outbox_.in_flight() > 0 && Clock::now() < deadline;)
     client_.run_once(100ms);
-  return !binder_.has_doubts();
+  return !binder_.has_doubts() && !devices_.has_doubts();
 }
 
 void Leadership::pod_pending(const std::string& key, Pod pod, Verdict shown, std::string fault) {
@@ -63,6 +65,7 @@ void Leadership::room_opened(const std::string& node) {
 void Leadership::pod_bound(const std::string& key, const std::string& node) {
   waitlist_.erase(key);
   reporter_.forget(key);
+  devices_.forget(key);
   binder_.pod_bound(key, node);
   if (!forget_rival(key, true)) return;
   binder_.withdraw_from(node);  // What is left has been bound, or sent.
@@ -75,6 +78,7 @@ void Leadership::pod_gone(const std::string& key) {
   if (waitlist_.erase(key)) wake(kRoom);  // It may have had a nomination, a booking or a part of a grant.
   forget_rival(key, false);
   reporter_.forget(key);
+  devices_.forget(key);
   binder_.pod_gone(key);
   evictor_.pod_left(key);
 }
@@ -98,6 +102,7 @@ void Leadership::run_round() {
     return;
   }
 
+  if (!options_.is_dry_run && deallocate_first(result)) return;
   std::vector<std::string> placed;
   result.for_each([&](const Decision& decision) {
     const std::string key(decision.pod);
@@ -117,6 +122,22 @@ void Leadership::run_round() {
   if (options_.is_dry_run) return describe(placed);
   evict_for(placed);
   bind(placed);
+}
+
+/// Other pods may rest on the devices that a deallocation frees, and it may fail. So such a round is dropped, and made
+/// again once the claims have changed. If they do not, the pods that need that rest, and let the others by.
+bool Leadership::deallocate_first(const StoredResult& result) {
+  bool has_any = false;
+  result.for_each([&](const Decision& decision) { has_any |= !decision.deallocated().empty(); });
+  if (!has_any) return false;
+  result.for_each([&](const Decision& decision) {
+    const std::string key(decision.pod);
+    mirror_.release(key);
+    bool has_failed = false;
+    for (const std::string& claim : decision.deallocated()) has_failed |= !devices_.deallocate(claim);
+    waitlist_.retry(key, has_failed);
+  });
+  return true;
 }
 
 void Leadership::refuse(const std::string& key, const Explanation& reason) {
@@ -182,6 +203,7 @@ void Leadership::bind(const std::vector<std::string>& placed) {
         pod.nominated_node == *assumed.site->name || (assumed.prerequisites && !assumed.prerequisites->victims.empty());
     if (const auto latch = rivals_.latch_for(*assumed.site->name); latch && !has_cleared_node) latches.push_back(latch);
     claims_.prepare(pod, *assumed.site->name, assumed.prerequisites.get(), latches);
+    devices_.prepare(pod, assumed.prerequisites.get(), latches);
   }
   for (auto& [members, latches] : crews) binder_.start(std::move(members), std::move(latches));
   if (!behind_victims.empty())
@@ -208,6 +230,7 @@ void Leadership::stop_waiting_for_victims(std::vector<std::pair<std::string, std
 
 void Leadership::take_back(const std::string& key, const std::string& failure) {
   mirror_.release(key);
+  devices_.unreserve(key);
   waitlist_.retry(key, !failure.empty());
   if (!failure.empty()) report(key, {kSchedulerError, failure, lasting_nomination(key)});
   evictor_.pod_left(key);

@@ -2,6 +2,7 @@
 
 #include "kube/binder.h"
 #include "kube/claim_binder.h"
+#include "kube/device_binder.h"
 #include "kube/evictor.h"
 #include "kube/options.h"
 #include "kube/rivals.h"
@@ -19,7 +20,7 @@ class Leadership final : private Mirror::Observer {
   void step();
   /// Starts the writes that may go now. The server is to give up on them by `deadline`.
   void write(Clock::time_point deadline);
-  /// Waits a little for the writes under way. Returns whether the outcome of every bind is known.
+  /// Waits a little for the writes under way. Returns whether the outcome of every bind and allocation is known.
   bool wind_up();
 
  private:
@@ -30,10 +31,17 @@ class Leadership final : private Mirror::Observer {
   void node_upset(const std::string& name) override { binder_.withdraw_from(name); }
   void room_opened(const std::string& node) override;
   void claim_changed(const std::string& key) override { claims_.claim_changed(key); }
+  void resource_claim_changed(const std::string& key, std::optional<io::Field> object) override {
+    devices_.claim_changed(key, object);
+  }
+  void device_class_changed(const std::string& name, std::optional<io::Field> object) override {
+    devices_.class_changed(name, object);
+  }
   void wake(unsigned changes) override { waitlist_.wake(changes); }
 
   bool forget_rival(const std::string& key, bool is_bound);
   void run_round();
+  bool deallocate_first(const StoredResult& result);
   void refuse(const std::string& key, const Explanation& reason);
   std::string lasting_nomination(const std::string& key) const;
   void report(const std::string& key, Verdict verdict);
@@ -53,6 +61,7 @@ class Leadership final : private Mirror::Observer {
   Reporter reporter_{client_, outbox_, mirror_, options_.lease.holder, monitor_};
   Evictor evictor_{outbox_, mirror_, reporter_, monitor_};
   ClaimBinder claims_{outbox_, mirror_};
+  DeviceBinder devices_{client_, outbox_, mirror_, monitor_};
   Binder binder_{client_, outbox_, mirror_, reporter_, monitor_, std::bind_front(&Leadership::take_back, this)};
   Clock::time_point next_round_;
   bool has_been_current_ = false;

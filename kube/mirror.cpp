@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "io/read/decode_devices.h"
 #include "io/read/decode_objects.h"
 #include "io/read/object_reader.h"
 
@@ -73,6 +74,14 @@ bool Mirror::is_overcommitted(const std::string& node, const Resources& requests
   return has_own_pod && is_short;
 }
 
+std::string_view Mirror::kind_that_hides_devices() const {
+  if (!unreadable_devices_.empty()) return unreadable_devices_.begin()->first;
+  for (const ObjectKind& kind : kObjectKinds) {
+    if (kind.wakes == kDevices && !by_kind_.at(kind.name)->is_current()) return kind.plural;
+  }
+  return "";
+}
+
 StoredResult Mirror::place(host::Batch batch) {
   if (!unreadable_policy_.empty()) throw InputError(unreadable_policy_.begin()->second);
   batch.preemption = Preemption::kNeverInVain;
@@ -85,7 +94,13 @@ StoredResult Mirror::place(host::Batch batch) {
 
 void Mirror::release(const std::string& key) {
   Warnings unknown;
-  if (session_.release({key}, unknown) > 0) observer_.wake(kRoom | kCounts | kStorage);
+  if (session_.release({key}, unknown) > 0) observer_.wake(kRoom | kCounts | kStorage | kDevices);
+}
+
+void Mirror::drop_hold_on_devices(const std::string& claim) {
+  session_.drop_hold_on_devices(claim);
+  const auto* shown = catalog().find<ResourceClaim>(claim);
+  if (shown == nullptr || !shown->allocation) observer_.wake(kDevices);
 }
 
 void Mirror::apply(Change change) {
@@ -109,6 +124,9 @@ void Mirror::put(const ObjectKind& kind, const std::string& key, io::Field objec
   monitor_.warn(warnings);
   if (auto* pod = std::get_if<Pod>(&change.value())) return put_pod(key, std::move(*pod), object, "");
   if (auto* node = std::get_if<Node>(&*change)) return put_node(std::move(*node));
+  auto* record = std::get_if<Record>(&*change);
+  if (auto* claim = std::get_if<ResourceClaim>(record)) return put_resource_claim(std::move(*claim), object);
+  if (auto* device_class = std::get_if<DeviceClass>(record)) return put_device_class(std::move(*device_class), object);
   put_other(kind, key, *std::move(change));
 }
 
@@ -119,10 +137,12 @@ void Mirror::put_unreadable(const ObjectKind& kind, const std::string& key, io::
   monitor_.warn(fmt::format("a {} cannot be read", kind.name), fault);
   try {
     if (kind.is<Pod>()) return put_pod(key, io::decode_bare_pod(object), object, fault);
-  } catch (const io::FieldError&) {  // Not even its requests.
+    if (kind.is<ResourceClaim>()) return put_resource_claim(io::decode_bare_claim(object, fault), object);
+  } catch (const io::FieldError&) {  // Not even its requests, or its devices.
   }
   erase(kind, key);
   if (is_policy(kind)) unreadable_policy_[{kind.name, key}] = fault;
+  if (kind.is<ResourceClaim>() || kind.is<DeviceTaintRule>()) unreadable_devices_.emplace(kind.plural, key);
 }
 
 void Mirror::put_pod(const std::string& key, Pod pod, io::Field object, std::string fault) {
@@ -158,7 +178,30 @@ void Mirror::put_node(Node node) {
   observer_.wake(kNodes);
 }
 
+void Mirror::put_resource_claim(ResourceClaim claim, io::Field object) {
+  const std::string key = claim.key;
+  const auto* before = catalog().find<ResourceClaim>(key);
+  const bool is_foreign = claim.allocation && (before == nullptr || !before->allocation) &&
+                          store().surroundings().assumed_devices.find(key) == nullptr;
+  const std::string node = is_foreign ? claim.allocation->reach.node : "";
+  put_other(kKindOf<ResourceClaim>, key, Record(std::move(claim)));
+  observer_.resource_claim_changed(key, object);
+  if (!node.empty()) observer_.node_upset(node);
+}
+
+/// For an extended resource, a scheduler has to create a claim and map it to the pod's containers.
+void Mirror::put_device_class(DeviceClass device_class, io::Field object) {
+  const std::string name = device_class.key;
+  if (const std::string resource = std::exchange(device_class.extended_resource, {}); !resource.empty()) {
+    monitor_.warn("extendedResourceName is not supported, so pods get such a resource only on nodes that list it",
+                  fmt::format("{} of DeviceClass {}", resource, name));
+  }
+  put_other(kKindOf<DeviceClass>, name, Record(std::move(device_class)));
+  observer_.device_class_changed(name, object);
+}
+
 void Mirror::put_other(const ObjectKind& kind, const std::string& key, Change change) {
+  unreadable_devices_.erase({kind.plural, key});
   unreadable_policy_.erase({kind.name, key});
   if (has_already(store().surroundings(), change)) return;
   apply(std::move(change));
@@ -170,15 +213,19 @@ void Mirror::put_other(const ObjectKind& kind, const std::string& key, Change ch
 void Mirror::erase(const ObjectKind& kind, const std::string& key) {
   if (kind.is<Pod>()) return erase_pod(key);
   unreadable_policy_.erase({kind.name, key});
+  unreadable_devices_.erase({kind.plural, key});
   apply(Removal::of(kind, key));
+  if (kind.is<ResourceClaim>()) observer_.resource_claim_changed(key, std::nullopt);
+  if (kind.is<DeviceClass>()) observer_.device_class_changed(key, std::nullopt);
   tell_of_change(kind, key);
 }
 
 void Mirror::erase_pod(const std::string& key) {
   if (const host::SessionPod* bound = find_bound(key)) {
+    const bool held_devices = bound->is_assumed && bound->cohort->pod.resource_claims;
     if (!bound->is_assumed) observer_.room_opened(*bound->site->name);
     apply(Removal::of(kKindOf<Pod>, key));
-    observer_.wake(kKindOf<Pod>.wakes);
+    observer_.wake(kKindOf<Pod>.wakes | (held_devices ? kDevices : 0U));
   }
   observer_.pod_gone(key);
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <optional>
+#include <set>
 
 #include "host/session/session.h"
 #include "kube/reflector.h"
@@ -38,6 +40,9 @@ class Mirror {
     virtual void room_opened(const std::string& node) = 0;
     /// Or the volume that is kept for it.
     virtual void claim_changed(const std::string& key) = 0;
+    /// For each version of a ResourceClaim or a DeviceClass, and with nothing once it has gone.
+    virtual void resource_claim_changed(const std::string& key, std::optional<io::Field> object) = 0;
+    virtual void device_class_changed(const std::string& name, std::optional<io::Field> object) = 0;
     virtual void wake(unsigned changes) = 0;
   };
 
@@ -45,8 +50,14 @@ class Mirror {
          std::chrono::seconds watch_length, Monitor& monitor, Observer& observer);
 
   bool is_current() const { return std::ranges::none_of(reflectors_, &Reflector::is_awaited); }
-  /// Of a core kind. Null if there is no such object.
+  /// Of a kind whose name no other has. Null if there is no such object.
   const Stamp* stamp_of(std::string_view kind, const std::string& key) const { return by_kind_.at(kind)->find(key); }
+  template <class T>
+  std::string path_of(const std::string& key) const {
+    return kube::path_of(kKindOf<T>.plural, key, by_kind_.at(kKindOf<T>.name)->api_version());
+  }
+  /// The plural of a kind that is not wholly known, so that a device which seems free may not be. Empty if none is.
+  std::string_view kind_that_hides_devices() const;
   const host::Store& store() const { return session_.store(); }
   const Catalog& catalog() const { return store().surroundings().catalog; }
   /// Null unless the pod is on a node, or assumed to be.
@@ -60,12 +71,16 @@ class Mirror {
   /// Throws InputError if the policy is at fault.
   StoredResult place(host::Batch batch);
   void release(const std::string& key);
+  void hold_devices(const ClaimAllocation& claim) { session_.hold_devices(claim); }
+  void drop_hold_on_devices(const std::string& claim);
 
  private:
   void put(const ObjectKind& kind, const std::string& key, io::Field object, io::ListType type);
   void put_unreadable(const ObjectKind& kind, const std::string& key, io::Field object, const std::string& fault);
   void put_pod(const std::string& key, Pod pod, io::Field object, std::string fault);
   void put_node(Node node);
+  void put_resource_claim(ResourceClaim claim, io::Field object);
+  void put_device_class(DeviceClass device_class, io::Field object);
   void put_other(const ObjectKind& kind, const std::string& key, Change change);
   void erase(const ObjectKind& kind, const std::string& key);
   void erase_pod(const std::string& key);
@@ -76,6 +91,7 @@ class Mirror {
   Observer& observer_;
   host::Session session_;
   std::map<std::pair<std::string_view, std::string>, std::string> unreadable_policy_;
+  std::set<std::pair<std::string_view, std::string>> unreadable_devices_;  ///< By plural and key.
   std::deque<Reflector> reflectors_;
   std::map<std::string_view, const Reflector*> by_kind_;
 };

@@ -10,10 +10,11 @@ std::string root_of(std::string_view api_version) {
   return fmt::format("/{}/{}", api_version == "v1" ? "api" : "apis", api_version);
 }
 
-std::string path_of(std::string_view plural, std::string_view key) {
+std::string path_of(std::string_view plural, std::string_view key, std::string_view api_version) {
   const bool has_namespace = key.find('/') != std::string_view::npos;
-  return fmt::format("/api/v1/{}{}/{}", has_namespace ? "namespaces/" + url_escaped(namespace_in(key)) + '/' : "",
-                     plural, url_escaped(name_in(key)));
+  return fmt::format("{}/{}{}/{}", root_of(api_version),
+                     has_namespace ? "namespaces/" + url_escaped(namespace_in(key)) + '/' : "", plural,
+                     url_escaped(name_in(key)));
 }
 
 }  // namespace stowage::kube

@@ -9,8 +9,8 @@ namespace stowage::kube {
 /// "/api/v1" or "/apis/GROUP/VERSION".
 std::string root_of(std::string_view api_version);
 
-/// The path of a core object, from its NAME or NAMESPACE/NAME.
-std::string path_of(std::string_view plural, std::string_view key);
+/// The path of an object, from its NAME or NAMESPACE/NAME.
+std::string path_of(std::string_view plural, std::string_view key, std::string_view api_version = "v1");
 
 inline std::string_view namespace_in(std::string_view key) { return key.substr(0, key.find('/')); }
 inline std::string_view name_in(std::string_view key) { return key.substr(key.find('/') + 1); }

@@ -29,6 +29,8 @@ class Reflector {
 
   /// Whether placing must wait until this is up to date again.
   bool is_awaited() const { return !is_current_ && !is_excused_; }
+  bool is_current() const { return is_current_; }
+  std::string_view api_version() const { return api_version_; }
   /// Null if there is no such object.
   const Stamp* find(const std::string& key) const {
     const auto found = stamps_.find(key);

@@ -8,13 +8,15 @@ namespace {
 
 unsigned changes_that_may_lift(const Explanation& reason, const Pod& pod) {
   using enum Explanation::Kind;
-  if (reason.kind == kGated || reason.kind == kUnsupported) return 0;
+  if (reason.kind == kGated) return 0;
+  if (reason.kind == kUnsupported) return kDevices;
   unsigned changes = kNodes | kDefinitions;
   for (const auto& [objection, nodes] : reason.nodes_by_objection) changes |= traits_of(objection.refusal).lifted_by;
   if (!pod.spec->spread.empty()) changes &= ~kOwners;            // They only decide a default spread.
   if (pod.group && pod.group->is_implied()) changes |= kOwners;  // Its Job may come to need fewer pods.
   if (reason.kind != kNoFeasibleNode) changes |= kRoom;
   if (pod.volumes || pod.group) changes |= kStorage;
+  if (pod.resource_claims || pod.group) changes |= kDevices;
   if (pod.group || std::ranges::any_of(pod.spec->spread, &SpreadConstraint::hard) ||
       !std::ranges::all_of(pod.spec->affinity, &PodAffinityTerm::is_preferred)) {
     changes |= kCounts;

@@ -12,6 +12,7 @@ struct Changed {
     kStorage = 8,
     kOwners = 16,
     kDefinitions = 32,  ///< Of gangs, priorities or policy.
+    kDevices = 64,
   };
 };
 

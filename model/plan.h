@@ -19,8 +19,8 @@ struct Prerequisites {
   std::vector<std::string> victims;  ///< Qualified names, sorted.
   std::vector<ClaimBinding> claims;
   std::vector<ClaimAllocation> devices;
-  std::vector<std::string>
-      deallocated;  ///< ResourceClaims. Other pods may rest on this, even if this one is not placed.
+  /// ResourceClaims. Other pods may rest on this, even if this one is not placed.
+  std::vector<std::string> deallocated;
 };
 
 struct PolicyOutcome;

@@ -81,8 +81,6 @@ struct Profile {
 
   /// It keeps room for the pods that other schedulers have nominated. kube-scheduler does not.
   bool keeps_foreign_nominations = false;
-  /// If not, pods that need devices are held back as unsupported.
-  bool allocates_devices = true;
 
   std::vector<Plugin>& plugins(Stage stage) { return stages.at(static_cast<std::size_t>(stage)); }
   const std::vector<Plugin>& plugins(Stage stage) const { return stages.at(static_cast<std::size_t>(stage)); }

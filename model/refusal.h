@@ -113,10 +113,10 @@ inline constexpr auto kRefusals = [] {
       {kBooked, 26, kOfPolicy | kUsedUp, kRoom,
        "node(s) were booked for {}", "is booked for {}"},
 
-      {kCannotAllocate, 27, kUsedUp, kNothing,
+      {kCannotAllocate, 27, kUsedUp, kDevices,
        "cannot allocate all claims", "cannot allocate all claims",
        "devices"},
-      {kClaimUnavailable, 28, 0, kNothing,
+      {kClaimUnavailable, 28, 0, kDevices,
        "resourceclaim not available on the node", "is not among the nodes on which an allocated claim is available"},
   });
   // clang-format on
@@ -155,10 +155,6 @@ class RefusalTally {
 };
 
 inline Explanation explain_gate() { return {Explanation::Kind::kGated, "SchedulingGated"}; }
-
-inline Explanation explain_resource_claims() {
-  return {Explanation::Kind::kUnsupported, "Unsupported: the pod needs devices, which this command cannot allocate."};
-}
 
 /// For a pod that a plugin turns away before any node is looked at.
 Explanation explain_rejection(std::size_t cluster_size, std::string_view why);

@@ -17,16 +17,19 @@ bool has_only_local_rules(const QueueEntry& entry, const PodClass& pod_class) {
 
 }  // namespace
 
-Problem::Vector size_of(const PodClass& pod_class, const PackedCluster& cluster,
-                        std::span<const std::uint32_t> columns) {
-  Problem::Vector size;
+Problem::Vector Problem::size_of(const PodRange& range, const PackedCluster& cluster) const {
+  const PodClass& pod_class = cluster.pod_class(range.class_id);
+  Vector size;
   for (const std::uint32_t column : columns)
     size.push_back(std::max(need_in(column, pod_class, cluster), pod_class.load.footprint[column]));
+  if (devices) size.push_back(devices->taken_by(*range.entry));
   return size;
 }
 
 Problem::Problem(RunState& state, const Plan* chosen, const std::vector<bool>& in_use, Homes preemptors)
-    : nodes(state.cluster().nodes().rows()), homes(std::move(preemptors)) {
+    : nodes(state.cluster().nodes().rows()),
+      devices(DeviceCounts::of(state.cluster().backlog())),
+      homes(std::move(preemptors)) {
   PackedCluster& cluster = state.cluster();
   for (NodeId node{}; node < nodes; ++node) is_in_use.push_back(in_use[cluster.nodes().index_of(node)]);
   group_pods(cluster, chosen);
@@ -35,15 +38,19 @@ Problem::Problem(RunState& state, const Plan* chosen, const std::vector<bool>& i
 }
 
 void Problem::group_pods(PackedCluster& cluster, const Plan* chosen) {
-  absl::flat_hash_map<std::tuple<std::uint32_t, std::int32_t, const Account*, const Gang*, bool>, std::size_t> known;
+  absl::flat_hash_map<std::tuple<std::uint32_t, std::int32_t, const Account*, const Gang*, bool, std::int64_t>,
+                      std::size_t>
+      known;
   const auto add_alike = [&](const PodRange& range) {
     const QueueEntry& entry = *range.entry;
     const PodClass& pod_class = cluster.pod_class(range.class_id);
     const bool is_held = pod_class.pinned || pod_class.statics->only_node || entry.holds_nomination() ||
                          homes.contains(range.first) || belongs_to_its_node(*entry.pod, entry.workload);
     if (entry.gang != nullptr ? entry.gang->is_nested() : is_held) return fixed.push_back(range);
-    const auto [index, is_new] = known.try_emplace(
-        {range.class_id, entry.priority, cluster.account_of(entry), entry.gang, range.has_like_pods()}, kinds.size());
+    const auto [index, is_new] =
+        known.try_emplace({range.class_id, entry.priority, cluster.account_of(entry), entry.gang, range.has_like_pods(),
+                           devices ? devices->taken_by(entry) : 0},
+                          kinds.size());
     Kind& kind = is_new ? kinds.emplace_back() : kinds[index->second];
     kind.ranges.push_back(range);
     kind.count += range.count;
@@ -80,6 +87,7 @@ void Problem::measure(PackedCluster& cluster) {
   for (NodeId node{}; node < nodes; ++node) {
     for (const std::uint32_t column : columns)
       room.push_back(std::max<std::int64_t>(0, resources.free[resources.at({column}, node)]));
+    if (devices) room.push_back(devices->free_on(cluster.nodes()[node]));
   }
   for (std::size_t d = 0; d < dimensions(); ++d) {
     double sum = 1;
@@ -92,10 +100,11 @@ void Problem::measure(PackedCluster& cluster) {
   }
   for (Kind& kind : kinds) {
     const PodClass& pod_class = cluster.pod_class(kind.ranges.front().class_id);
-    kind.size = size_of(pod_class, cluster, columns);
+    kind.size = size_of(kind.ranges.front(), cluster);
     for (std::size_t d = 0; d < dimensions(); ++d) {
-      kind.least_size.push_back(
-          std::min(need_in(columns[d], pod_class, cluster), pod_class.load.footprint[columns[d]]));
+      kind.least_size.push_back(d == columns.size() ? kind.size[d]
+                                                    : std::min(need_in(columns[d], pod_class, cluster),
+                                                               pod_class.load.footprint[columns[d]]));
       kind.bulk += static_cast<double>(kind.size[d]) * scale[d];
     }
     kind.is_movable = cluster.policy() == nullptr && has_only_local_rules(kind.entry(), pod_class);

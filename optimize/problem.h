@@ -2,6 +2,7 @@
 
 #include "host/run/run_state.h"
 #include "model/usage.h"
+#include "optimize/device_counts.h"
 
 namespace stowage::optimize {
 
@@ -33,16 +34,19 @@ struct Problem {
   /// Of the pods that `chosen` places, or of all if that is null. `in_use` is by node index.
   Problem(RunState& state, const Plan* chosen, const std::vector<bool>& in_use, Homes preemptors);
 
-  std::size_t dimensions() const { return columns.size(); }
+  std::size_t dimensions() const { return columns.size() + (devices ? 1 : 0); }
+  /// What a pod needs of each dimension, or holds if that is more.
+  Vector size_of(const PodRange& range, const PackedCluster& cluster) const;
   std::span<const std::int64_t> room_of(NodeId node) const {
     return std::span(room).subspan(node * dimensions(), dimensions());
   }
   bool allows(const Kind& kind, NodeId node) const { return masks[kind.mask][node]; }
 
   NodeId nodes{};
-  std::vector<std::uint32_t> columns;  ///< The engine's, by dimension.
-  std::vector<std::int64_t> room;      ///< By node and dimension. Never negative.
-  std::vector<double> scale;           ///< By dimension: one over the mean room of the nodes that have any.
+  std::vector<std::uint32_t> columns;   ///< The engine's, by dimension.
+  std::optional<DeviceCounts> devices;  ///< The last dimension.
+  std::vector<std::int64_t> room;       ///< By node and dimension. Never negative.
+  std::vector<double> scale;            ///< By dimension: one over the mean room of the nodes that have any.
   std::vector<bool> is_in_use;
   std::vector<std::vector<bool>> masks;
   std::vector<Kind> kinds;
@@ -55,9 +59,5 @@ struct Problem {
   void measure(PackedCluster& cluster);
   void draw_masks(PackedCluster& cluster);
 };
-
-/// What a pod needs of each dimension, or holds if that is more.
-Problem::Vector size_of(const PodClass& pod_class, const PackedCluster& cluster,
-                        std::span<const std::uint32_t> columns);
 
 }  // namespace stowage::optimize

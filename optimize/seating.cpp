@@ -167,8 +167,8 @@ void Seating::keep_nested_gangs() {
       continue;
     }
     for (const PodIndex pod : pods) {
-      packing_.reserve(size_of(cluster.pod_class(cluster.range_of(pod).class_id), cluster, problem_.columns),
-                       cluster.nodes().id_of(by_default_.node(pod)), 1, true);
+      packing_.reserve(problem_.size_of(cluster.range_of(pod), cluster), cluster.nodes().id_of(by_default_.node(pod)),
+                       1, true);
     }
   }
 }
@@ -190,8 +190,7 @@ void Seating::seat_fixed_pods(bool seats_all) {
       ranges, [&](const PodRange& range) { return problem_.homes.contains(range.first); });
   if (!seats_all) ranges.erase(rest.begin(), rest.end());
   for (const PodRange& range : ranges) {
-    const Problem::Vector size =
-        size_of(state_.cluster().pod_class(range.class_id), state_.cluster(), problem_.columns);
+    const Problem::Vector size = problem_.size_of(range, state_.cluster());
     for (PodIndex pod = range.first; pod < range.end(); ++pod) {
       const PendingPod pending = state_.pending_pod(range, pod, {});
       if (state_.is_held(pending.account)) break;

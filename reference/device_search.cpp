@@ -42,30 +42,11 @@ struct NodePool {
   std::size_t end = 0;
 };
 
-/// The values that a constraint compares the next device with.
-struct ConstraintValues {
-  std::vector<cel::Attribute> matched;
-  /// kube-scheduler remembers only one distinct value for each request, and forgets it at each step back.
-  std::map<std::string_view, cel::Attribute> distinct;
-};
-
 class DeviceSearch {
  public:
   DeviceSearch(const std::vector<WantedClaim>& claims, const Node& node, const DeviceState& state)
       : claims_(claims), node_(node), state_(state), chosen_(claims.size()) {
     gather_pools();
-    const auto has_constraints = [](const WantedClaim& claim) { return !claim.spec->constraints.empty(); };
-    for (const NodeDevice& each : devices_) {
-      const bool may_keep_counters = !each.taints.empty() || std::ranges::any_of(claims, has_constraints);
-      order_matters_ |= each.device->is_shareable() || (!each.device->consumes.empty() && may_keep_counters);
-      for (const auto& [capacity, amount] : each.use.consumed) order_matters_ |= amount != 0;
-    }
-    for (const WantedClaim& claim : claims) {
-      order_matters_ |= std::ranges::any_of(claim.spec->constraints, &DeviceConstraint::is_distinct);
-      for (const auto& alternatives : claim.spec->requests) {
-        for (const DeviceRequest& request : alternatives) order_matters_ |= !request.capacity.empty();
-      }
-    }
   }
 
   DeviceVerdict run() {
@@ -116,7 +97,8 @@ class DeviceSearch {
     for (const ResourceSlice* slice : state_.pool_of(of_pool)) {
       for (const DeviceCounter& each : slice->counters) counters_left_[{slice, each.set, each.name}] += each.amount;
       for (const Device& device : slice->devices) {
-        if (!device.consumes.empty() && state_.use_of(*slice, device).whole > 0) consume_counters(*slice, device, 1);
+        const DeviceState::Use use = state_.use_of(*slice, device);
+        if (use.whole + use.shares > 0) consume_counters(*slice, device, 1);
       }
     }
   }
@@ -134,8 +116,9 @@ class DeviceSearch {
     }
   }
 
-  /// Any counter of the same slice that is overdrawn stands in the way.
+  /// Any counter of the same slice that is overdrawn stands in the way. Only a device's first share needs any.
   bool has_counters(const NodeDevice& candidate) {
+    if (candidate.use.shares > 0) return true;
     consume_counters(*candidate.slice, *candidate.device, 1);
     const bool has_all = std::ranges::all_of(candidate.device->consumes, [&](const DeviceCounter& wanted) {
       const ResourceSlice* owner = owner_of(wanted, *candidate.slice);
@@ -174,13 +157,8 @@ class DeviceSearch {
     return found.matches;
   }
 
-  static bool has_capacity(const DeviceRequest& request, NodeDevice& candidate) {
-    const auto amounts = candidate.device->consumed_by(request);
-    for (std::size_t i = 0; amounts && i < amounts->size(); ++i) {
-      const DeviceCapacity& capacity = candidate.device->capacities[i];
-      if (candidate.use.consumed[capacity.name] + (*amounts)[i] > capacity.value) return false;
-    }
-    return amounts.has_value();
+  static bool has_capacity(const DeviceRequest& request, const NodeDevice& candidate) {
+    return candidate.use.leaves_room_for(request, *candidate.device);
   }
 
   static bool is_available(const Step& step, const NodeDevice& candidate) {
@@ -188,83 +166,52 @@ class DeviceSearch {
                                       : candidate.use.whole == 0 && candidate.chosen_for.empty();
   }
 
-  bool meets_constraints(const Step& step, const NodeDevice& candidate) {
+  bool meets_constraints(const Step& step, const NodeDevice& candidate) const {
     return std::ranges::all_of(claims_[step.claim].spec->constraints, [&](const DeviceConstraint& constraint) {
-      return !constraint.covers(*step.request) || meets(step.claim, constraint, candidate);
+      if (!constraint.covers(*step.request)) return true;
+      const cel::Attribute* value = candidate.attribute(constraint.attribute);
+      return value != nullptr && std::ranges::all_of(chosen_[step.claim], [&](const auto& chosen) {
+               return !constraint.covers(*chosen.first) ||
+                      (*chosen.second->attribute(constraint.attribute) == *value) != constraint.is_distinct;
+             });
     });
   }
 
-  bool meets(std::size_t claim, const DeviceConstraint& constraint, const NodeDevice& candidate) {
-    const cel::Attribute* value = candidate.attribute(constraint.attribute);
-    const ConstraintValues& values = values_[{claim, &constraint}];
-    return value != nullptr && (values.matched.empty() || values.matched.front() == *value) &&
-           std::ranges::none_of(values.distinct, [&](const auto& each) { return each.second == *value; });
-  }
-
-  /// Returns how many it has got through.
-  std::size_t enter_constraints(const Step& step, const NodeDevice& candidate) {
-    std::size_t entered = 0;
-    for (const DeviceConstraint& constraint : claims_[step.claim].spec->constraints) {
-      if (constraint.covers(*step.request)) {
-        if (!meets(step.claim, constraint, candidate)) break;
-        ConstraintValues& values = values_[{step.claim, &constraint}];
-        const cel::Attribute& value = *candidate.attribute(constraint.attribute);
-        if (constraint.is_distinct) values.distinct[step.request->first_name()] = value;
-        if (!constraint.is_distinct) values.matched.push_back(value);
-      }
-      ++entered;
-    }
-    return entered;
-  }
-
-  void leave_constraints(const Step& step, std::size_t count) {
-    for (const DeviceConstraint& constraint : std::span(claims_[step.claim].spec->constraints).first(count)) {
-      if (!constraint.covers(*step.request)) continue;
-      ConstraintValues& values = values_[{step.claim, &constraint}];
-      values.distinct.erase(step.request->first_name());
-      if (!constraint.is_distinct) values.matched.pop_back();
-    }
-  }
-
-  static void consume_capacity(const DeviceRequest& request, NodeDevice& shared, int sign) {
+  static void consume_share(const DeviceRequest& request, NodeDevice& shared, int sign) {
+    shared.use.shares += sign;
     const std::vector<Thousandths> amounts = *shared.device->consumed_by(request);
     for (std::size_t i = 0; i < amounts.size(); ++i)
       shared.use.consumed[shared.device->capacities[i].name] += sign * amounts[i];
   }
 
-  /// As in kube-scheduler, a device that is refused halfway keeps what it has been given by then.
-  bool take(const Step& step, NodeDevice& candidate, std::int64_t taken) {
+  bool take(const Step& step, NodeDevice& candidate) {
     if (++tries_ > kMostDeviceTries) throw SearchEnd();
-    if (step.request->count && !has_capacity(*step.request, candidate)) return false;
-    if (!is_available(step, candidate) || !has_counters(candidate)) return false;
-    consume_counters(*candidate.slice, *candidate.device, 1);
-    if (!step.request->tolerates(candidate.taints)) return false;
-    if (const std::size_t met = enter_constraints(step, candidate);
-        met < claims_[step.claim].spec->constraints.size()) {
-      leave_constraints(step, met);
+    if (!is_available(step, candidate) || !has_capacity(*step.request, candidate) || !has_counters(candidate) ||
+        !step.request->tolerates(candidate.taints)) {
+      return false;
+    }
+    if (!meets_constraints(step, candidate)) {
       if (step.request->count) return false;
       throw SearchEnd{fmt::format(
           "claim {}, request {}: cannot add device {}/{}/{} because a claim constraint would not be satisfied",
           claims_[step.claim].key, step.request->last_name(), candidate.slice->driver, candidate.slice->pool,
           candidate.device->name)};
     }
-    if (!candidate.device->is_shareable()) candidate.chosen_for.insert(step.claim);
-    // kube-scheduler checks the capacity again, but for a request's nth device it looks at the nth of the slice.
-    NodeDevice* first_of_slice = &candidate - (candidate.device - candidate.slice->devices.data());
-    if (taken < std::ssize(candidate.slice->devices) && !has_capacity(*step.request, first_of_slice[taken]))
-      return false;
-    if (candidate.device->is_shareable()) consume_capacity(*step.request, candidate, 1);
+    if (candidate.use.shares == 0) consume_counters(*candidate.slice, *candidate.device, 1);
+    if (candidate.device->is_shareable()) {
+      consume_share(*step.request, candidate, 1);
+    } else {
+      candidate.chosen_for.insert(step.claim);
+    }
     chosen_[step.claim].emplace_back(step.request, &candidate);
     return true;
   }
 
-  /// As in kube-scheduler, a share keeps its counters.
   void give_back(const Step& step, NodeDevice& candidate) {
     chosen_[step.claim].pop_back();
-    leave_constraints(step, claims_[step.claim].spec->constraints.size());
-    if (candidate.device->is_shareable()) return consume_capacity(*step.request, candidate, -1);
+    if (candidate.device->is_shareable()) consume_share(*step.request, candidate, -1);
     candidate.chosen_for.erase(step.claim);
-    consume_counters(*candidate.slice, *candidate.device, -1);
+    if (candidate.use.shares == 0) consume_counters(*candidate.slice, *candidate.device, -1);
   }
 
   std::vector<NodeDevice*> list_all(const Step& step) {
@@ -321,12 +268,12 @@ class DeviceSearch {
     return outcome;
   }
 
-  /// kube-scheduler tries every order of the same devices. Where that cannot matter, they are taken `from` some place
-  /// on, and not at all if too few are left.
+  /// kube-scheduler tries every order of the same devices. The first that works is ascending, so they are taken `from`
+  /// some place on, and not at all if too few are left.
   Outcome next_device(const Step& step, std::int64_t taken, std::size_t from) {
     if (taken == count_of(step)) return next_request(step.claim, step.position + 1);
     if (!step.request->count) return go_on_with(step, *all_.at({step.claim, step.request})[taken], taken);
-    if (!order_matters_ && are_too_few(step, from, count_of(step) - taken)) return Outcome::kNotFound;
+    if (are_too_few(step, from, count_of(step) - taken)) return Outcome::kNotFound;
     for (const NodePool& pool : pools_) {
       if (!pool.repeated_name.empty()) {
         throw SearchEnd{
@@ -341,8 +288,8 @@ class DeviceSearch {
   }
 
   Outcome go_on_with(const Step& step, NodeDevice& candidate, std::int64_t taken) {
-    if (!take(step, candidate, taken)) return Outcome::kNotFound;
-    const Outcome outcome = next_device(step, taken + 1, order_matters_ ? 0 : &candidate - devices_.data());
+    if (!take(step, candidate)) return Outcome::kNotFound;
+    const Outcome outcome = next_device(step, taken + 1, &candidate - devices_.data());
     if (outcome != Outcome::kFound) give_back(step, candidate);
     return outcome;
   }
@@ -369,9 +316,7 @@ class DeviceSearch {
   std::vector<NodeDevice> devices_;
   std::map<CounterKey, Thousandths> counters_left_;
   std::map<std::pair<std::size_t, const DeviceRequest*>, std::vector<NodeDevice*>> all_;
-  std::map<std::pair<std::size_t, const DeviceConstraint*>, ConstraintValues> values_;
   std::vector<std::vector<std::pair<const DeviceRequest*, const NodeDevice*>>> chosen_;  ///< By claim.
-  bool order_matters_ = false;
   std::int64_t tries_ = 0;
 };
 

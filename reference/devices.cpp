@@ -7,6 +7,16 @@
 
 namespace stowage::reference {
 
+bool DeviceState::Use::leaves_room_for(const DeviceRequest& request, const Device& device) const {
+  const auto amounts = device.consumed_by(request);
+  for (std::size_t i = 0; amounts && i < amounts->size(); ++i) {
+    const DeviceCapacity& capacity = device.capacities[i];
+    const Thousandths used = consumed.contains(capacity.name) ? consumed.at(capacity.name) : 0;
+    if (used + (*amounts)[i] > capacity.value) return false;
+  }
+  return amounts.has_value();
+}
+
 DeviceState::DeviceState(const Backlog& backlog)
     : claims(backlog, std::bind_front(&DeviceState::count, this)), backlog_(backlog) {
   if (!claims.are_used()) return;
@@ -20,7 +30,7 @@ void DeviceState::count(const DeviceAllocation& allocation, int sign) {
   for (const DeviceResult& result : allocation.results) {
     if (result.admin_access) continue;
     Use& use = uses_[{result.driver, result.pool, result.device}];
-    if (!result.share_id) use.whole += sign;
+    (result.share_id ? use.shares : use.whole) += sign;
     for (const auto& [capacity, amount] : result.consumed) use.consumed[capacity] += sign * amount;
   }
 }

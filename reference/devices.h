@@ -26,7 +26,10 @@ class DeviceState {
   /// What allocations without admin access hold of one device.
   struct Use {
     int whole = 0;
+    int shares = 0;
     std::map<std::string, Thousandths> consumed;  ///< By shares.
+
+    bool leaves_room_for(const DeviceRequest& request, const Device& device) const;
   };
 
   explicit DeviceState(const Backlog& backlog);

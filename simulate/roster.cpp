@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "controlplane/claim_lookup.h"
 #include "controlplane/kueue/admit.h"
 #include "controlplane/queue.h"
 #include "model/usage.h"
@@ -392,6 +393,7 @@ void Roster::add_own_pods() {
     if (bound.started != kNotStarted) latest_start = std::max(latest_start, bound.started);
     Pod& pod = keep_as_pending(*bound.pod);
     pod.awaits_admission = kueue::is_in(cluster_.catalog);  // As its replacement would.
+    forget_generated_claims(pod);
     if (last != nullptr && last->ns == pod.ns && are_scheduled_alike(*last, pod)) {
       pods_.pop_back();
     } else {

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "controlplane/admission.h"
+#include "controlplane/claim_controller.h"
 #include "controlplane/ownership.h"
 #include "controlplane/replacement.h"
 #include "controlplane/replacement_obstacles.h"
@@ -130,9 +131,20 @@ std::string explain_return_to(std::string_view node, NodeFate fate) {
 Drain::Drain(Cluster& cluster, const std::vector<std::string>& queries, Warnings& warnings, NodeFate fate)
     : fate_(fate), drained_(find_drained_nodes(cluster, queries)) {
   adopt_orphan_pods(cluster);
+  free_devices(cluster);
   move_pods(cluster, warnings);
   hold_templates_to_their_nodes(cluster, warnings);
   take_nodes_out(cluster);
+}
+
+/// The pods of an unreachable node keep theirs, since no kubelet confirms that they have stopped.
+void Drain::free_devices(Cluster& cluster) const {
+  if (fate_ == NodeFate::kUnreachable) return;
+  ClaimController claims(cluster.catalog);
+  for (const Pod& pod : cluster.pods) {
+    if (drained_.contains(pod.node_name) && (fate_ == NodeFate::kRemoved || !belongs_to_its_node(pod)))
+      claims.release(claims.reservation_of(pod));
+  }
 }
 
 void Drain::move_pods(Cluster& cluster, Warnings& warnings) {

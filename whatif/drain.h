@@ -102,6 +102,7 @@ class Drain {
     std::vector<std::size_t> budgets;  ///< Positions in `statuses_`.
   };
 
+  void free_devices(Cluster& cluster) const;
   void move_pods(Cluster& cluster, Warnings& warnings);
   void follow_node_name(Pod& replacement, const Cluster& cluster, Departure& departure) const;
   void hold_templates_to_their_nodes(Cluster& cluster, Warnings& warnings) const;

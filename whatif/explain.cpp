@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "controlplane/claim_controller.h"
 #include "controlplane/pod_owners.h"
 #include "controlplane/pod_sets.h"
 #include "model/errors.h"
@@ -98,6 +99,8 @@ std::string unbind_if_running(const PodSearch& search, Cluster& cluster) {
   search.require_at_most_one(std::ranges::count_if(cluster.pods, is_it));
   const auto pod = std::ranges::find_if(cluster.pods, is_it);
   if (pod == cluster.pods.end() || pod->node_name.empty()) return "";
+  ClaimController claims(cluster.catalog);
+  claims.release(claims.reservation_of(*pod));
   std::string node = std::exchange(pod->node_name, {});
   pod->terminating = false;
   pod->nominated_node.clear();

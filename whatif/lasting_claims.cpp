@@ -17,6 +17,11 @@ void LastingClaims::remember(const std::string& key) {
   }
 }
 
+LastingClaims::LastingClaims(Catalog& catalog, host::Journal& journal)
+    : catalog_(catalog),
+      journal_(journal),
+      devices_(catalog, [this](const std::string& key) { remember<ResourceClaim>(key); }) {}
+
 void LastingClaims::expect_creation(const PodVolumes& volumes, const Pod& pod) {
   for (const ClaimUse& use : volumes.claims) {
     if (use.source != ClaimUse::Source::kNamed) remember<Claim>(use.claim_key(pod.ns, pod.name));

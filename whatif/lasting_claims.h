@@ -6,6 +6,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "controlplane/claim_controller.h"
 #include "host/pack/journal.h"
 #include "model/assumed_claims.h"
 #include "model/pod.h"
@@ -16,7 +17,7 @@ namespace stowage::whatif {
 class LastingClaims {
  public:
   /// The arguments must outlive it.
-  LastingClaims(Catalog& catalog, host::Journal& journal) : catalog_(catalog), journal_(journal) {}
+  LastingClaims(Catalog& catalog, host::Journal& journal);
 
   /// Before a controller creates the claims of these volumes for a pod.
   void expect_creation(const PodVolumes& volumes, const Pod& pod);
@@ -24,6 +25,9 @@ class LastingClaims {
   /// A volume that is provisioned is confined to the node by the same labels as other volumes of its class are, or else
   /// to the node's zone.
   void bind(const ClaimBinding& binding, const Node& node);
+
+  /// For ResourceClaims.
+  ClaimController& devices() { return devices_; }
 
  private:
   template <class T>
@@ -33,6 +37,7 @@ class LastingClaims {
 
   Catalog& catalog_;
   host::Journal& journal_;
+  ClaimController devices_;
   std::optional<absl::flat_hash_map<std::string, std::vector<std::string>>> keys_by_class_;
   std::uint64_t provisioned_ = 0;
 };

@@ -77,6 +77,16 @@ void warn_of_bare_nodes(const Backlog& backlog, const MixAnswer& answer, Warning
   }
 }
 
+void warn_of_devices(const Backlog& backlog, Warnings& warnings) {
+  for (const QueueEntry& entry : backlog.queue()) {
+    if (!entry.has_devices) continue;
+    warnings.add(
+        "the search does not count these pods' devices, so a better mix may exist; of new nodes, only copies of "
+        "--node-template have any",
+        entry.describe(backlog.nodes()));
+  }
+}
+
 void warn_of_full_pools(const Mix& mix, const MixProblem& problem, const Market& market, std::span<const Node> nodes,
                         Warnings& warnings) {
   for (std::size_t pool = 0; pool < market.pools().size(); ++pool) {
@@ -160,6 +170,7 @@ MixAnswer find_mix(std::span<host::Trials* const> trials, Market& market, std::s
                answer.left_out = list_left_out(*placement.backlog, placement.plan);
                if (!found.mix.empty()) warn_of_narrow_spreads(*placement.backlog, market, own);
                warn_of_bare_nodes(*placement.backlog, answer, own);
+               warn_of_devices(*placement.backlog, own);
              });
   add_new_warnings(own, warnings);
   return answer;

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "whatif/device_findings.h"
+
 namespace stowage::whatif {
 namespace {
 
@@ -189,6 +191,8 @@ Finding NodeExaminer::spell_out(const Objection& objection, const NodeState& nod
     case Refusal::kAddedAffinity:
       return {objection, "the profile " + describe_mismatch(attempt_.profile.added_affinity, *node.node), kLasting};
     case Refusal::kPorts: return {objection, describe_port_clashes(node)};
+    case Refusal::kCannotAllocate: return {objection, describe_device_refusal(attempt_, *node.node)};
+    case Refusal::kClaimUnavailable: return {objection, describe_device_refusal(attempt_, *node.node), kLasting};
     case Refusal::kShortage: break;
     default:
       const bool is_of_volumes = traits_of(objection.refusal).has(RefusalTraits::kOfVolumes);

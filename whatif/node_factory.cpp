@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "controlplane/admission.h"
+#include "controlplane/claim_lookup.h"
 #include "controlplane/controllers.h"
 #include "controlplane/ownership.h"
 #include "host/place.h"
@@ -63,6 +64,11 @@ NodeFactory::NodeFactory(Input& input) : input_(input) {
   for (const Pod& pod : input.cluster.pods) {
     if (!pod.node_name.empty() && belongs_to_its_node(pod)) own_pods_[pod.node_name].push_back(&pod);
   }
+  input.cluster.catalog.for_each<ResourceSlice>([&](const ResourceSlice& slice) {
+    if (!slice.reach || slice.reach->node.empty()) return;
+    slices_[slice.reach->node].push_back(&slice);
+    daemon_sets_.catalog.erase(record_index<ResourceSlice>(), slice.key);
+  });
 }
 
 std::vector<NodeTemplate> NodeFactory::read(const Cluster& files, Warnings& warnings) {
@@ -80,7 +86,7 @@ std::vector<NodeTemplate> NodeFactory::read(const Cluster& files, Warnings& warn
   for (const Node& shape : files.nodes) {
     std::vector<Pod> own = own_pods_of(shape, files.pods);
     are_known &= !own.empty();
-    templates.push_back(prepare(shape, std::move(own), files.catalog.find<CsiNode>(shape.name), warnings));
+    templates.push_back(prepare(shape, std::move(own), files.catalog, warnings));
   }
   if (!are_known) warn_of_unknown_pods(warnings);
   return templates;
@@ -89,11 +95,16 @@ std::vector<NodeTemplate> NodeFactory::read(const Cluster& files, Warnings& warn
 NodeTemplate NodeFactory::like(Node node, Warnings& warnings) {
   node.images.clear();
   std::vector<Pod> own = own_pods_of(node, {});
-  return prepare(std::move(node), std::move(own), nullptr, warnings);
+  return prepare(std::move(node), std::move(own), {}, warnings);
 }
 
 NodeIndex NodeFactory::add(const NodeTemplate& pattern, const std::string& name, host::Trials& trials) {
   put_volume_limits(pattern, name, input_.cluster.catalog);
+  for (Record& record : pattern.devices.records_for(name)) {
+    Catalog& catalog = input_.cluster.catalog;
+    trials.journal().record([&catalog, kind = record.index(), key = key_of(record)] { catalog.erase(kind, key); });
+    catalog.put(std::move(record));
+  }
   const NodeIndex node = trials.add_node(pattern.copy_named(name));
   for (const Pod* pod : pattern.daemons) trials.bind(*pod, node);
   return node;
@@ -129,12 +140,30 @@ std::vector<Pod> NodeFactory::own_pods_of(const Node& shape, std::span<const Pod
   return pods;
 }
 
-NodeTemplate NodeFactory::prepare(Node shape, std::vector<Pod> own_pods, const CsiNode* limits, Warnings& warnings) {
+NodeDevices NodeFactory::devices_of(const Node& shape, std::span<const Pod> own_pods, const Catalog& given) const {
+  std::vector<const ResourceSlice*> slices;
+  given.for_each<ResourceSlice>([&](const ResourceSlice& each) {
+    if (each.reach && each.reach->node == shape.name) slices.push_back(&each);
+  });
+  if (const auto known = slices_.find(shape.name); slices.empty() && known != slices_.end()) slices = known->second;
+  NodeDevices devices(slices);
+  for (const Pod& pod : own_pods) {
+    for (const std::string& key : claims_named_by(pod)) {
+      const auto* claim = given.find<ResourceClaim>(key);
+      if (claim == nullptr) claim = input_.cluster.catalog.find<ResourceClaim>(key);
+      if (claim != nullptr && claim->allocation) devices.hold(*claim->allocation);
+    }
+  }
+  return devices;
+}
+
+NodeTemplate NodeFactory::prepare(Node shape, std::vector<Pod> own_pods, const Catalog& given, Warnings& warnings) {
   if (std::erase_if(shape.taints, is_passing) > 0 || shape.unschedulable) {
     warnings.inform("the copies of these nodes are not cordoned, and lack the taints that tell of a node's state",
                     shape.name);
   }
   shape.unschedulable = false;
+  const auto* limits = given.find<CsiNode>(shape.name);
   if (limits == nullptr) limits = input_.cluster.catalog.find<CsiNode>(shape.name);
   NodeTemplate pattern{std::move(shape)};
   if (limits != nullptr) pattern.volume_limits = *limits;
@@ -145,6 +174,7 @@ NodeTemplate NodeFactory::prepare(Node shape, std::vector<Pod> own_pods, const C
   });
   for (const Pod& pod : own_pods)
     pattern.daemons.push_back(&derived_.pods.emplace_back(admit(pod, input_.cluster.catalog).pod.value_or(pod)));
+  pattern.devices = devices_of(pattern.shape, own_pods, given);
   daemon_sets_.pods = std::move(own_pods);
   if (!daemon_sets_.workloads.empty()) try_daemon_sets(pattern, warnings);
   return pattern;
@@ -155,9 +185,15 @@ void NodeFactory::try_daemon_sets(NodeTemplate& pattern, Warnings& warnings) {
   daemon_sets_.nodes = {pattern.copy_named(name)};
   for (Pod& pod : daemon_sets_.pods) pod.node_name = name;
   put_volume_limits(pattern, name, daemon_sets_.catalog);
+  const std::vector<Record> devices = pattern.devices.records_for(name);
+  for (const Record& record : devices) daemon_sets_.catalog.put(record);
   Warnings repeated;
   const host::Placement placement =
       host::place(daemon_sets_, input_.profiles, {.preemption = Preemption::kOff}, repeated);
+  for (const Record& record : devices) daemon_sets_.catalog.erase(record.index(), key_of(record));
+  for (const auto& [pod, prerequisites] : placement.plan.all_prerequisites()) {
+    for (const ClaimAllocation& claim : prerequisites->devices) pattern.devices.hold(*claim.allocation, name);
+  }
   std::set<const Workload*> misfits;
   for (const QueueEntry& entry : placement.backlog->queue()) {
     if (placement.plan.is_placed(entry.first)) continue;

@@ -10,6 +10,7 @@
 
 #include "host/session/trials.h"
 #include "model/input.h"
+#include "whatif/node_devices.h"
 
 namespace stowage::whatif {
 
@@ -24,6 +25,7 @@ struct NodeTemplate {
   /// The DaemonSet pods that do not fit on such a node by itself. Some may fit once the rest of the cluster is counted,
   /// as with pod affinity. They are pinned to no node yet.
   std::vector<Replicas> misfits;
+  NodeDevices devices;
 };
 
 /// Whether it tells of one node's present state. cluster-autoscaler leaves such taints out of its templates.
@@ -50,13 +52,15 @@ class NodeFactory {
 
  private:
   std::vector<Pod> own_pods_of(const Node& shape, std::span<const Pod> given) const;
-  NodeTemplate prepare(Node shape, std::vector<Pod> own_pods, const CsiNode* limits, Warnings& warnings);
+  NodeTemplate prepare(Node shape, std::vector<Pod> own_pods, const Catalog& given, Warnings& warnings);
+  NodeDevices devices_of(const Node& shape, std::span<const Pod> own_pods, const Catalog& given) const;
   void try_daemon_sets(NodeTemplate& pattern, Warnings& warnings);
   void warn_of_unknown_pods(Warnings& warnings) const;
 
   Input& input_;
-  Cluster daemon_sets_;                                                      ///< With one new node.
-  absl::flat_hash_map<std::string_view, std::vector<const Pod*>> own_pods_;  ///< By the name of their node.
+  Cluster daemon_sets_;                                                              ///< With one new node.
+  absl::flat_hash_map<std::string_view, std::vector<const Pod*>> own_pods_;          ///< By the name of their node.
+  absl::flat_hash_map<std::string_view, std::vector<const ResourceSlice*>> slices_;  ///< Likewise.
   DerivedObjects derived_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "controlplane/claim_lookup.h"
 #include "controlplane/replacement.h"
 
 namespace stowage::whatif {
@@ -30,7 +31,13 @@ bool minds_drained_nodes(const Pod& pod, const std::vector<Profile>& profiles, c
     const auto* claim = catalog.find<Claim>(use.claim_key(pod.ns, pod.name));
     return claim != nullptr && (claim->spec.access_modes & kReadWriteOncePod) != 0;
   };
-  return has_hard_spread(spec.spread) || std::ranges::any_of(profiles, spreads_by_default) ||
+  const auto is_wanted_elsewhere = [&](const std::string& key) {
+    const auto* claim = catalog.find<ResourceClaim>(key);
+    return claim != nullptr && claim->allocation &&
+           (claim->allocation->reach.node.empty() || claim->owner.name != pod.name);
+  };
+  return std::ranges::any_of(claims_named_by(pod), is_wanted_elsewhere) || has_hard_spread(spec.spread) ||
+         std::ranges::any_of(profiles, spreads_by_default) ||
          std::ranges::any_of(spec.affinity, looks_at_other_nodes) || tolerates_cordon(spec.tolerations) ||
          pod.group != nullptr || (pod.volumes && std::ranges::any_of(pod.volumes->claims, is_for_one_pod));
 }

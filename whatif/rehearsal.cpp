@@ -170,6 +170,7 @@ void Rehearsal::remove_node(const std::string& node, Replacements& replacements,
   const std::string name = node;  // `node` may be the Node's own.
   delete_pods(movable_pods({&name, 1}), replacements, warnings);
   const NodeIndex index = index_of(name);
+  for (const Slot slot : bound_pods().on(index)) claims_.devices().release(reservation_of(slot));
   set_state(nodes().back().name, NodeState{index, states_.at(nodes().back().name).is_lost});
   set_state(name, std::nullopt);
   trials_.remove_node(index);
@@ -197,7 +198,18 @@ Rehearsal::Slot Rehearsal::bind(Pod pod, NodeIndex node, const Lineage& lineage)
   return slot;
 }
 
+void Rehearsal::set_reservation(Slot pod, Reservation reservation) {
+  if (!reservation.claims.empty()) residents_[pod].devices = std::make_shared<Reservation>(std::move(reservation));
+}
+
+Reservation Rehearsal::reservation_of(Slot pod) {
+  const Resident& resident = residents_[pod];
+  if (resident.given != nullptr) return claims_.devices().reservation_of(*resident.given);
+  return resident.devices ? *resident.devices : Reservation();
+}
+
 void Rehearsal::depart(Slot pod) {
+  claims_.devices().release(reservation_of(pod));
   if (is_running(pod)) count(pod, -1);
   trials_.depart(pod);
 }

@@ -136,6 +136,7 @@ class Rehearsal {
   struct Resident {
     const Pod* given = nullptr;  ///< Before admission, if it is one of the input's.
     Lineage lineage;
+    std::shared_ptr<const Reservation> devices;  ///< Of one that has been placed here. May be null.
   };
 
   enum class Departure { kEvicted, kLost, kPreempted };
@@ -148,6 +149,8 @@ class Rehearsal {
   bool is_running(Slot pod) const;
   void count(Slot pod, int sign);
   Slot bind(Pod pod, NodeIndex node, const Lineage& lineage);
+  void set_reservation(Slot pod, Reservation reservation);
+  Reservation reservation_of(Slot pod);
   void depart(Slot pod);
   std::size_t evict(std::vector<Slot>& pods, Replacements& replacements, Warnings& warnings);
 

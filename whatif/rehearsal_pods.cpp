@@ -41,8 +41,9 @@ void Rehearsal::replace(std::span<const Slot> pods, Departure departure, Replace
       const Slot slot = pods[position - first];
       Pod left = *bound_pods()[slot].pod;
       left.terminating = left.is_overdue = true;  // No kubelet confirms that it has stopped.
-      depart(slot);
-      bind(std::move(left), bound_pods()[slot].node, replacement.lineage);
+      Reservation kept = reservation_of(slot);
+      trials_.depart(slot);
+      set_reservation(bind(std::move(left), bound_pods()[slot].node, replacement.lineage), std::move(kept));
     }
     warn_of_losses(replacement.pod, warnings);
     replacement.reason = obstacles_.why_not_replaced(replacement.pod, job_losses_);
@@ -108,6 +109,7 @@ std::uint64_t Rehearsal::run(std::span<const Replicas> pending, std::size_t firs
   pods.users_of_quotas = unbound_users_of_quotas_;
   const host::Placement placement = trials_.run_only(std::move(pods), options_.check != nullptr, warnings);
   if (options_.check) options_.check(placement);
+  claims_.devices().deallocate_as_in(placement.plan);
 
   std::uint64_t placed = 0;
   std::vector<bool> excused_entries;
@@ -128,12 +130,14 @@ std::uint64_t Rehearsal::run(std::span<const Replicas> pending, std::size_t firs
 
 void Rehearsal::carry_out(const host::Placement& placement, PodIndex index, Pod pod, const Lineage& lineage) {
   const NodeIndex node = placement.plan.node(index);
-  if (const auto prerequisites = placement.plan.prerequisites(index)) {
+  const auto prerequisites = placement.plan.prerequisites(index);
+  if (prerequisites) {
     for (const ClaimBinding& binding : prerequisites->claims) claims_.bind(binding, nodes()[node]);
   }
   pod.draft.reset();
   pod.nominated_node.clear();
-  bind(std::move(pod), node, lineage);
+  Reservation devices = claims_.devices().reserve(pod, prerequisites.get());
+  set_reservation(bind(std::move(pod), node, lineage), std::move(devices));
 }
 
 void Rehearsal::carry_out(const host::Placement& placement, const QueueEntry& entry, Replacement& replacement) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "controlplane/claim_lookup.h"
 #include "controlplane/kueue/admit.h"
 #include "controlplane/replacement.h"
 #include "controlplane/rollout/rollout.h"
@@ -66,6 +67,7 @@ void SteppedCluster::place_backlog(const Ownerships& ownerships) {
       LivePod pod{.pod = *entry.pod, .owner_selector = entry.owner_selector};
       pod.pod.name = entry.name(replica, cluster_.nodes);
       if (entry.workload != nullptr) pod.pod.owner = rollout::as_owner(*entry.workload);
+      if (entry.workload != nullptr) forget_generated_claims(pod.pod);
       if (!entry.pinned_to.empty()) pod.pinned_to = entry.pinned_to[replica];
       if (owned != ownerships.end()) pod.owned = owned->second;
       LivePod& kept = pods_.follow(std::move(pod));
@@ -110,12 +112,20 @@ void SteppedCluster::note_change(const LivePod& pod, LivePod::Phase before) {
   Slot& slot = slots_.at(&pod);
   BoundPod bound = trials_.bound_pods()[slot];
   trials_.depart(slot);
-  if (pod.is_gone()) return;
+  if (pod.is_gone()) return free_devices_of(pod);
   // It still holds its room, but spreading no longer counts it.
   Pod& copy = terminating_copies_.emplace_back(pod.pod);
   copy.terminating = true;
   bound.pod = &copy;
   slot = trials_.bind(bound);
+}
+
+void SteppedCluster::free_devices_of(const LivePod& pod) {
+  const auto placed = reservations_.extract(&pod);
+  const Reservation reservation = placed ? placed.mapped() : devices_.reservation_of(pod.pod);
+  if (reservation.claims.empty()) return;
+  devices_.release(reservation);
+  for (auto& [number, is_untried] : pending_) is_untried |= asks_for_devices(pods_[number].pod, cluster_.catalog);
 }
 
 bool SteppedCluster::advance() { return schedule() || pods_.end_terminations() || pods_.finish_starts(); }
@@ -151,7 +161,7 @@ bool SteppedCluster::may_gain_from(const Move& move, const LivePod& waiting) con
   if (std::ranges::any_of(spec.spread, spreads_with_it) || std::ranges::any_of(spec.affinity, depends_on_it))
     return true;
   if (!move.has_left) return false;
-  if ((waiting.pod.volumes && move.pod->volumes) || waiting.pod.group || waiting.pod.resource_claims) return true;
+  if ((waiting.pod.volumes && move.pod->volumes) || waiting.pod.group) return true;
   if (std::ranges::any_of(move.pod->spec->affinity, keeps_it_away)) return true;
   return waiting.pinned_to.value_or(move.node) == move.node && spec.node_affinity.allows(cluster_.nodes[move.node]) &&
          might_have_room(move.node, spec);
@@ -206,6 +216,7 @@ bool SteppedCluster::schedule() {
 
 /// `queued` has a pod for each of the plan's, or null for one that does not exist.
 bool SteppedCluster::carry_out(const Backlog& backlog, const Plan& plan, const std::vector<LivePod*>& queued) {
+  devices_.deallocate_as_in(plan);
   std::vector<std::pair<const LivePod*, const LivePod*>> victims;
   for (const Plan::Step& step : plan.steps()) {
     if (step.kind != Plan::Step::Kind::kEvict) continue;
@@ -221,6 +232,7 @@ bool SteppedCluster::carry_out(const Backlog& backlog, const Plan& plan, const s
     if (const auto prerequisites = plan.prerequisites(index)) {
       for (const ClaimBinding& binding : prerequisites->claims)
         cluster_.assumed_claims.assume(binding, pod.pod.qualified_name(), node);
+      if (!prerequisites->devices.empty()) reservations_[&pod] = devices_.reserve(pod.pod, prerequisites.get());
     }
     if (const Policy* policy = backlog.policy()) {
       const Queue& queue = policy->queues()[policy->queue_of(pod.pod)];

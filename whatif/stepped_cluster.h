@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "controlplane/claim_controller.h"
 #include "controlplane/rollout/apply.h"
 #include "controlplane/rollout/budget_watch.h"
 #include "host/session/trials.h"
@@ -69,6 +70,7 @@ class SteppedCluster {
   LivePod& follow_bound(Slot slot, rollout::OwnedPods* owned);
   void place_backlog(const Ownerships& ownerships);
   void note_change(const LivePod& pod, LivePod::Phase before);
+  void free_devices_of(const LivePod& pod);
 
   std::vector<LivePod*> take_due_pods();
   bool may_gain_from(const Move& move, const LivePod& waiting) const;
@@ -94,6 +96,8 @@ class SteppedCluster {
   absl::flat_hash_map<const LivePod*, Slot> slots_;
   absl::flat_hash_map<Slot, LivePod*> followed_;  ///< The pods of the input.
   std::uint64_t arrivals_ = 0;
+  ClaimController devices_{cluster_.catalog};
+  absl::flat_hash_map<const LivePod*, Reservation> reservations_;  ///< Of the pods that have been placed here.
 
   std::map<std::size_t, bool> pending_;  ///< By number: whether the scheduler has yet to try it.
   std::vector<Move> moves_;              ///< Since the scheduler last looked.

@@ -32,6 +32,19 @@ std::string merge_over(const StorageClass& live, StorageClass& wanted) {
   return is_allowed ? "" : "A StorageClass's provisioner and volumeBindingMode cannot be changed.";
 }
 
+std::string merge_over(const ResourceClaim& live, ResourceClaim& claim) {
+  return std::exchange(claim, live).spec == live.spec ? "" : "A ResourceClaim's spec cannot be changed.";
+}
+
+std::string merge_over(const ResourceClaimTemplate& live, ResourceClaimTemplate& wanted) {
+  return wanted.spec == live.spec ? "" : "A ResourceClaimTemplate's spec cannot be changed.";
+}
+
+std::string merge_over(const DeviceClass& live, DeviceClass& wanted) {
+  wanted.created = live.created;
+  return "";
+}
+
 std::string merge_over(const ResourceQuota& live, ResourceQuota& quota) {
   for (ResourceQuota::Limit& limit : quota.limits) {
     const auto before = std::ranges::find(live.limits, limit.resource, &ResourceQuota::Limit::resource);

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "controlplane/claim_lookup.h"
 #include "controlplane/queue.h"
 
 namespace stowage::rollout {
@@ -18,6 +19,7 @@ void clear_status(Pod& pod) {
   pod.created.reset();
   pod.started = kNotStarted;
   pod.uid = 0;
+  forget_generated_claims(pod);
   pod.terminating = pod.is_preempted = pod.is_unready = pod.is_starting = false;
 }
 

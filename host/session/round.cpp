@@ -141,8 +141,8 @@ class Session::Round {
       undo(plan);  // The engine has let the victims go.
     } else {
       remove_victims(backlog, plan);
+      for (const Plan::Deallocation& each : plan.deallocations()) store_.deallocate(each.claim->key);
     }
-    for (const Plan::Deallocation& each : plan.deallocations()) store_.deallocate(each.claim->key);
     store_.bound().make_room_for(plan.placed_count());
     for (const Replicas& replicas : bypassing_) {
       for (std::uint32_t replica = 0; replica < replicas.count; ++replica) {

@@ -63,7 +63,11 @@ RunningCluster::RunningCluster(Cluster& cluster, std::vector<Profile> profiles, 
       pods_(samples_, Priorities(cluster), all_nodes_.size()),
       driver_({options.backend, options.threads, options.seed, options.tuning}, Driver::Use::kTrials) {
   for (Profile& profile : profiles_) profile.keeps_foreign_nominations = true;
-  for (const auto& [sort, pod] : running) pods_.add(sort, pod);
+  for (const auto& [sort, pod] : running) {
+    const Slot slot = pods_.add(sort, pod);
+    if (Reservation held = devices_.reservation_of(*pod.pod); !held.claims.empty())
+      reservations_[slot] = std::move(held);
+  }
   for (const Workload& each : cluster.workloads) {
     if (kueue::is_submitted(each)) submitted_to_kueue_.push_back(&each);
   }
@@ -155,6 +159,7 @@ RunningCluster::Slot RunningCluster::bind(SortId sort, BoundPod pod, const Prere
   count(sort, packed_->table().id_of(pod.node), 1);
   driver_.pods_changed(pod.node);
   if (prerequisites == nullptr) return slot;
+  if (!prerequisites->devices.empty()) reservations_[slot] = devices_.reserve(*pod.pod, prerequisites);
   for (const ClaimBinding& binding : prerequisites->claims) {
     // A claim that a controller has made for the pod goes with it. Any other stays bound.
     const std::string user = binding.creation ? with_claims_of_their_own_[slot] = pod.qualified_name() : "";
@@ -169,6 +174,8 @@ void RunningCluster::depart(Slot slot) {
   pods_.remove(slot);
   count(sort, packed_->table().id_of(node), -1);
   driver_.pods_changed(node);
+  if (const auto held = reservations_.empty() ? decltype(reservations_)::node_type() : reservations_.extract(slot))
+    devices_.release(held.mapped());
   if (with_claims_of_their_own_.empty()) return;
   if (const auto user = with_claims_of_their_own_.extract(slot)) cluster_.assumed_claims.release(user.mapped());
 }
@@ -260,6 +267,7 @@ RunningCluster::Round RunningCluster::run(std::vector<Replicas> pending, const K
   if (round.backlog->policy() != nullptr) note_turns(*round.backlog, plan);
   add_pod_caveats(*round.backlog, plan, found);
   add_new_kinds(found, warnings);
+  devices_.deallocate_as_in(plan);
   return round;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "controlplane/claim_controller.h"
 #include "controlplane/default_spread.h"
 #include "host/classify/classes.h"
 #include "host/run/driver.h"
@@ -45,7 +46,7 @@ class RunningCluster {
     const PodClass* pod_class = nullptr;
   };
 
-  /// What an ordinary run has decided. Nothing has been done yet.
+  /// What an ordinary run has decided. Nothing has been done yet, but for deallocating ResourceClaims.
   struct Round {
     struct Start {
       const QueueEntry* entry = nullptr;
@@ -121,6 +122,8 @@ class RunningCluster {
   std::uint64_t arrivals_ = 0;
   std::uint64_t turns_ = 0;
   absl::flat_hash_map<Slot, std::string> with_claims_of_their_own_;
+  ClaimController devices_{cluster_.catalog};
+  absl::flat_hash_map<Slot, Reservation> reservations_;
 
   kernels::PhaseClock clock_;
   std::deque<Pod> samples_without_kueue_;

@@ -35,6 +35,10 @@ class Session {
   /// Takes back assumed placements, and returns how many. Warns of the other names.
   std::size_t release(const std::vector<std::string>& pods, Warnings& warnings);
 
+  /// Keeps a new allocation's devices taken, whatever becomes of its pods, until the hold is dropped.
+  void hold_devices(const ClaimAllocation& claim) { store_.assumed_devices().assume({&claim, 1}, '/' + claim.claim); }
+  void drop_hold_on_devices(const std::string& claim) { store_.assumed_devices().release('/' + claim); }
+
   /// The assumed placements, oldest first.
   StoredResult unconfirmed() const;
 

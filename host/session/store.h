@@ -32,6 +32,7 @@ class Store {
     surroundings_.last_turns[queue][nodes()[node].name] = take_position() + 1;
   }
   void deallocate(const std::string& claim) { surroundings_.deallocate(claim); }
+  AssumedDevices& assumed_devices() { return surroundings_.assumed_devices; }
   /// It goes, whether it is bound or not.
   void remove_pod(const std::string& name);
   /// Returns false, and changes nothing, unless the pod is assumed.

@@ -276,7 +276,7 @@ ResourceSlice decode_as(As<ResourceSlice>, Field object) {
   return slice;
 }
 
-ResourceClaim decode_as(As<ResourceClaim>, Field object) {
+static ResourceClaim decode_claim_with(DeviceClaimSpec spec, Field object) {
   const Field metadata = object["metadata"];
   const Field status = object["status"];
   const auto consumer_in = [](Field reference) {
@@ -284,7 +284,7 @@ ResourceClaim decode_as(As<ResourceClaim>, Field object) {
   };
   ResourceClaim claim{
       .key = decode_qualified_name(metadata),
-      .spec = decode_device_claim(object["spec"]["devices"]),
+      .spec = std::move(spec),
       .name_in_owner = std::string(find_annotation(metadata, kExtendedClaimAnnotation) == "true"
                                        ? kExtendedResourcesClaim
                                        : find_annotation(metadata, kPodClaimNameAnnotation).value_or("")),
@@ -294,6 +294,15 @@ ResourceClaim decode_as(As<ResourceClaim>, Field object) {
   for (const Field each : status["reservedFor"].items()) claim.reserved_for.push_back(consumer_in(each));
   if (const std::optional<Field> owner = find_controller(metadata)) claim.owner = consumer_in(*owner);
   return claim;
+}
+
+ResourceClaim decode_as(As<ResourceClaim>, Field object) {
+  return decode_claim_with(decode_device_claim(object["spec"]["devices"]), object);
+}
+
+ResourceClaim decode_bare_claim(Field object, const std::string& fault) {
+  const DeviceRequest request{.selectors = {{.unsupported = fault}}};
+  return decode_claim_with({.requests = {{request}}}, object);
 }
 
 ResourceClaimTemplate decode_as(As<ResourceClaimTemplate>, Field object) {

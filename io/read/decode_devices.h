@@ -16,6 +16,9 @@ ResourceClaim decode_as(As<ResourceClaim>, Field object);
 ResourceClaimTemplate decode_as(As<ResourceClaimTemplate>, Field object);
 DeviceTaintRule decode_as(As<DeviceTaintRule>, Field object);
 
+/// For a claim whose spec cannot be read. It keeps its devices, and gives pods the fault if it needs any.
+ResourceClaim decode_bare_claim(Field object, const std::string& fault);
+
 /// Of a ResourceSlice that has been decoded.
 bool has_binding_conditions(Field slice);
 

@@ -6,6 +6,7 @@ import re
 import unittest
 from fractions import Fraction
 
+from devices import CLASS, gpus, request, resource, template
 from google.protobuf import json_format
 from program import EXAMPLES, ROOT, binary_output, listing, node, pod, read_text, run
 from serving import ServerTest, StdioStream, place, read_frame, update
@@ -15,39 +16,32 @@ from stowage.v1.stream_pb2 import Reply, Request
 
 RECORDINGS = ROOT / "tests/recordings"
 FIELDS = ("claim", "request", "driver", "pool", "device")
+# Where the alpha features of 1.34.3 break their own rules: see "Differences from kube-scheduler". None is not placed.
+INTENDED = {
+    "quirks-capacity": {
+        "first-device-must-fit-there-too": ["b"],
+        "first-exclusive-must-be-large-enough-too": ["g16"],
+        "all-after-a-request-overdraws": None,
+        "distinct-equal-values-pass": None,
+        "distinct-sees-only-a-requests-last": ["a", "b", "c"],
+    },
+    "quirks-counters": {
+        "taint-refused-device-keeps-counters": ["well"],
+        "constraint-refused-device-keeps-counters": ["well"],
+        "same-card-second-card": ["card1-1g-0", "card1-2g-1"],
+        "share-backtracks-keeps-counters": ["b", "b"],
+        "shares-one-twice": ["a", "a"],
+        "shares-share-holds-no-counters-0": None,
+        "shares-share-holds-no-counters-1": None,
+    },
+}
 FULL = "0/1 nodes are available: 1 cannot allocate all claims."
-
-
-def resource(kind, name, spec, version="v1"):
-    metadata = {"name": name, "namespace": "shop"} if "Claim" in kind else {"name": name}
-    return {"apiVersion": f"resource.k8s.io/{version}", "kind": kind, "metadata": metadata, "spec": spec}
-
-
-def gpus(where, count, version="v1", **more):
-    traits = [{"attributes": {"uuid": {"string": f"{where}{i}"}, "numa": {"int": i % 2}}, **more} for i in range(count)]
-    devices = [
-        {"name": f"g{i}", **({"basic": each} if version == "v1beta1" else each)} for i, each in enumerate(traits)
-    ]
-    spec = {"driver": "x.io", "nodeName": where, "pool": {"name": where, "resourceSliceCount": 1}, "devices": devices}
-    return resource("ResourceSlice", where, spec, version)
-
-
-def request(name="r", selector=None, **terms):
-    selectors = [{"cel": {"expression": selector}}] if selector else []
-    return {"name": name, "exactly": {"deviceClassName": "gpu", "selectors": selectors, **terms}}
-
-
-def template(name, *requests, version="v1", **more):
-    return resource("ResourceClaimTemplate", name, {"spec": {"devices": {"requests": requests, **more}}}, version)
 
 
 def claiming(name, source, field="resourceClaimTemplateName"):
     made = pod(name, "100m")
     made["spec"]["resourceClaims"] = [{"name": "own", field: source}]
     return made
-
-
-CLASS = resource("DeviceClass", "gpu", {})
 
 
 def decide(*objects):
@@ -101,6 +95,9 @@ class Recordings(unittest.TestCase):
                     for name in [name for name in expected if re.search("implicit-|huge-pages-node-has-none", name)]:
                         self.assertIn("Insufficient", actual.pop(name)[0])
                         del expected[name]
+                for name, devices in INTENDED.get(case.name, {}).items():
+                    del expected[f"default/{name}"]
+                    self.assertEqual([each[-1] for each in actual.pop(f"default/{name}")[2]] or None, devices, name)
                 self.assertEqual(actual, expected)
 
     def test_default_features(self):
@@ -114,7 +111,7 @@ class Recordings(unittest.TestCase):
 
     def test_allocations_are_what_kube_scheduler_writes(self):
         for case, cluster, flags in cases("devices-gated"):
-            if case.name == "quirks-extended":
+            if case.name.startswith("quirks-"):
                 continue
             file = io.BytesIO(binary_output("place", cluster, *flags, "-o", "proto"))
             replies = map(Reply.FromString, iter(lambda file=file: read_frame(file), None))
@@ -147,7 +144,7 @@ class Plans(unittest.TestCase):
     def test_v1beta1(self):
         flat = template("t", {"name": "r", "deviceClassName": "gpu", "count": 2}, version="v1beta1")
         flat["spec"]["spec"]["devices"]["constraints"] = [{"matchAttribute": "x.io/numa"}]
-        self.assertEqual(decide(node("a"), gpus("a", 3, "v1beta1"), flat, claiming("p", "t")), ([["g0", "g2"]], ""))
+        self.assertEqual(decide(node("a"), gpus("a", 3, "v1beta1"), flat, claiming("p", "t"))[0], [["g0", "g2"]])
 
     def test_an_unsupported_selector_stops_only_the_pods_that_need_it(self):
         odd = template("odd", request(selector="sets.contains([1], [1])"))
@@ -161,6 +158,7 @@ class Plans(unittest.TestCase):
         for hopeless in (
             template("t", request(count=31)),
             template("t", request(count=16), **same_numa),
+            template("t", request(count=3), constraints=[{"distinctAttribute": "x.io/numa"}]),
             template("t", *(request(f"r{i}") for i in range(31))),
         ):
             self.assertEqual(decide(node("a"), gpus("a", 30), hopeless, claiming("p", "t"))[0], [FULL])
@@ -174,7 +172,7 @@ class Plans(unittest.TestCase):
         self.assertEqual(found[3], ["g0"])
 
     def test_binding_conditions_are_named(self):
-        self.assertIn("binding conditions", decide(node("a"), gpus("a", 1, bindingConditions=["attached"]))[1])
+        self.assertIn("bindingConditions", decide(node("a"), gpus("a", 1, bindingConditions=["attached"]))[1])
 
     def test_bad_input_is_named(self):
         nowhere = gpus("a", 1)

@@ -16,12 +16,13 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             self.server.intercept(self)
 
-    do_GET = do_POST = do_PATCH = do_DELETE = do_CONNECT = serve
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_CONNECT = serve
 
     def forward(self, relays=True):
         """Returns the API server's status."""
         with self.server.upstream.connect() as connection:
             headers = self.server.upstream.headers(self.headers.get("Content-Type", ""))
+            headers["Accept"] = self.headers.get("Accept", "*/*")
             connection.request(self.command, self.path, self.body, headers)
             response = connection.getresponse()
             if relays and "watch=true" in self.path:

@@ -41,7 +41,7 @@ void DeviceInventory::add_pool(std::uint32_t first_slice, std::uint32_t end_slic
   for (std::uint32_t i = first_slice; i < end_slice; ++i) {
     shelves_[i] = {static_cast<std::uint32_t>(units_.size()), static_cast<std::uint32_t>(counters_.size())};
     for (const Device& device : slices_[i]->devices)
-      units_.push_back({&device, i, 0, kinds_.kind_of(device, *slices_[i])});
+      units_.push_back({&device, i, 0, 0, kinds_.kind_of(device, *slices_[i])});
     for (const DeviceCounter& counter : slices_[i]->counters) counters_.push_back({counter.amount, i});
   }
   for (Unit& unit : std::span(units_).subspan(first)) find_counters(unit, first_slice, end_slice);
@@ -100,9 +100,9 @@ void DeviceInventory::count(const DeviceResult& result, Unit& unit, int sign) {
     unit.consumed.resize(capacities.size());
     if (capacity != capacities.end()) unit.consumed[capacity - capacities.begin()] += sign * amount;
   }
-  if (result.share_id) return;
-  const bool was_taken = unit.holders > 0;
-  if (((unit.holders += sign) > 0) == was_taken) return;
+  const bool was_in_use = unit.holders + unit.shares > 0;
+  (result.share_id ? unit.shares : unit.holders) += sign;
+  if ((unit.holders + unit.shares > 0) == was_in_use) return;
   for (const auto& [counter, amount] : unit.counters) {
     counters_[counter].left -= sign * amount;
     changed_slices_.push_back(counters_[counter].slice);
@@ -223,8 +223,7 @@ const DeviceStock* DeviceInventory::stock_of(const Site& site, const DeviceLayou
   for (std::uint32_t slot = 0; slot < site.units.size(); ++slot) {
     const Unit& unit = units_[site.units[slot]];
     stock_.is_taken[slot] = unit.holders > 0;
-    if (std::ranges::any_of(unit.consumed, [](Thousandths amount) { return amount != 0; }))
-      stock_.consumed.emplace_back(slot, unit.consumed);
+    if (unit.shares > 0) stock_.consumed.emplace_back(slot, unit.consumed);
   }
   stock_.counters_left.clear();
   for (const std::uint32_t counter : site.counters) stock_.counters_left.push_back(counters_[counter].left);

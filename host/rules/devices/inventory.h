@@ -21,6 +21,7 @@ class DeviceInventory {
     const Device* device = nullptr;
     std::uint32_t slice = 0;
     std::int32_t holders = 0;  ///< Allocations of all of it.
+    std::int32_t shares = 0;
     const DeviceKind* kind = nullptr;
     std::vector<Thousandths> consumed;  ///< By capacity. Empty until it has had a share.
     std::vector<std::pair<std::uint32_t, Thousandths>> counters;

@@ -172,24 +172,12 @@ std::string Devices::describe_error(const Needs& needs, PodIndex pod, NodeId nod
                      site.pools[number].repeated_name);
 }
 
-void Devices::add_caveats(const QueueEntry& entry, const Backlog& backlog, const Plan& plan, Warnings& warnings) {
+void Devices::add_caveats(const QueueEntry& entry, const Backlog& backlog, const Plan& /*plan*/, Warnings& warnings) {
   if (!entry.has_devices || entry.held_back != nullptr) return;
   const Catalog& catalog = backlog.cluster().catalog;
   const auto warn = [&](std::string_view message) { warnings.add(message, entry.describe(backlog.nodes())); };
   if (entry.pod->resource_claims && !entry.profile->runs(Plugin::kDynamicResources, Stage::kFilter))
     warn("these pods get no devices, since their profile does not run DynamicResources");
-  const auto asks_for_capacity = [](const FoundClaims::Claim& claim) {
-    return std::ranges::any_of(claim.spec->requests, [](const auto& alternatives) {
-      return std::ranges::any_of(alternatives, [](const DeviceRequest& each) { return !each.capacity.empty(); });
-    });
-  };
-  if (plan.next_unplaced(entry.first, entry.end()) < entry.end() &&
-      std::ranges::any_of(find_claims_of(entry, backlog.cluster()).claims, asks_for_capacity)) {
-    warnings.inform(
-        "a later kube-scheduler may place these pods; that of 1.34 also checks a request's capacity against the first "
-        "devices of a slice",
-        entry.describe(backlog.nodes()));
-  }
   bool has_quota = false;
   catalog.for_each<ResourceQuota>([&](const ResourceQuota& quota) {
     has_quota |= quota.key.starts_with(entry.pod->ns + '/') && std::ranges::any_of(quota.limits, [](const auto& limit) {
@@ -197,8 +185,9 @@ void Devices::add_caveats(const QueueEntry& entry, const Backlog& backlog, const
                  });
   });
   const auto is_to_be_made = [](const FoundClaims::Claim& each) { return each.claim == nullptr; };
-  if (has_quota && std::ranges::any_of(find_claims_of(entry, backlog.cluster()).claims, is_to_be_made))
-    warn("quotas on devices and ResourceClaims are not applied to the claims that would be made for these pods");
+  if (has_quota && entry.pod->uid != 0 && entry.workload == nullptr &&
+      std::ranges::any_of(find_claims_of(entry, backlog.cluster()).claims, is_to_be_made))
+    warn("these pods exist and their ResourceClaims do not, perhaps for a quota; they are placed as if they had them");
 }
 
 }  // namespace stowage::host

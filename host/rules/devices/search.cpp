@@ -6,9 +6,8 @@
 namespace stowage::host {
 namespace {
 
-/// kube-scheduler's search has a memory where counters, capacities or distinct values are involved: a branch that it
-/// has left can change what later ones find. Only a *literal* search follows that. A *pruned* one is exact everywhere
-/// else, and there it still proves most hopeless searches hopeless.
+/// kube-scheduler tries every order of the same devices. This takes each request's devices in ascending order, tries
+/// one of any that are alike, and leaves a branch whose supply is too small. It finds the same first solution or error.
 class StockSearch {
  public:
   StockSearch(std::span<const DeviceClaimSpec* const> claims, const DeviceStock& stock, DeviceKinds& kinds)
@@ -17,19 +16,12 @@ class StockSearch {
   }
 
   DeviceAnswer run() && {
-    reset();
+    take_stock();
     if (!prepare()) return std::move(answer_);
-    const bool order_matters = has_memory();
     may_fail_ = may_meet_error();
-    const bool may_overdraw = any_option([](const Option& option) { return !option.request->count; });
-    if (!order_matters || !(may_fail_ || may_overdraw)) {
-      find_twins();
-      const Outcome outcome = next_request(0);
-      if (!order_matters || (outcome != Outcome::kFound && outcome != Outcome::kEnded)) return finish(outcome);
-      reset();
-    }
-    is_literal_ = true;
-    return finish(next_request(0));
+    find_twins();
+    answer_.is_found = next_request(0) == Outcome::kFound;
+    return std::move(answer_);
   }
 
  private:
@@ -38,10 +30,7 @@ class StockSearch {
   struct Constraint {
     std::size_t attribute = 0;
     bool is_distinct = false;
-    std::uint32_t holders = 0;
-    std::uint32_t value = 0;
-    /// kube-scheduler keeps one distinct value for each request, and forgets it at each step back.
-    std::map<std::size_t, std::uint32_t> last_values;
+    std::vector<std::uint32_t> values;  ///< Of the chosen devices that it covers.
   };
 
   /// A request's alternative.
@@ -59,7 +48,8 @@ class StockSearch {
     absl::InlinedVector<std::uint32_t, 2> claims;  ///< Once for each time that this search has chosen it.
     std::vector<Thousandths> room;                 ///< By capacity.
     bool lacks_counters = false;
-    std::uint32_t twin = 0;  ///< The first slot that no request can tell from this one.
+    bool was_shared = false;  ///< Before this search.
+    std::uint32_t twin = 0;   ///< The first slot that no request can tell from this one.
   };
 
   void add_claim(std::uint32_t claim, const DeviceClaimSpec& spec, DeviceKinds& kinds) {
@@ -82,7 +72,7 @@ class StockSearch {
     }
   }
 
-  void reset() {
+  void take_stock() {
     counters_left_ = stock_.counters_left;
     std::vector<bool> is_overdrawn(counters_left_.size());
     for (std::size_t i = 0; i < counters_left_.size(); ++i) {
@@ -98,17 +88,9 @@ class StockSearch {
           });
     }
     for (const auto& [slot, amounts] : stock_.consumed) {
+      states_[slot].was_shared = true;
       for (std::size_t i = 0; i < amounts.size(); ++i) states_[slot].room[i] -= amounts[i];
     }
-    for (Constraint& each : constraints_) each = {each.attribute, each.is_distinct};
-    std::ranges::fill(chosen_in_claim_, 0);
-    answer_ = {};
-    tries_ = 0;
-  }
-
-  DeviceAnswer finish(Outcome outcome) {
-    answer_.is_found = outcome == Outcome::kFound;
-    return std::move(answer_);
   }
 
   Outcome fail(DeviceFault::Sort sort, const Option& option, std::int64_t number, const DeviceFit* fit = nullptr) {
@@ -161,15 +143,6 @@ class StockSearch {
   bool any_option(Test test) const {
     return std::ranges::any_of(requests_, [&](const auto& options) { return std::ranges::any_of(options, test); });
   }
-  bool has_memory() const {
-    return std::ranges::any_of(constraints_, &Constraint::is_distinct) || !stock_.consumed.empty() ||
-           any_option([](const Option& option) { return !option.request->capacity.empty(); }) ||
-           std::ranges::any_of(slots_, [&](const DeviceLayout::Slot& slot) {
-             const bool has_counters = !slot.counters.empty() || slot.lacks_counters;
-             return slot.kind->sample->is_shareable() ||
-                    (has_counters && (!constraints_.empty() || !slot.kind->taints.empty()));
-           });
-  }
 
   static bool constrains_all(const Option& option) { return !option.request->count && !option.constraints.empty(); }
 
@@ -194,7 +167,7 @@ class StockSearch {
 
   std::vector<Thousandths> looks_of(std::uint32_t slot) const {
     const SlotState& state = states_[slot];
-    std::vector<Thousandths> looks = {stock_.is_taken[slot], is_shareable(slot), state.lacks_counters,
+    std::vector<Thousandths> looks = {stock_.is_taken[slot], is_shareable(slot), state.lacks_counters, state.was_shared,
                                       std::ssize(state.room)};
     looks.insert(looks.end(), state.room.begin(), state.room.end());
     for (const Constraint& each : constraints_) looks.push_back(slots_[slot].values[each.attribute]);
@@ -229,13 +202,20 @@ class StockSearch {
     return static_cast<std::int64_t>(shares);
   }
 
+  /// The shares of a device use its counters once between them.
+  bool holds_counters(std::uint32_t slot) const {
+    return states_[slot].was_shared || (is_shareable(slot) && !states_[slot].claims.empty());
+  }
+
   bool has_counters(std::uint32_t slot) const {
+    if (holds_counters(slot)) return true;
     return !states_[slot].lacks_counters && std::ranges::all_of(slots_[slot].counters, [&](const auto& use) {
       return counters_left_[use.first] >= use.second;
     });
   }
 
   void consume_counters(std::uint32_t slot, int sign) {
+    if (holds_counters(slot)) return;
     for (const auto& [counter, amount] : slots_[slot].counters) counters_left_[counter] -= sign * amount;
   }
 
@@ -245,40 +225,35 @@ class StockSearch {
     for (std::size_t i = 0; i < amounts.size(); ++i) states_[slot].room[i] -= sign * amounts[i];
   }
 
-  bool meets(const Constraint& constraint, std::uint32_t slot) const {
-    const std::uint32_t value = slots_[slot].values[constraint.attribute];
-    if (value == 0 || !constraint.is_distinct)
-      return value != 0 && (constraint.holders == 0 || constraint.value == value);
-    return !is_literal_ ||
-           std::ranges::none_of(constraint.last_values, [&](auto last) { return last.second == value; });
+  bool meets_constraints(const Option& option, std::uint32_t slot) const {
+    return std::ranges::all_of(option.constraints, [&](std::size_t each) {
+      const Constraint& constraint = constraints_[each];
+      const std::uint32_t value = slots_[slot].values[constraint.attribute];
+      return value != 0 && std::ranges::all_of(constraint.values, [&](std::uint32_t chosen) {
+               return (chosen != value) == constraint.is_distinct;
+             });
+    });
   }
 
-  /// Returns how many it has got through.
-  std::size_t enter_constraints(const Option& option, std::uint32_t slot) {
-    std::size_t entered = 0;
-    for (; entered < option.constraints.size() && meets(constraints_[option.constraints[entered]], slot); ++entered) {
-      Constraint& constraint = constraints_[option.constraints[entered]];
-      ++constraint.holders;
-      constraint.value = slots_[slot].values[constraint.attribute];
-      if (constraint.is_distinct) constraint.last_values[option.position] = constraint.value;
-    }
-    return entered;
+  /// Whatever else holds its capacity and its counters, and whatever the constraints say.
+  bool is_offered(const Option& option, std::uint32_t slot) const {
+    return is_selected(option, slot) && option.fits[slot]->is_tolerated && is_available(option, slot);
   }
 
-  void leave_constraints(const Option& option, std::size_t count) {
-    for (const std::size_t each : std::span(option.constraints).first(count)) {
-      --constraints_[each].holders;
-      constraints_[each].last_values.erase(option.position);
-    }
-  }
-
-  /// No fewer than the devices that the option could still get, from this slot on.
+  /// False only if the option cannot get so many more devices, from this slot on.
   bool has_supply(const Option& option, std::uint32_t from, std::int64_t needed) const {
+    const auto distinct =
+        std::ranges::find_if(option.constraints, [&](std::size_t each) { return constraints_[each].is_distinct; });
+    absl::InlinedVector<std::uint32_t, 16> values;
     for (std::uint32_t slot = from; slot < slots_.size() && needed > 0; ++slot) {
-      if (is_selected(option, slot) && option.fits[slot]->is_tolerated && is_available(option, slot) &&
-          has_counters(slot) &&
-          std::ranges::all_of(option.constraints, [&](std::size_t each) { return meets(constraints_[each], slot); })) {
-        needed -= shares_left(option, slot);
+      if (!is_offered(option, slot) || !has_counters(slot) || !meets_constraints(option, slot)) continue;
+      const std::int64_t shares = shares_left(option, slot);
+      if (distinct == option.constraints.end() || shares == 0) {
+        needed -= shares;
+      } else if (const std::uint32_t value = slots_[slot].values[constraints_[*distinct].attribute];
+                 std::ranges::count(values, value) == 0) {
+        values.push_back(value);
+        --needed;
       }
     }
     return needed <= 0;
@@ -308,7 +283,7 @@ class StockSearch {
   Outcome next_device(const Option& option, std::int64_t taken, std::uint32_t from) {
     if (taken == option.count) return next_request(option.position + 1);
     if (!option.request->count) return go_on_with(option, option.all[taken], taken);
-    if (!is_literal_ && is_hopeless(option, from, option.count - taken)) return Outcome::kNotFound;
+    if (is_hopeless(option, from, option.count - taken)) return Outcome::kNotFound;
     absl::InlinedVector<std::uint32_t, 16> tried_twins;
     std::uint32_t slot = from;
     for (const DeviceLayout::Pool& pool : stock_.layout->pools) {
@@ -325,56 +300,40 @@ class StockSearch {
   }
 
   bool repeats_a_twin(std::uint32_t slot, absl::InlinedVector<std::uint32_t, 16>& tried) const {
-    if (is_literal_ || !states_[slot].claims.empty()) return false;
+    if (!states_[slot].claims.empty()) return false;
     if (std::ranges::count(tried, states_[slot].twin) > 0) return true;
     tried.push_back(states_[slot].twin);
     return false;
   }
 
-  /// kube-scheduler checks the capacity twice. For a request's nth device, it then looks at the nth of the slice.
-  bool passes_second_check(const Option& option, std::uint32_t slot, std::int64_t taken) const {
-    const auto other = static_cast<std::uint32_t>(slots_[slot].first_of_slice + taken);
-    return other >= slots_.size() || slots_[other].first_of_slice != slots_[slot].first_of_slice ||
-           shares_left(option, other) > 0;
-  }
-
-  /// In a literal search, a device that is refused halfway keeps what it has by then, and any share keeps its counters.
   Outcome go_on_with(const Option& option, std::uint32_t slot, std::int64_t taken) {
     if (++tries_ > kMostDeviceTries) return Outcome::kEnded;
-    if (option.request->count && shares_left(option, slot) == 0) return Outcome::kNotFound;
-    if (!is_available(option, slot) || !has_counters(slot)) return Outcome::kNotFound;
-    consume_counters(slot, 1);
-    const bool is_tolerated = option.fits[slot]->is_tolerated;
-    const std::size_t met = is_tolerated ? enter_constraints(option, slot) : 0;
-    const bool is_usable = is_tolerated && met == option.constraints.size();
-    if (is_tolerated && !is_usable && !option.request->count)
-      return fail(DeviceFault::Sort::kBrokenConstraint, option, slot);
-    Outcome outcome = Outcome::kNotFound;
-    if (is_usable && is_literal_ && !passes_second_check(option, slot, taken)) {
-      states_[slot].claims.push_back(option.claim);
-      return outcome;
-    }
-    if (is_usable) {
-      choose(option, slot, 1);
-      outcome = next_device(option, taken + 1, is_literal_ ? 0 : slot);
-      if (outcome == Outcome::kFound || outcome == Outcome::kEnded) return outcome;
-      choose(option, slot, -1);
-    }
-    leave_constraints(option, met);
-    if (!is_literal_ || (is_usable && !is_shareable(slot))) consume_counters(slot, -1);
+    if (!is_offered(option, slot) || shares_left(option, slot) == 0 || !has_counters(slot)) return Outcome::kNotFound;
+    if (!meets_constraints(option, slot))
+      return option.request->count ? Outcome::kNotFound : fail(DeviceFault::Sort::kBrokenConstraint, option, slot);
+    choose(option, slot);
+    const Outcome outcome = next_device(option, taken + 1, slot);
+    if (outcome != Outcome::kFound && outcome != Outcome::kEnded) put_back(option, slot);
     return outcome;
   }
 
-  void choose(const Option& option, std::uint32_t slot, int sign) {
-    consume_capacity(option, slot, sign);
-    chosen_in_claim_[option.claim] += sign;
-    if (sign > 0) {
-      states_[slot].claims.push_back(option.claim);
-      answer_.picks.push_back({option.claim, slot, option.request});
-    } else {
-      states_[slot].claims.erase(std::ranges::find(states_[slot].claims, option.claim));
-      answer_.picks.pop_back();
-    }
+  void choose(const Option& option, std::uint32_t slot) {
+    consume_counters(slot, 1);
+    consume_capacity(option, slot, 1);
+    ++chosen_in_claim_[option.claim];
+    states_[slot].claims.push_back(option.claim);
+    for (const std::size_t each : option.constraints)
+      constraints_[each].values.push_back(slots_[slot].values[constraints_[each].attribute]);
+    answer_.picks.push_back({option.claim, slot, option.request});
+  }
+
+  void put_back(const Option& option, std::uint32_t slot) {
+    answer_.picks.pop_back();
+    for (const std::size_t each : option.constraints) constraints_[each].values.pop_back();
+    states_[slot].claims.pop_back();
+    --chosen_in_claim_[option.claim];
+    consume_capacity(option, slot, -1);
+    consume_counters(slot, -1);
   }
 
   const DeviceStock& stock_;
@@ -384,7 +343,6 @@ class StockSearch {
   std::vector<SlotState> states_;
   std::vector<Thousandths> counters_left_;
   std::vector<std::int64_t> chosen_in_claim_;
-  bool is_literal_ = false;
   bool may_fail_ = false;  ///< With an error, which a branch without a solution can still meet.
   std::int64_t tries_ = 0;
   DeviceAnswer answer_;

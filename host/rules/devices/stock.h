@@ -60,7 +60,7 @@ struct DeviceStock {
   const DeviceLayout* layout = nullptr;
   absl::InlinedVector<bool, 16> is_taken;  ///< By slot.
   std::vector<Thousandths> counters_left;
-  /// By capacity, for the slots of which shares hold something.
+  /// By capacity, for the slots that have shares.
   std::vector<std::pair<std::uint32_t, std::vector<Thousandths>>> consumed;
 
   bool operator==(const DeviceStock&) const = default;

@@ -1,0 +1,249 @@
+"""Claims in the questions, the optimiser and replays."""
+
+import json
+import random
+import tempfile
+import unittest
+from pathlib import Path
+
+from devices import CLASS, allocation, claims, gpus, holding, request, resource, template
+from disruptions import ZONE, QuestionTest, app, asking, machine, made, random_cluster, seeds
+from program import listing, run
+
+ONE = claims("one")
+BASICS = [CLASS, template("one", request())]
+FULL = "cannot allocate all claims"
+
+
+def servers(**counts):
+    return [each for name, count in counts.items() for each in (machine(name, 64, zone=name), gpus(name, count))]
+
+
+def gpu_app(name, *seats, **options):
+    """Each seat is a node and a device."""
+    workload, *pods = app(name, [node for node, _ in seats], **ONE, **options)
+    return [workload, *(each for pod, (_, device) in zip(pods, seats, strict=True) for each in holding(pod, device))]
+
+
+def waiting(name, source="one", cpu=1, **spec):
+    return made("Pod", name, spec=asking(cpu, **claims(source), **spec))
+
+
+def with_devices(seed):
+    """Gives most workloads of a random cluster a GPU for each pod, and leaves few free."""
+    dice, objects, used, wants = random.Random(seed), [*BASICS], {}, {}
+    for each in random_cluster(seed):
+        name = each["metadata"]["labels"].get("app", each["metadata"]["name"])
+        spec = each.get("spec", {}).get("template", each).get("spec", {})
+        if name.startswith("app") and "containers" in spec and wants.setdefault(name, dice.random() < 0.7):
+            spec |= ONE
+        if "nodeName" in spec and "resourceClaims" in spec:
+            used[spec["nodeName"]] = used.get(spec["nodeName"], 0) + 1
+            objects += holding(each, f"g{used[spec['nodeName']] - 1}")
+        else:
+            objects.append(each)
+    return objects + [gpus(f"n{i}", used.get(f"n{i}", 0) + dice.randint(0, 1)) for i in range(6)]
+
+
+class DeviceTest(QuestionTest):
+    def file(self, *objects):
+        path = Path(self.enterContext(tempfile.TemporaryDirectory()), "objects.json")
+        path.write_bytes(listing(*objects))
+        return path
+
+
+class Explain(DeviceTest):
+    def details(self, *objects, pod="p"):
+        answer = self.ask([*BASICS, *objects], "explain", "--pod", pod)
+        return {each["node"]: each["rules"][0]["detail"] for each in answer["refused"]}
+
+    def test_it_names_the_request_and_what_stands_in_its_way(self):
+        numa = "device.attributes['x.io'].numa == 1"
+        pair = template("t", request("first"), request("pair", numa, count=2))
+        nodes = servers(few=2, busy=4, tight=1)
+        worn = gpus("worn", 4, taints=[{"key": "worn", "effect": "NoSchedule"}])
+        self.assertEqual(
+            self.details(
+                *nodes, machine("bare"), machine("worn"), worn, pair, *gpu_app("a", ("busy", "g1")), waiting("p", "t")
+            ),
+            {
+                "bare": "claim own, request first: the node has no devices",
+                "tight": "claim own, request pair: needs 2, and the node has 1 of class gpu",
+                "few": f"claim own, request pair: needs 2, and selector #0 matches 1 of 2 devices ({numa})",
+                "busy": "claim own, request pair: needs 2 of 2 matching devices: 1 taken",
+                "worn": "claim own, request first: needs 1 of 4 matching devices: 4 tainted",
+            },
+        )
+
+    def test_constraints_alternatives_and_classes(self):
+        nic = resource("DeviceClass", "nic", {"selectors": [{"cel": {"expression": "device.driver == 'nic.io'"}}]})
+        either = [{"name": "x", "deviceClassName": "nic"}, {"name": "y", "deviceClassName": "gpu", "count": 2}]
+        wanted = template("t", {"name": "r", "firstAvailable": either}, constraints=[{"matchAttribute": "x.io/numa"}])
+        self.assertEqual(
+            self.details(*servers(a=2), nic, wanted, waiting("p", "t"))["a"],
+            "claim own, request r/x: needs 1, and selector #0 of class nic matches 0 of 2 devices (device.driver == "
+            "'nic.io'); request r/y: too few free devices have one value of x.io/numa",
+        )
+        twice = template("t", request("r"), request("s"))
+        self.assertIn("s: the pod's earlier requests", self.details(*servers(a=1), twice, waiting("p", "t"))["a"])
+        broken = template("t", request(selector="device.attributes['x.io'].size > 1"))
+        self.assertIn("selector #0: CEL runtime error", self.details(*servers(a=1), broken, waiting("p", "t"))["a"])
+
+    def test_a_running_pod_is_judged_without_its_own_allocation(self):
+        self.assertEqual(self.details(*servers(a=1, b=1), *gpu_app("web", ("a", "g0")), pod="web-0"), {})
+
+    def test_an_allocated_claim(self):
+        shared = resource("ResourceClaim", "shared", {"devices": {"requests": [request()]}})
+        shared["status"] = {"allocation": allocation("a", "g0")}
+        pod = made("Pod", "p", spec=asking(1, **claims("shared", "resourceClaimName")))
+        self.assertEqual(self.details(*servers(a=1, b=1), shared, pod), {"b": "claim own is allocated on a"})
+
+
+class Room(DeviceTest):
+    def test_capacity(self):
+        cluster = [*BASICS, *servers(a=4, b=2), *gpu_app("web", ("a", "g0"))]
+        status, out, _ = run("capacity", "-", "--workload", self.file(waiting("p")), stdin=listing(*cluster))
+        self.assertEqual(status, 0)
+        self.assertIn("room for 5 more pods of Pod shop/p. What runs out first: devices.", out)
+
+    def test_quotas(self):
+        named = resource("ResourceClaim", "named", {"devices": {"requests": [request(count=2)]}})
+        cluster = [*BASICS, *servers(a=9, b=9), named, *gpu_app("web", ("a", "g0"))]
+        for name, room in (("gpu.deviceclass.resource.k8s.io/devices", 2), ("count/resourceclaims.resource.k8s.io", 3)):
+            quota = made("ResourceQuota", "q", spec={"hard": {name: 5}})
+            decisions = self.ask([*cluster, quota, *app("job", [], missing=4, **ONE)], "place")["decisions"]
+            self.assertEqual(sum("node" in each for each in decisions), room)
+            self.assertIn(f"its ResourceClaim: exceeded quota: shop/q, requested: {name}=1", decisions[-1]["reason"])
+        full = made("ResourceQuota", "q", spec={"hard": {"gpu.deviceclass.resource.k8s.io/devices": 3}})
+        self.assertEqual(self.ask([*cluster, full], "place", "--drain=a")["drain"]["stranded"], 0)
+
+    def size(self, cluster, *shape):
+        return self.ask([*BASICS, *cluster], "size", "--node-template", self.file(*shape))["nodes"]
+
+    def test_a_new_node_gets_the_devices_of_its_template(self):
+        jobs = app("job", [], missing=9, **ONE)
+        self.assertEqual(self.size(jobs, *servers(shape=4)), 3)
+        running = [*servers(a=2), *gpu_app("web", ("a", "g0"), ("a", "g1"))]
+        self.assertEqual(self.size([*running, *jobs], machine("a", 64)), 5)
+
+    def test_the_daemons_of_a_new_node_take_their_devices(self):
+        jobs = app("job", [], missing=9, **ONE)
+        self.assertEqual(self.size([*jobs, *app("agent", [], kind="DaemonSet", **ONE)], *servers(shape=3)), 5)
+        without_its_daemon_set = gpu_app("agent", ("a", "g1"), kind="DaemonSet")[1:]
+        self.assertEqual(self.size([*jobs, *servers(a=3), *without_its_daemon_set], machine("a", 64)), 4)
+
+    def test_optimize(self):
+        cluster = [*BASICS, *servers(a=4, b=4, c=4), *app("job", [], missing=6, **ONE)]
+        decisions = self.ask(cluster, "place", "--optimize=nodes", "--verify")["decisions"]
+        self.assertEqual(len({each["node"] for each in decisions}), 2)
+        self.assertEqual(len({(each["node"], each["devices"][0]["device"]) for each in decisions}), 6)
+
+        whole = template("whole", request(count=4))
+        cluster = [*BASICS, whole, *servers(a=4, b=4), *app("job", [], missing=4, **ONE), waiting("large", "whole")]
+        self.assertEqual(self.ask(cluster, "place")["summary"]["placed"], 4)
+        self.assertEqual(self.ask(cluster, "place", "--optimize=pods", "--verify")["summary"]["placed"], 5)
+
+
+class Disruptions(DeviceTest):
+    def moves(self, cluster, fate):
+        drain = self.ask([*BASICS, *cluster], "place", "--drain=a", f"--as={fate}", "--verify")["drain"]
+        return [each.get("to") for each in drain["moves"]]
+
+    def test_a_replacement_needs_a_device_of_its_own(self):
+        cluster = [*servers(a=2, b=1), *gpu_app("web", ("a", "g0"), ("a", "g1"))]
+        for fate in ("removed", "cordoned", "unreachable"):
+            self.assertEqual(self.moves(cluster, fate), ["b", None], fate)
+
+    def test_only_a_pod_that_has_stopped_frees_its_devices(self):
+        fabric = gpus("a", 1)
+        fabric["spec"]["allNodes"] = bool(fabric["spec"].pop("nodeName"))
+        running = gpu_app("web", ("a", "g0"))
+        del running[-1]["status"]["allocation"]["nodeSelector"]
+        cluster = [machine("a"), machine("b", zone="b"), fabric, *running]
+        self.assertEqual([self.moves(cluster, fate) for fate in ("cordoned", "unreachable")], [["b"], [None]])
+        rows = self.ask([*BASICS, *cluster], "survive", "--each=node", "--verify")["domains"]
+        self.assertEqual({each["name"]: each["stranded"] for each in rows}, {"a": 1, "b": 0})
+
+    def test_a_shared_claim_moves_only_with_all_of_its_pods(self):
+        workload, *pods = app("web", ["a", "a"], **claims("shared", "resourceClaimName"))
+        shared = resource("ResourceClaim", "shared", {"devices": {"requests": [request()]}})
+        users = [{"resource": "pods", "name": each["metadata"]["name"]} for each in pods]
+        shared["status"] = {"allocation": allocation("a", "g0"), "reservedFor": users}
+        cluster = [*servers(a=1, b=1), workload, *pods, shared]
+        self.assertEqual(self.moves(cluster, "cordoned"), ["b", "b"])
+        users.append({"resource": "pods", "name": "agent"})
+        self.assertEqual(self.moves(cluster, "cordoned"), [None, None])
+
+    def test_each_outage_is_what_the_reference_makes_of_that_drain(self):
+        reasons = ""
+        for seed in seeds(8):
+            cluster = with_devices(seed)
+            for row in self.ask(cluster, "survive", "--each", ZONE, "--verify", "--all")["domains"]:
+                flags = ("--drain", f"{ZONE}={row['name']}", "--as=unreachable", "--backend=reference")
+                ours = [(each["pod"], each.get("to")) for each in row["moves"] if not each.get("preempted")]
+                moves = self.ask(cluster, "place", *flags)["drain"]["moves"]
+                self.assertEqual(ours, [(each["pod"], each.get("to")) for each in moves], seed)
+                reasons += json.dumps(moves)
+        self.assertIn(FULL, reasons)
+
+    def test_upgrade(self):
+        def passes(cluster, surge):
+            flags = (f"--max-surge={surge}", f"--max-unavailable={1 - surge}", "--verify")
+            return self.ask([*BASICS, *cluster], "upgrade", "--by=pool", *flags)["passes"]
+
+        pods = gpu_app("web", ("a", "g0"), ("b", "g0"), ("c", "g0"))
+        self.assertTrue(passes([*servers(a=1, b=1, c=1), *pods], 1))
+        self.assertFalse(passes([*servers(a=1, b=1, c=1), *pods], 0))
+        self.assertTrue(passes([*servers(a=2, b=2, c=2), *pods], 0))
+
+
+class Releases(DeviceTest):
+    def check(self, cluster, *release):
+        return self.ask([*BASICS, *cluster], "check", "--apply", self.file(*release), "--verify")
+
+    def deployment(self, image, surge):
+        (made_one,) = app("web", [], kind="Deployment", missing=2, **ONE)
+        made_one["spec"]["template"]["spec"]["containers"][0]["image"] = image
+        made_one["spec"]["strategy"] = {"rollingUpdate": {"maxSurge": surge, "maxUnavailable": 1 - surge}}
+        return made_one
+
+    def test_a_surge_needs_a_spare_device(self):
+        for count, surge, passes in ((2, 1, False), (3, 1, True), (2, 0, True)):
+            answer = self.check([*servers(a=count), self.deployment("app", surge)], self.deployment("new", surge))
+            self.assertEqual((answer["passes"], FULL in json.dumps(answer)), (passes, not passes), (count, surge))
+
+    def test_the_pods_of_a_dump_free_their_devices(self):
+        workload, *rest = gpu_app("db", ("a", "g0"), ("a", "g1"), kind="StatefulSet")
+        changed = json.loads(
+            json.dumps(workload).replace('"image": "app"', '"image": "new"').replace('"cpu": 1', '"cpu": 2')
+        )
+        answer = self.check([*servers(a=2), workload, *rest], changed)
+        self.assertTrue(answer["passes"], answer)
+
+    def test_a_manifest_of_a_claim_keeps_its_allocation(self):
+        manifest = resource("ResourceClaim", "shared", {"devices": {"requests": [request()]}})
+        live = manifest | {"status": {"allocation": allocation("a", "g0")}}
+        self.assertFalse(self.check([*servers(a=1), live], manifest, waiting("p"))["passes"])
+        self.assertIn("cannot be changed", json.dumps(self.check(servers(a=2), template("one", request(count=2)))))
+
+
+class Replays(DeviceTest):
+    def waits(self, cluster, *jobs):
+        for each in jobs:
+            each["metadata"].setdefault("annotations", {"stowage.io/arrival": "0", "stowage.io/duration": "60"})
+        status, out, errors = run(
+            "simulate", "-", "--trace", self.file(*jobs), "-ojson", stdin=listing(*BASICS, *cluster)
+        )
+        self.assertEqual(status, 0, errors)
+        return [each["waitSeconds"] for each in json.loads(out)["jobs"]]
+
+    def test_a_job_that_ends_frees_its_devices(self):
+        self.assertEqual(self.waits(servers(a=2), *(waiting(f"p{i}") for i in range(5))), [0, 0, 60, 60, 120])
+
+    def test_running_pods_keep_theirs(self):
+        cluster = [*servers(a=2), *gpu_app("web", ("a", "g0"))]
+        self.assertEqual(self.waits(cluster, waiting("p"), waiting("q")), [0, 60])
+
+
+if __name__ == "__main__":
+    unittest.main()
