@@ -6,7 +6,7 @@ import unittest
 from collections import Counter
 
 from program import EXAMPLES, ROOT, binary_output, listing, run
-from queues import GPU, QUEUE_NAME, Plan, batch, host, owner_of, seeds, task, template, thing
+from queues import GPU, QUEUE_NAME, Plan, batch, host, seeds, task, template, thing
 from serving import ServerTest, StdioStream, update
 
 NODE = host("n", 1000)
@@ -359,6 +359,20 @@ class Everywhere(ServerTest):
         self.assertEqual(sum(len(each.victims) for each in decisions), 2)
 
 
+def as_jobset(made):
+    """With a Job for each pod."""
+    spec = made["spec"]
+    pod = spec["template"]
+    pod["spec"]["preemptionPolicy"] = "Never"
+    jobs = [{"name": "w", "replicas": spec["parallelism"], "template": {"spec": {"template": pod}}}]
+    jobset = thing("jobset.x-k8s.io/v1alpha2", "JobSet", "", suspend=True, replicatedJobs=jobs)
+    return jobset | {"metadata": made["metadata"]}
+
+
+def workload_of(pod):
+    return pod.split("-")[0]
+
+
 class RandomQueues:
     """Flat cohorts, so that the invariants can be worked out from the input alone."""
 
@@ -383,7 +397,8 @@ class RandomQueues:
         for i in range(dice.randint(1, 10)):
             name = self.add_workload(f"j{i}", "abcd")
             annotations = IN_A_RACK if has_topology and dice.random() < 0.5 else None
-            self.objects.append(job(name, *self.workloads[name], annotations, priority=dice.randint(0, 2)))
+            made = job(name, *self.workloads[name], annotations, priority=dice.randint(0, 2))
+            self.objects.append(as_jobset(made) if seed % 3 == 0 and i % 2 == 0 else made)
         self.flags = dice.choice([[], ["--reclaim"], ["--no-preemption"]])
 
     def add_queue(self, name):
@@ -408,7 +423,7 @@ class RandomQueues:
     def usage(self, nodes_by_pod):
         total = Counter()
         for name, node in nodes_by_pod.items():
-            local_queue, _, cpu = self.workloads[owner_of(name)]
+            local_queue, _, cpu = self.workloads[workload_of(name)]
             total[local_queue, node[0]] += cpu
         return total
 
@@ -420,7 +435,7 @@ class Properties(unittest.TestCase):
             if each["kind"] == "Job":
                 each["spec"]["template"]["spec"]["preemptionPolicy"] = "Never"
         made = Plan(*cluster.objects, flags=cluster.flags)
-        for name, count in (made.placed + made.evicted).items():
+        for name, count in Counter(map(workload_of, [*made.nodes, *made.victims])).items():
             self.assertEqual(count, cluster.workloads[name][1])
         before = cluster.usage(cluster.running)
         added = cluster.usage(made.nodes)
