@@ -1,5 +1,6 @@
 """`stowage kube` allocates devices, beside the real controller of ResourceClaims."""
 
+import itertools
 import json
 import unittest
 
@@ -104,6 +105,9 @@ class Devices(ClusterTest):
 
         def written(name, suffix):
             shown = self.claim(name + suffix)
+            devices = shown["status"]["allocation"]["devices"]
+            # kube-scheduler repeats an entry for each request that it names.
+            devices["config"] = [each for each, _ in itertools.groupby(devices.get("config", []))]
             text = json.dumps([shown["metadata"]["finalizers"], shown["status"]])
             return json.loads(text.replace(self.pod(name)["metadata"]["uid"], "UID").replace(name, "NAME"))
 
