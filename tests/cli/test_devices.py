@@ -63,10 +63,11 @@ def essence(decisions):
 
 
 def comparable(allocation):
-    """Without random ids or configuration, and with quantities as numbers."""
+    """Without random ids, configuration or tolerations, and with quantities as numbers."""
     allocation = json_format.ParseDict(allocation, DeviceAllocation(), ignore_unknown_fields=True)
     units = {"": 1, "m": Fraction(1, 1000), "k": 1000, "M": 10**6, "G": 10**9, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
     for result in allocation.devices.results:
+        del result.tolerations[:]
         result.share_id = result.share_id and "random"
         for name, amount in list(result.consumed_capacity.items()):
             number, unit = re.fullmatch(r"(\d+)(\D*)", amount).groups()
