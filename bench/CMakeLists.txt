@@ -1,6 +1,7 @@
 stowage_library(stowage_bench STATIC
   busy.cpp chart.cpp gpu_trace.cpp machine.cpp measurement.cpp report.cpp seeded_random.cpp sketch.cpp workloads.cpp)
 target_link_libraries(stowage_bench PUBLIC stowage_optimize stowage_read stowage_write)
+stowage_optimise_lightly(stowage_bench)
 
 if(STOWAGE_MICROBENCHMARKS)
   find_package(benchmark REQUIRED)

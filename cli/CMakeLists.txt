@@ -9,3 +9,4 @@ endif()
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS "STOWAGE_VERSION=\"${PROJECT_VERSION}\";STOWAGE_BACKENDS=\"${backends}\"")
 stowage_warnings(stowage)
+stowage_optimise_lightly(stowage)

@@ -69,10 +69,17 @@ function(stowage_warnings target)
   # Designated initialisers leave out the members that keep their defaults.
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
+    # GCC 12 takes the unused storage of every absl::InlinedVector that is moved for a read of it.
+    "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>"
     # Clang lacks GCC's ivdep, and warns of what libstdc++ 12 uses in stable_sort.
     "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-unknown-pragmas;-Wno-deprecated-declarations>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers>")
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${STOWAGE_WERROR})
+endfunction()
+
+# For code that little time is spent in. It then compiles in two thirds of the time.
+function(stowage_optimise_lightly target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endfunction()
 
 # Takes folders as well as files. A folder stands for the sources below it.

@@ -15,7 +15,7 @@ add_dependencies(stowage_proto stowage_schemas)
 target_include_directories(stowage_proto SYSTEM PUBLIC ${generated})
 target_link_libraries(stowage_proto PUBLIC protobuf::libprotobuf)
 set_target_properties(stowage_proto PROPERTIES UNITY_BUILD OFF)
-target_compile_options(stowage_proto PRIVATE $<$<CONFIG:Release>:-O1>)
+stowage_optimise_lightly(stowage_proto)
 
 # The readers take the names of fields from the schemas, though they do not link Protobuf.
 add_executable(stowage_list_fields proto/list_fields.cpp)
