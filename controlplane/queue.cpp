@@ -312,6 +312,13 @@ class BacklogBuilder {
       }
       return;
     }
+    if (pod.resource_claims && replicas.count > 1 && replicas.workload == nullptr &&
+        !find_claims_of(replicas, backlog_.cluster()).fault.empty()) {
+      // The reason may have each pod's name.
+      for (std::uint32_t replica = 0; replica < replicas.count; ++replica)
+        enqueue(replicas.slice(replica, replica + 1));
+      return;
+    }
     if (priorities_.lacks_class(spec)) {
       warnings_.add("these pods get the default priority, since their PriorityClass is not in the input",
                     replicas.describe(nodes_));
