@@ -150,6 +150,12 @@ def devices(args: argparse.Namespace) -> str:
     )
 
 
+def shared_gpus(args: argparse.Namespace) -> str:
+    if not args.openb_csv:
+        raise ValueError("it needs --openb-csv")
+    return script("openb.py", args, args.openb_csv, f"--seeds={sized(10, args)}")
+
+
 def python(args: argparse.Namespace) -> str:
     return script("python_package.py", args, f"--pods={sized(1_000_000, args)}", f"--repeat={args.repeat}")
 
@@ -170,6 +176,7 @@ SECTIONS: dict[str, Callable[[argparse.Namespace], str]] = {
     "queues": queues,
     "replay": replay,
     "devices": devices,
+    "shared_gpus": shared_gpus,
     "python": python,
 }
 
@@ -190,6 +197,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--baseline", type=Path, metavar="PROGRAM", help="another build's stowage, for baseline")
     parser.add_argument("--kube", type=Path, default=KUBE_PROGRAMS, metavar="DIR", help="for kube and live")
     parser.add_argument("--openb", type=Path, metavar="FILE", help="the openb trace, for a row in kube and optimize")
+    parser.add_argument("--openb-csv", type=Path, metavar="DIR", help="the same as CSV files, for shared_gpus")
     parser.add_argument("--swf", type=Path, metavar="FILE", help="the log KTH-SP2, for rows in replay")
     parser.add_argument("--compare", default="all", metavar="WORKLOAD[:NODES],...", help="the rows of kube")
     parser.add_argument("--attempts", type=int, default=500, metavar="N", help="of kube-scheduler (default: 500)")

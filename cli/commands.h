@@ -22,6 +22,7 @@ struct PlanningCommand {
   std::string scheduler_name;
   std::string format = "table";
   host::PlaceOptions options;
+  GpuPolicy gpu_policy = GpuPolicy::kProfile;
   bool tolerates_extended_resources = false;
   bool reclaims = false;
   bool keeps_nominated_room = false;
@@ -125,6 +126,7 @@ struct ServeCommand {
   BackendKind backend = BackendKind::kAuto;
   int threads = 0;
   std::optional<std::uint64_t> seed;
+  GpuPolicy gpu_policy = GpuPolicy::kProfile;
 
   ExitStatus run() const;
 };
@@ -145,6 +147,7 @@ struct KubeCommand {
   BackendKind backend = BackendKind::kAuto;
   int threads = 0;
   std::optional<std::uint64_t> seed;
+  GpuPolicy gpu_policy = GpuPolicy::kProfile;
 
   ExitStatus run() const;
 };

@@ -109,6 +109,16 @@ void add_engine_options(CLI::App& app, Options& options) {
              "Break ties in a repeatable random order instead of by node name");
 }
 
+inline void add_gpu_policy(CLI::App& app, GpuPolicy& policy) {
+  const std::vector<std::string> names(kGpuPolicyNames.begin(), kGpuPolicyNames.end());
+  const auto set_policy = [names, &policy](const std::string& name) {
+    policy = static_cast<GpuPolicy>(std::ranges::find(names, name) - names.begin());
+  };
+  one_of(names, app.add_option_function<std::string>(
+                    "--gpu-policy", set_policy,
+                    "What picks nodes and GPUs (default: the profile's scores, then the fullest GPU with room)"));
+}
+
 inline void add_planning_options(CLI::App& app, PlanningCommand& command,
                                  const std::vector<std::string>& formats = {"table", "json"}) {
   add_inputs(app, command.inputs, "YAML, JSON or stream");
@@ -119,6 +129,7 @@ inline void add_planning_options(CLI::App& app, PlanningCommand& command,
                "New pods tolerate the taints named after their extended resources, as on GKE and AKS");
   app.add_flag("--keep-nominated-room", command.keeps_nominated_room,
                "Keep room for other schedulers' nominated pods, as `stowage kube` does");
+  add_gpu_policy(app, command.gpu_policy);
   add_run_cronjobs(app, command.runs_cron_jobs);
   add_format(app, command.format, formats);
   add_strict(app, command.strict);

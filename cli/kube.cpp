@@ -20,6 +20,7 @@ std::vector<Profile> live_profiles(const KubeCommand& command) {
   if (profiles.size() == 1 && profiles.front().name == kDefaultScheduler) profiles.front().name = "stowage";
   io::rename_only_profile(profiles, command.scheduler_name);
   for (Profile& profile : profiles) profile.keeps_foreign_nominations = true;
+  for (Profile& profile : profiles) profile.grants_all_gpu_shares = false;
   print_warnings(warnings);
   return profiles;
 }
@@ -39,7 +40,7 @@ ExitStatus KubeCommand::run() const {
   const serve::StopSignal stop;
   if (backend == BackendKind::kCuda) kernels::cuda_device_name();  // Fails before the Lease is taken.
   kube::LiveOptions options{.profiles = live_profiles(*this),
-                            .engine = {backend, threads, seed},
+                            .engine = {backend, threads, seed, {}, gpu_policy},
                             .limits = {concurrency, qps},
                             .elects_leader = !no_leader_election,
                             .is_dry_run = dry_run,

@@ -238,6 +238,7 @@ void describe(CLI::App& app, ServeCommand& command) {
   app.add_flag("--insecure", command.insecure, "Allow addresses beyond loopback without TLS");
   app.add_option("--metrics", command.metrics, "Serve Prometheus metrics at /metrics")->type_name("HOST:PORT");
   add_config(app, command.config);
+  add_gpu_policy(app, command.gpu_policy);
   add_engine_options(app, command);
   app.footer(R"(Examples:
   stowage serve --listen unix:/run/stowage.sock --metrics 127.0.0.1:9411
@@ -258,6 +259,7 @@ void describe(CLI::App& app, KubeCommand& command) {
   add_number(app, "--lease-seconds", command.lease_seconds, 2, 3600, "How long a silent leader keeps it (default: 15)");
   app.add_flag("--no-leader-election", command.no_leader_election, "Only if no second copy can run");
   add_reclaim(app, command.reclaims);
+  add_gpu_policy(app, command.gpu_policy);
   add_engine_options(app, command);
   app.footer(R"(Examples:
   stowage kube --dry-run

@@ -47,6 +47,10 @@ void warn_of_what_cannot_be_bound(const host::Placement& placement, Warnings& wa
       warnings.inform("these claims must get their volume or selected node before the bindings are created",
                       each.claim);
     }
+    if (prerequisites->gpus && prerequisites->gpus->scheme != GpuScheme::kFgd) {
+      warnings.inform("a binding cannot give these pods their shares of GPUs; only KAI, HAMi or Volcano can",
+                      backlog.qualified_name(pod));
+    }
     if (!prerequisites->devices.empty()) {
       warnings.inform("these pods' ResourceClaims must be allocated and reserved before the bindings are created",
                       backlog.qualified_name(pod));
@@ -109,6 +113,7 @@ Input PlanningCommand::read(Warnings& warnings, io::ReadOptions reading) const {
   apply_flags_to(input.profiles);
   input.cluster.tolerates_extended_resources = tolerates_extended_resources;
   input.cluster.reclaims = reclaims;
+  input.cluster.gpu_policy = gpu_policy;
   settle_quota_usage(input.cluster);
   if (input.cluster.nodes.empty())
     warnings.inform("the input has no nodes; `kubectl get nodes -o yaml` writes a cluster's");

@@ -56,7 +56,7 @@ ExitStatus ServeCommand::run() const {
     print_message("metrics", fmt::format("http://{}/metrics", exposed->address().to_string()));
   }
   bool has_told_of_fault = false;
-  io::StreamHandler handler({backend, threads, seed}, std::move(profiles),
+  io::StreamHandler handler({backend, threads, seed, {}, gpu_policy}, std::move(profiles),
                             [&](const io::StreamHandler::Served& served) {
                               if (exposed) exposed->record(served);
                               if (served.status.device_fault.empty() || std::exchange(has_told_of_fault, true)) return;

@@ -62,6 +62,7 @@ std::pair<Input, simulate::Trace> read_cluster_and_trace(const SimulateCommand& 
   } else {
     trace = io::read_table_of_jobs(source, !command.inputs.empty(), warnings);
     if (!command.inputs.empty()) input = command.read(warnings);
+    input.cluster.gpu_policy = command.gpu_policy;
   }
   if (!command.node_events.empty()) trace.node_events = io::read_node_events(io::load(command.node_events));
   return {std::move(input), std::move(trace)};

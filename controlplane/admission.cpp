@@ -141,6 +141,7 @@ Admission admit(const Pod& pod, const Catalog& catalog, TolerationPlugins plugin
   admission.unstated = unstated_in(resources);
   admitted.limits = total_limits(resources);
   spec->requests = total_requests(std::move(resources));
+  update_gpu_request(*spec);
   admitted.spec = spec;
   admitted.draft.reset();
   return admission;

@@ -10,6 +10,7 @@
 #include "controlplane/default_spread.h"
 #include "controlplane/kueue/admit.h"
 #include "controlplane/queue_order.h"
+#include "model/gpu_policy.h"
 #include "model/refusal.h"
 #include "model/volcano.h"
 
@@ -50,12 +51,14 @@ class BacklogBuilder {
       next += entry.count;
     }
     if (has_groups_) form_gangs();
+    mark_users_of_gpus();
     if (admissions_) kueue::find_entries_of_trials(queue, *admissions_);
   }
 
   /// The cluster's own pods, and those that its workloads lack.
   void add_cluster(const SelectorOwners& owners, RangeRunner run) {
     const Cluster& cluster = backlog_.cluster();
+    has_all_objects_ = true;
     read_policy(warnings_);
     for (const Workload& each : std::span(cluster.workloads).first(admissions_ ? cluster.workloads.size() : 0)) {
       if (kueue::is_submitted(each)) admissions_->workloads.push_back(&each);
@@ -106,6 +109,7 @@ class BacklogBuilder {
     backlog_.latest_start_ = original->latest_start_;
     backlog_.bound_pods_ = std::move(bound);
     backlog_.reclaims_ = original->reclaims_;
+    backlog_.shares_gpus_ |= original->shares_gpus_;
     backlog_.queue_ = original->admissions_ ? original->admissions_->submitted : original->queue_;
     if (admissions_ && original->admissions_) admissions_->workloads = original->admissions_->workloads;
     backlog_.foreign_nominees_ = original->foreign_nominees_;
@@ -129,6 +133,33 @@ class BacklogBuilder {
                                              backlog_.original_ ? repeated : warnings_);
     backlog_.admissions_ = admissions_;
     has_groups_ = true;
+  }
+
+  /// While no GPU is shared, the nodes' resources say all there is to say of whole ones.
+  void mark_users_of_gpus() {
+    const auto registers_gpus = [](const Node& node) { return node.registered_gpus != nullptr; };
+    if (has_all_objects_ && has_scalars_) backlog_.shares_gpus_ |= std::ranges::any_of(nodes_, registers_gpus);
+    const GpuPolicy policy = backlog_.cluster().gpu_policy;
+    if (!backlog_.shares_gpus_ && policy == GpuPolicy::kProfile) return;
+    for (QueueEntry& entry : backlog_.queue_) {
+      entry.has_gpus = is_scored_by(policy, entry) ||
+                       (wants_gpus(*entry.pod->spec) && entry.profile->runs(Plugin::kNodeResourcesFit, Stage::kFilter));
+      backlog_.tracks_gpus_ |= entry.has_gpus;
+    }
+  }
+
+  void check_gpu_request(QueueEntry& entry) {
+    const PodSpec& spec = *entry.pod->spec;
+    has_scalars_ |= !spec.requests.held.scalars.empty();
+    if (!spec.gpus) return;
+    backlog_.shares_gpus_ = true;
+    const auto refuse = [&](const std::string& why) {
+      hold_back(entry, {Explanation::Kind::kUnsupported, "Unsupported: the pod needs a share of a GPU, " + why});
+    };
+    if (!entry.profile->runs(Plugin::kNodeResourcesFit, Stage::kFilter))
+      refuse("and its profile does not run the filter NodeResourcesFit.");
+    if (!entry.profile->grants_all_gpu_shares && spec.gpus->scheme != GpuScheme::kFgd)
+      refuse("which only the scheduler of KAI, HAMi or Volcano can hand to the node.");
   }
 
   static bool is_new(const Replicas& replicas) {
@@ -164,6 +195,10 @@ class BacklogBuilder {
         warnings_.add(
             "the devices of these running pods count as free, since the input lacks their allocated ResourceClaims",
             replicas.describe(nodes_));
+      }
+      if (replicas.pod->spec->gpus) {
+        backlog_.shares_gpus_ = true;
+        if (!replicas.pod->gpu_shares) warnings_.add(kUnrecordedGpusWarning, replicas.describe(nodes_));
       }
       add_bound_pods(replicas);
     } else if (!replicas.pod->terminating) {
@@ -343,6 +378,7 @@ class BacklogBuilder {
     entry.has_devices = asks_for_devices(pod, backlog_.cluster().catalog);
     if (auto obstacle = entry.has_devices ? obstacle_to_devices(entry, backlog_.cluster()) : std::nullopt)
       hold_back(entry, *std::move(obstacle));
+    check_gpu_request(entry);
     if (stays_gated(pod, *profile)) hold_back(entry, explain_gate());
   }
 
@@ -352,6 +388,8 @@ class BacklogBuilder {
   Warnings& warnings_;
   const SelectorOwners& owners_;
   bool has_groups_ = false;
+  bool has_scalars_ = false;      ///< Some pending pod requests one.
+  bool has_all_objects_ = false;  ///< The cluster is the whole input, and does not say whether it `may_share_gpus`.
   std::optional<bool> adds_default_tolerations_;  ///< They cost a copy of each pod, and seldom matter.
   std::optional<QuotaLedger> quotas_;
   std::shared_ptr<Admissions> admissions_;  ///< Null without Kueue's queues.

@@ -19,7 +19,7 @@ void Binder::start(std::vector<std::string> pods, Latches latches) {
   const auto crew = std::make_shared<Crew>(Crew{std::move(pods), std::move(latches)});
   for (const std::string& key : crew->pods) {
     const host::SessionPod& assumed = *mirror_.find_bound(key);
-    placements_[key] = {*assumed.site->name, crew, assumed.cohort->pod.spec->priority.value_or(0)};
+    placements_[key] = {*assumed.site->name, crew, assumed.cohort->pod.spec->priority.value_or(0), assumed.gpu_shares};
     by_node_[*assumed.site->name].insert(key);
   }
   const auto proceed = [this, weak = std::weak_ptr(crew)](const std::string& failure) {
@@ -110,11 +110,15 @@ void Binder::post_bind(const std::string& key) {
     placement->crew->has_begun = true;
     ++placement->tries;
     reporter_.retract(key);
-    const Json metadata =
-        Json::object({{"name", name_in(key)}, {"uid", stamp.uid}, {"resourceVersion", stamp.version}});
+    Json::Members metadata = {{"name", name_in(key)}, {"uid", stamp.uid}, {"resourceVersion", stamp.version}};
+    // The API server copies these to the pod in the same write.
+    if (const auto& shares = placement->gpu_shares; shares && shares->scheme == GpuScheme::kFgd) {
+      metadata.emplace_back("annotations",
+                            Json::object({{kFgdGpuIndex, fmt::to_string(fmt::join(shares->cards(), "-"))}}));
+    }
     const Json target = Json::object({{"kind", "Node"}, {"name", placement->node}});
     return Request{"POST", path_of("pods", key) + "/binding",
-                   io::compact_json({{"metadata", metadata}, {"target", target}})};
+                   io::compact_json({{"metadata", Json::object(metadata)}, {"target", target}})};
   };
   const Placement& placement = placements_.at(key);
   outbox_.post(placement.tries > 0 ? Outbox::kUrgent : placement.priority,

@@ -52,6 +52,7 @@ class Binder {
     std::string node;
     std::shared_ptr<Crew> crew;
     std::int32_t priority = 0;
+    std::shared_ptr<const GpuShares> gpu_shares;
     std::uint64_t ticket = 0;  ///< Of its one letter that counts.
     std::string sent_version;  ///< Empty unless a bind may have reached the server.
     int tries = 0;

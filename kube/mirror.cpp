@@ -154,7 +154,8 @@ void Mirror::put_pod(const std::string& key, Pod pod, io::Field object, std::str
   const std::string node = pod.node_name;
   const host::SessionPod* known = find_bound(key);
   const Pod* before = known != nullptr && *known->site->name == node ? &known->cohort->pod : nullptr;
-  const bool is_foreseen = before != nullptr && before->spec->requests == pod.spec->requests;
+  const bool is_foreseen =
+      before != nullptr && before->spec->requests == pod.spec->requests && before->spec->gpus == pod.spec->gpus;
   const bool counts_alike = before != nullptr && before->labels == pod.labels && before->terminating == pod.terminating;
   const unsigned changes = (known != nullptr && !is_foreseen ? kRoom : 0U) | (counts_alike ? 0U : kCounts);
   apply(std::move(pod));
@@ -165,7 +166,7 @@ void Mirror::put_pod(const std::string& key, Pod pod, io::Field object, std::str
 
 void Mirror::put_node(Node node) {
   const auto demands = [](const Node& each) {
-    return std::tie(each.labels, each.allocatable, each.taints, each.unschedulable);
+    return std::tie(each.labels, each.allocatable, each.taints, each.unschedulable, each.registered_gpus);
   };
   const auto index = store().bound().find_node(node.name);
   if (index && store().nodes()[*index] == node) return;

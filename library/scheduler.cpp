@@ -51,6 +51,7 @@ std::vector<Scheduler::Decision> spell_out(const Result& result) {
     for (const ClaimBinding& each : decision.claims()) spelt.back().claims.push_back({each.claim, each.volume});
     for (const ClaimAllocation& each : decision.devices()) spelt.back().devices.push_back(allocated_claim_of(each));
     spelt.back().deallocated.assign(decision.deallocated().begin(), decision.deallocated().end());
+    if (const GpuShares* shares = decision.gpus()) spelt.back().gpus = shares->cards();
   });
   return spelt;
 }
@@ -59,7 +60,9 @@ std::vector<Scheduler::Decision> spell_out(const Result& result) {
 
 struct [[gnu::visibility("hidden")]] Scheduler::State {
   explicit State(const Options& options)
-      : session({options.backend, options.threads, options.seed}, std::vector<Profile>(1)),
+      : session(
+            {options.backend, options.threads, options.seed, {}, static_cast<stowage::GpuPolicy>(options.gpu_policy)},
+            std::vector<Profile>(1)),
         preemption(options.preempts ? Preemption::kOn : Preemption::kOff),
         reclaims(options.reclaims),
         threads(options.threads) {}

@@ -21,7 +21,8 @@ struct BoundPod {
   NodeIndex node{};
   std::string_view name;
   std::int64_t started = kNotStarted;
-  std::uint64_t arrival = 0;  ///< Those that have the same came in order of qualified name.
+  std::uint64_t arrival = 0;              ///< Those that have the same came in order of qualified name.
+  const GpuShares* gpu_shares = nullptr;  ///< If null, those of `pod`.
 
   std::string qualified_name() const { return (pod->ns + '/').append(name); }
   bool arrived_before(const BoundPod& other) const;
@@ -52,6 +53,7 @@ struct QueueEntry : Replicas {
   // These spare the passes over the queue a visit to each pod.
   bool has_volumes = false;
   bool has_devices = false;
+  bool has_gpus = false;  ///< Cards are checked for them, or `--gpu-policy` scores their nodes.
   bool is_nominated = false;
 
   PodIndex end() const { return first + count; }
@@ -107,6 +109,11 @@ class Backlog {
   /// Null if the cluster has no queues of Kueue.
   const Admissions* admissions() const { return admissions_.get(); }
 
+  /// Whether some pod or node may use the keys of a scheme that shares GPUs.
+  bool shares_gpus() const { return shares_gpus_; }
+  /// Whether some entry `has_gpus`.
+  bool tracks_gpus() const { return tracks_gpus_; }
+
   /// Null if the cluster has no policy objects.
   const Policy* policy() const { return policy_ ? &*policy_ : nullptr; }
   /// What bookings count from.
@@ -123,6 +130,8 @@ class Backlog {
   const Cluster& cluster_;
   Preemption preemption_;
   bool reclaims_ = cluster_.reclaims;
+  bool shares_gpus_ = cluster_.may_share_gpus;
+  bool tracks_gpus_ = false;
   std::shared_ptr<const Admissions> admissions_;
   std::optional<Policy> policy_;
   std::optional<Time> latest_start_;

@@ -88,6 +88,9 @@ struct Cluster {
   Catalog catalog;
   bool tolerates_extended_resources = false;  ///< Its API server runs the plugin ExtendedResourceToleration.
   bool reclaims = false;  ///< Every queue takes back what it has lent, whether or not its object asks for that.
+  GpuPolicy gpu_policy = GpuPolicy::kProfile;
+  /// Set by whoever keeps the bound pods elsewhere, once one of those or a node may share GPUs.
+  bool may_share_gpus = false;
   // Only a session has any of these.
   AssumedClaims assumed_claims;
   AssumedDevices assumed_devices;

@@ -88,8 +88,14 @@ H AbslHashValue(H hash, const PodAffinityTerm& term) {
 }
 
 template <class H>
+H AbslHashValue(H hash, const GpuAsk& ask) {
+  return H::combine(std::move(hash), ask.milli, ask.count, ask.mebibytes);
+}
+
+template <class H>
 H AbslHashValue(H hash, const PodSpec& spec) {
   const Resources& ask = spec.requests.ask;
+  if (spec.gpus) hash = H::combine(std::move(hash), spec.gpus->asks, spec.gpus->models);
   return H::combine(std::move(hash), ask.cpu, ask.memory, ask.ephemeral_storage, ask.scalars, spec.images, spec.ports,
                     spec.tolerations, spec.node_affinity, spec.spread, spec.affinity, spec.priority);
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/gpus.h"
 #include "model/index.h"
 #include "model/labels.h"
 #include "model/resources.h"
@@ -25,6 +26,7 @@ struct Node {
   std::vector<Taint> taints;
   std::vector<NodeImage> images;  ///< One entry for each distinct name.
   bool unschedulable = false;
+  SharedValue<NodeGpus> registered_gpus;  ///< Null unless HAMi or Volcano has registered them.
 
   bool operator==(const Node&) const = default;
 };

@@ -91,7 +91,7 @@ void Plan::finish(const Backlog& backlog, std::map<PodIndex, Prerequisites> clai
   for (const Deallocation& each : deallocations_) by_pod[each.pod].deallocated.push_back(each.claim->key);
   for (auto& [pod, prerequisites] : by_pod) {
     if (prerequisites.victims.empty() && prerequisites.claims.empty() && prerequisites.devices.empty() &&
-        prerequisites.deallocated.empty())
+        prerequisites.deallocated.empty() && !prerequisites.gpus)
       continue;
     std::ranges::sort(prerequisites.victims);
     prerequisites_.emplace_back(pod, std::make_shared<Prerequisites>(std::move(prerequisites)));
@@ -114,6 +114,10 @@ std::uint64_t digest(const Backlog& backlog, const Plan& plan) {
     for (const ClaimBinding& each : prerequisites->claims)
       hash = stable_hash(each.volume, stable_hash(each.claim, hash + pod));
     for (const std::string& claim : prerequisites->deallocated) hash = stable_hash(claim, hash + pod);
+    if (prerequisites->gpus) {
+      for (const std::uint32_t card : prerequisites->gpus->cards())
+        hash = stable_hash(std::to_string(card), hash + pod);
+    }
     for (const ClaimAllocation& claim : prerequisites->devices) {
       for (const DeviceResult& each : claim.allocation->results) {
         for (const std::string* part : {&claim.name, &each.request, &each.driver, &each.pool, &each.device})

@@ -21,6 +21,7 @@ struct Prerequisites {
   std::vector<ClaimAllocation> devices;
   /// ResourceClaims. Other pods may rest on this, even if this one is not placed.
   std::vector<std::string> deallocated;
+  std::shared_ptr<const GpuShares> gpus;  ///< Null unless it gets shares of cards.
 };
 
 struct PolicyOutcome;

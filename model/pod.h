@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/devices.h"
+#include "model/gpus.h"
 #include "model/labels.h"
 #include "model/node_affinity.h"
 #include "model/requests.h"
@@ -73,6 +74,7 @@ struct PodSpec {
   NodeAffinity node_affinity;
   std::vector<SpreadConstraint> spread;
   std::vector<PodAffinityTerm> affinity;
+  SharedValue<GpuRequest> gpus;  ///< Null unless it uses the keys of a scheme that shares GPUs.
 
   std::string scheduler_name{kDefaultScheduler};
   std::optional<std::int32_t> priority;
@@ -127,6 +129,7 @@ struct Pod {
   std::shared_ptr<const PodResourceClaims> resource_claims;  ///< Likewise.
   std::shared_ptr<const GroupRef> group;                     ///< May be null.
   std::shared_ptr<const Draft> draft;                        ///< Null once the pod has been admitted.
+  std::shared_ptr<const GpuShares> gpu_shares;               ///< On `node_name`. Null unless they are recorded.
   PodLimits limits;
   Owner owner;
   std::string node_name;  ///< Empty while the pod is pending.

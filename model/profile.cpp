@@ -109,7 +109,8 @@ std::optional<Plugin> Profile::first_broken(Stage stage) const {
 const Profile* find_profile(const std::vector<Profile>& profiles, std::string_view scheduler_name) {
   const auto own = std::ranges::find(profiles, scheduler_name, &Profile::name);
   if (own != profiles.end()) return &*own;
-  const bool has_stand_in = scheduler_name == "volcano" || scheduler_name == "kai-scheduler";
+  const bool has_stand_in =
+      scheduler_name == "volcano" || scheduler_name == "kai-scheduler" || scheduler_name == "hami-scheduler";
   return has_stand_in ? find_profile(profiles, kDefaultScheduler) : nullptr;
 }
 

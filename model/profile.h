@@ -81,6 +81,8 @@ struct Profile {
 
   /// It keeps room for the pods that other schedulers have nominated. kube-scheduler does not.
   bool keeps_foreign_nominations = false;
+  /// If not, the pods whose shares only KAI, HAMi or Volcano can hand to a node are held back as unsupported.
+  bool grants_all_gpu_shares = true;
 
   std::vector<Plugin>& plugins(Stage stage) { return stages.at(static_cast<std::size_t>(stage)); }
   const std::vector<Plugin>& plugins(Stage stage) const { return stages.at(static_cast<std::size_t>(stage)); }
@@ -101,8 +103,8 @@ struct Profile {
   std::optional<Plugin> first_broken(Stage stage) const;
 };
 
-/// The one of this name. For `volcano` and `kai-scheduler` that of the default scheduler stands in. Null if there is
-/// none.
+/// The one of this name. For `volcano`, `kai-scheduler` and `hami-scheduler` that of the default scheduler stands in.
+/// Null if there is none.
 const Profile* find_profile(const std::vector<Profile>& profiles, std::string_view scheduler_name);
 
 }  // namespace stowage

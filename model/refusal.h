@@ -118,6 +118,12 @@ inline constexpr auto kRefusals = [] {
        "devices"},
       {kClaimUnavailable, 28, 0, kDevices,
        "resourceclaim not available on the node", "is not among the nodes on which an allocated claim is available"},
+
+      {kGpusInUse, 100, kYields | kUsedUp, kRoom,
+       "node(s) had too few GPUs with room for the pod", "has too few GPUs with room for the pod",
+       "room on GPUs"},
+      {kNoSuchGpus, 101, 0, kNothing,
+       "node(s) had too few GPUs of the pod's model or size", "has too few GPUs of the pod's model or size"},
   });
   // clang-format on
 }();

@@ -35,6 +35,8 @@ struct Decision {
   std::span<const ClaimAllocation> devices() const {
     return prerequisites != nullptr ? prerequisites->devices : std::span<const ClaimAllocation>();
   }
+  /// Null unless it gets shares of cards.
+  const GpuShares* gpus() const { return prerequisites != nullptr ? prerequisites->gpus.get() : nullptr; }
   std::span<const std::string> deallocated() const {
     return prerequisites != nullptr ? prerequisites->deallocated : std::span<const std::string>();
   }

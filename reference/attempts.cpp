@@ -5,6 +5,7 @@
 #include "model/admissions.h"
 #include "model/policy_wording.h"
 #include "model/tie_break.h"
+#include "reference/gpus.h"
 #include "reference/reclaim.h"
 #include "reference/scores.h"
 
@@ -19,6 +20,16 @@ Ranking by_score(const Attempt& attempt, const std::vector<const NodeState*>& fe
   for (const Plugin plugin : attempt.profile.plugins(Stage::kScore)) {
     const std::vector<std::int64_t> each = scores(plugin, attempt, feasible);
     for (std::size_t i = 0; i < each.size(); ++i) ranking.best[i].score += attempt.profile.weight(plugin) * each[i];
+  }
+  std::ranges::stable_sort(ranking.best, std::greater(), &Ranking::Entry::score);
+  return ranking;
+}
+
+Ranking by_gpu_policy(const Attempt& attempt, const std::vector<const NodeState*>& feasible) {
+  Ranking ranking{.feasible_nodes = std::ssize(feasible)};
+  for (const NodeState* node : feasible) {
+    ranking.best.push_back({attempt.state.index_of(*node),
+                            feasible.size() > 1 ? choose_gpus(attempt.spec, *node, attempt.state).score : 0});
   }
   std::ranges::stable_sort(ranking.best, std::greater(), &Ranking::Entry::score);
   return ranking;
@@ -93,6 +104,7 @@ Ranking Attempts::decide(const Attempt& attempt, PodIndex pod, std::optional<Nod
     if (grants.has_forfeited(attempt.pod)) return {.reason = explain_forfeit(*rules, queue)};
     if (rules->queues()[queue].is_round_robin) return by_turn(attempt, feasible);
   }
+  if (is_scored_by(state.cluster.gpu_policy, attempt.entry)) return by_gpu_policy(attempt, feasible);
   if (auto error = scoring_error(attempt.spec, attempt.profile); error && feasible.size() > 1) return {.reason = error};
   return by_score(attempt, feasible);
 }

@@ -4,6 +4,7 @@
 
 #include "model/device_lookup.h"
 #include "reference/bookings.h"
+#include "reference/gpus.h"
 
 namespace stowage::reference {
 namespace {
@@ -207,6 +208,10 @@ std::vector<Objection> Filters::shortages(const NodeState& node) const {
   };
   check(kPods, 1);
   attempt_.spec.requests.ask.for_each(check);
+  if (reasons.empty() && attempt_.entry.has_gpus) {
+    if (const auto refused = gpu_refusal(attempt_.spec, node, attempt_.state.cluster.gpu_policy))
+      reasons.push_back({*refused});
+  }
   return reasons;
 }
 

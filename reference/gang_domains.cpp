@@ -4,6 +4,7 @@
 
 #include "model/device_lookup.h"
 #include "reference/filters.h"
+#include "reference/gpus.h"
 
 namespace stowage::reference {
 namespace {
@@ -31,6 +32,8 @@ std::int64_t room_on(const NodeState& node, const Attempt& attempt, const Filter
   };
   limit_by(kPods, 1);
   attempt.spec.requests.ask.for_each(limit_by);
+  if (attempt.entry.has_gpus)
+    copies = std::min(copies, gpu_copies(attempt.spec, node, attempt.state.cluster.gpu_policy).value_or(copies));
   return copies;
 }
 

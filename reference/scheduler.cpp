@@ -24,6 +24,7 @@ class Passes {
     }
     std::map<PodIndex, Prerequisites> prerequisites = state_.claims.bindings(plan_);
     state_.devices.claims.add_prerequisites(plan_, prerequisites);
+    state_.add_gpu_shares(plan_, prerequisites);
     plan_.finish(backlog_, std::move(prerequisites));
     if (backlog_.policy() != nullptr) add_policy_outcome();
     return std::move(plan_);

@@ -4,6 +4,7 @@
 
 #include "controlplane/admission.h"
 #include "model/tie_break.h"
+#include "reference/gpus.h"
 
 namespace stowage::reference {
 
@@ -58,16 +59,45 @@ State::State(const Backlog& of) : backlog(of) {
       ++images.try_emplace(name, Image{.bytes = bytes}).first->second.nodes;
     }
   }
+  if (backlog.tracks_gpus()) seat_running_pods();
 }
 
-const PodOnNode& State::pod_on_node(PodIndex pod, NodeIndex node) {
+void State::seat_running_pods() {
+  std::vector<std::vector<BoundPod>> by_node(nodes.size());
+  for (const PodOnNode& pod : all_pods) by_node[pod.node].push_back(pod);
+  for (NodeState& node : nodes) {
+    node.gpus = &gpus_.emplace_back(gpus_of(*node.node));
+    running_gpu_pods_.emplace_back(*node.node, *node.gpus, by_node[index_of(node)]);
+  }
+  std::vector<std::size_t> seated(nodes.size());
+  for (PodOnNode& pod : all_pods) pod.gpus = running_gpu_pods_[pod.node].holdings[seated[pod.node]++];
+  if (cluster.gpu_policy == GpuPolicy::kFgd) typical_shapes.emplace(backlog.queue(), backlog.bound_pods());
+}
+
+void State::add_gpu_shares(const Plan& plan, std::map<PodIndex, Prerequisites>& by_pod) const {
+  const auto add = [&](const PodOnNode& pod) {
+    if (!pod.queued || !pod.gpus || pod.gpus->seats.empty()) return;
+    const SharedValue<GpuRequest>& request = pod.pod->spec->gpus;
+    by_pod[*pod.queued].gpus =
+        running_gpu_pods_[pod.node].shares_of(*pod.gpus, request ? request->scheme : GpuScheme::kHami);
+  };
+  for (const NodeState& node : nodes) {
+    for (const PodOnNode* pod : node.bound_pods) add(*pod);
+  }
+  for (const auto& [index, pod] : last_removed_) {
+    if (plan.ousted().contains(index)) add(*pod);
+  }
+}
+
+PodOnNode& State::pod_on_node(PodIndex pod, NodeIndex node) {
   const QueueEntry& entry = backlog.entry_of(pod);
   const BoundPod bound_pod{.pod = entry.pod, .node = node, .arrival = kFirstPlacedArrival + all_pods.size()};
   return all_pods.emplace_back(PodOnNode{bound_pod, entry.priority, pod, claims.own_mounts_of(pod), entry.gang});
 }
 
 const PodOnNode& State::place(PodIndex pod, NodeIndex node) {
-  const PodOnNode& on_node = pod_on_node(pod, node);
+  PodOnNode& on_node = pod_on_node(pod, node);
+  if (backlog.tracks_gpus()) on_node.gpus = choose_gpus(*on_node.pod->spec, nodes[node], *this).holding;
   if (on_node.mounts != nullptr) claims.bind(*on_node.mounts, *backlog.entry_of(pod).profile, *nodes[node].node);
   devices.place(pod, *nodes[node].node);
   nodes[node].add(on_node);
@@ -77,6 +107,7 @@ const PodOnNode& State::place(PodIndex pod, NodeIndex node) {
 
 void State::remove(const PodOnNode& on_node) {
   nodes[on_node.node].remove(on_node);
+  if (on_node.queued) last_removed_[*on_node.queued] = &on_node;
   policy_counts.add(*on_node.pod, cluster.nodes[on_node.node], -1);
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "model/gpu_policy.h"
 #include "reference/devices.h"
 #include "reference/policy_counts.h"
 #include "reference/volumes.h"
@@ -23,6 +24,7 @@ struct PodOnNode : BoundPod {
   std::optional<PodIndex> queued;  ///< Set unless it was there before the run.
   const Mounts* mounts = nullptr;
   const Gang* gang = nullptr;
+  std::optional<GpuHolding> gpus;  ///< Absent while it is only nominated, and if the backlog tracks no GPUs.
 };
 
 struct NodeState {
@@ -30,7 +32,8 @@ struct NodeState {
   std::vector<const PodOnNode*> bound_pods;
   Resources used;
   Resources used_scored;
-  std::set<HostPort> ports;  ///< As in kube-scheduler, one that two pods hold is freed when either leaves.
+  std::set<HostPort> ports;        ///< As in kube-scheduler, one that two pods hold is freed when either leaves.
+  const NodeGpus* gpus = nullptr;  ///< Null if the backlog tracks none.
 
   const std::string* label(std::string_view key) const { return node->labels.find(key); }
   bool has_clashing_port(const PodSpec& spec) const;
@@ -46,10 +49,13 @@ struct State {
   explicit State(const Backlog& of);
 
   /// A queued pod as it would be on the node. The node does not change.
-  const PodOnNode& pod_on_node(PodIndex pod, NodeIndex node);
-  /// Puts a queued pod on a node, binds its claims and allocates its devices.
+  PodOnNode& pod_on_node(PodIndex pod, NodeIndex node);
+  /// Puts a queued pod on a node, binds its claims, and gives it its devices and cards.
   const PodOnNode& place(PodIndex pod, NodeIndex node);
   void remove(const PodOnNode& on_node);
+
+  /// The cards of the placed pods, whether or not they have been ousted since.
+  void add_gpu_shares(const Plan& plan, std::map<PodIndex, Prerequisites>& by_pod) const;
 
   /// The pod that a step evicts, or null if it is not on the step's node.
   const PodOnNode* victim_of(const Plan::Step& step, const Plan& plan) const;
@@ -74,6 +80,14 @@ struct State {
   std::vector<NodeState> nodes;
   PolicyCounts policy_counts{backlog};
   std::map<std::string, Image, std::less<>> images;
+  std::optional<TypicalShapes> typical_shapes;  ///< For FGD.
+
+ private:
+  void seat_running_pods();
+
+  std::deque<NodeGpus> gpus_;
+  std::vector<RunningGpuPods> running_gpu_pods_;  ///< By node.
+  std::map<PodIndex, const PodOnNode*> last_removed_;
 };
 
 /// Where a member of a gang may go.

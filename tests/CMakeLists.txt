@@ -43,7 +43,7 @@ file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake "set(CTEST_CUSTOM_POST_TEST
 # Test support, and the tests that have a case for each backend.
 add_library(stowage_backend_tests OBJECT
   support/placing.cpp support/plain_cluster.cpp support/random_additions.cpp support/random_cluster.cpp
-  support/random_devices.cpp
+  support/random_devices.cpp support/random_gpus.cpp
   support/random_policy.cpp
   host/property_test.cpp host/recordings_test.cpp host/session_property_test.cpp host/trials_test.cpp kernels/backend_test.cpp)
 target_link_libraries(stowage_backend_tests PUBLIC stowage_bench GTest::gmock GTest::gtest_main)

@@ -9,6 +9,7 @@
 #include "model/errors.h"
 #include "model/policy_outcome.h"
 #include "reference/gangs.h"
+#include "reference/gpus.h"
 #include "reference/scores.h"
 
 namespace stowage::whatif {
@@ -139,12 +140,20 @@ std::map<NodeIndex, Objection> booked_against(PodIndex pod, const Plan& plan) {
 void score(const reference::Attempt& attempt, const std::vector<const reference::NodeState*>& nodes,
            PodAnswer& answer) {
   for (const reference::NodeState* node : nodes) answer.feasible.push_back({node->node->name});
-  if (nodes.empty() || scoring_error(attempt.spec, attempt.profile)) return;
-  for (const Plugin plugin : attempt.profile.plugins(Stage::kScore)) {
-    const std::int64_t weight = answer.weights.emplace_back(plugin, attempt.profile.weight(plugin)).second;
-    const std::vector<std::int64_t> scores = reference::scores(plugin, attempt, nodes);
+  if (nodes.empty()) return;
+  const auto add = [&](std::string name, std::int64_t weight, const std::vector<std::int64_t>& scores) {
+    answer.weights.emplace_back(std::move(name), weight);
     for (std::size_t i = 0; i < nodes.size(); ++i)
       answer.feasible[i].total += weight * answer.feasible[i].scores.emplace_back(scores[i]);
+  };
+  if (const GpuPolicy policy = attempt.state.cluster.gpu_policy; is_scored_by(policy, attempt.entry)) {
+    std::vector<std::int64_t> scores(nodes.size());
+    for (std::size_t i = 0; i < nodes.size(); ++i)
+      scores[i] = reference::choose_gpus(attempt.spec, *nodes[i], attempt.state).score;
+    add(std::string(kGpuPolicyNames.at(static_cast<std::size_t>(policy))), 1, scores);
+  } else if (!scoring_error(attempt.spec, attempt.profile)) {
+    for (const Plugin plugin : attempt.profile.plugins(Stage::kScore))
+      add(std::string(name_of(plugin)), attempt.profile.weight(plugin), reference::scores(plugin, attempt, nodes));
   }
   std::ranges::stable_sort(answer.feasible, std::greater(), &PodAnswer::Scored::total);
 }
@@ -175,7 +184,10 @@ PodAnswer explain(Input input, const std::string& name, const host::PlaceOptions
   answer.pod = backlog.qualified_name(pod);
   (plan.is_placed(pod) ? answer.node : answer.reason) =
       plan.is_placed(pod) ? backlog.nodes()[plan.node(pod)].name : plan.reason(pod);
-  if (const auto prerequisites = plan.prerequisites(pod)) answer.victims = prerequisites->victims;
+  if (const auto prerequisites = plan.prerequisites(pod)) {
+    answer.victims = prerequisites->victims;
+    if (prerequisites->gpus) answer.gpus = prerequisites->gpus->cards();
+  }
 
   reference::Attempts attempts(backlog, options.seed);
   const QueueEntry& entry = backlog.entry_of(pod);

@@ -24,9 +24,10 @@ struct PodAnswer {
   std::string node;     ///< Empty if it is not placed.
   std::string reason;
   std::vector<std::string> victims;
-  std::vector<std::pair<Plugin, std::int64_t>> weights;
-  std::vector<Scored> feasible;  ///< The best first.
-  std::vector<Refused> refused;  ///< The nearest miss first.
+  std::vector<std::uint32_t> gpus;
+  std::vector<std::pair<std::string, std::int64_t>> weights;  ///< By plugin, or of the one GPU policy.
+  std::vector<Scored> feasible;                               ///< The best first.
+  std::vector<Refused> refused;                               ///< The nearest miss first.
 };
 
 /// `name` may leave out the namespace if no other has such a pod. Throws InputError if it finds no one pod.

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "controlplane/claims.h"
+#include "model/gpu_room.h"
 
 namespace stowage::whatif {
 namespace {
@@ -34,6 +35,7 @@ Demand::NodeRules node_rules_of(const QueueEntry& entry, const Mounts* mounts) {
     rules.affinity = {spec.node_affinity.selector, spec.node_affinity.required};
     rules.added_affinity.required = entry.profile->added_affinity.required;
   }
+  if (entry.has_gpus && spec.gpus) rules.gpus = *spec.gpus;
   if (mounts == nullptr) return rules;
   for (const Mounts::Use& use : mounts->claims) {
     if (!use.state->is_bound || use.state->volume == nullptr) continue;
@@ -47,13 +49,25 @@ Demand::NodeRules node_rules_of(const QueueEntry& entry, const Mounts* mounts) {
   return rules;
 }
 
+bool asks_in_annotations(const PodSpec& spec) { return spec.gpus && !spec.gpus->is_only_counted({}); }
+
+/// An amount of memory may be next to nothing of a card.
+double least_gpu_shares_of(const QueueEntry& entry) {
+  const PodSpec& spec = *entry.pod->spec;
+  if (!entry.has_gpus || !wants_gpus(spec)) return 0;
+  if (!spec.gpus) return static_cast<double>(kWholeGpu * gpu_request_of(spec).whole);
+  const GpuAsk& ask = spec.gpus->asks.front();
+  return asks_in_annotations(spec) && ask.mebibytes == 0 ? ask.milli * ask.count : 0;
+}
+
 Demand::Amounts least_size_of(const QueueEntry& entry, const std::vector<std::string>& dimensions) {
   const Requests& requests = entry.pod->spec->requests;
   Demand::Amounts size;
   for (const std::string& name : dimensions) {
     const bool is_checked = filters_by(entry, Plugin::kNodeResourcesFit) && !entry.profile->ignores(name);
     const std::int64_t amount = name == kPods ? 1 : std::min(requests.ask.amount(name), requests.held.amount(name));
-    size.push_back(is_checked ? static_cast<double>(amount) : 0);
+    const double checked = is_checked ? static_cast<double>(amount) : 0;
+    size.push_back(name == Demand::kGpuShares ? least_gpu_shares_of(entry) : checked);
   }
   return size;
 }
@@ -123,6 +137,10 @@ bool Demand::NodeRules::admit(const Node& node) const {
     const Volume volume{.labels = each.zones, .affinity = each.affinity};
     return volume.reaches(node) && volume.is_in_zone_of(node);
   };
+  if (gpus) {
+    const NodeGpus cards = gpus_of(node);
+    if (!GpuRoom(cards).fits(*gpus, CardOrder::kEmptiestFirst)) return false;
+  }
   return affinity.allows(node) && added_affinity.allows(node) &&
          (ignores_taints || tolerates_hard_taints(tolerations, node.taints)) &&
          (ignores_cordons || !node.unschedulable || tolerates_cordon(tolerations)) &&
@@ -141,6 +159,7 @@ Demand::Demand(const Backlog& backlog) {
   std::set<std::string, std::less<>> asked = {std::string(kCpu), std::string(kMemory), std::string(kPods)};
   const auto add_requests = [&](const Pod& pod) {
     pod.spec->requests.ask.for_each([&](std::string_view name, std::int64_t) { asked.emplace(name); });
+    if (asks_in_annotations(*pod.spec)) asked.emplace(kGpuShares);
   };
   for (const QueueEntry& entry : backlog.queue()) add_requests(*entry.pod);
   for (const Workload& each : backlog.cluster().workloads) {
@@ -178,10 +197,19 @@ std::vector<Demand::Range> Demand::ranges_in(const Backlog& backlog) const {
   return ranges;
 }
 
-Demand::Amounts Demand::amounts_of(const Resources& resources) const {
-  Amounts amounts;
-  for (const std::string& name : dimensions) amounts.push_back(static_cast<double>(resources.amount(name)));
-  return amounts;
+Demand::Amounts Demand::room_on(const Node& node, std::span<const BoundPod> pods) const {
+  Resources held;
+  for (const BoundPod& each : pods) held += each.pod->spec->requests.held;
+  const auto free_shares = [&] {
+    const NodeGpus gpus = gpus_of(node);
+    return RunningGpuPods(node, gpus, pods).room.free_milli() + kWholeGpu * gpus.further;
+  };
+  Amounts room;
+  for (const std::string& name : dimensions) {
+    const std::int64_t left = name == kGpuShares ? free_shares() : node.allocatable.amount(name) - held.amount(name);
+    room.push_back(static_cast<double>(std::max<std::int64_t>(0, left)));
+  }
+  return room;
 }
 
 }  // namespace stowage::whatif

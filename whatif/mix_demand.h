@@ -6,7 +6,9 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <vector>
 
@@ -20,6 +22,8 @@ namespace stowage::whatif {
 class Demand {
  public:
   using Amounts = std::vector<double>;  ///< By dimension.
+  /// The dimension of the thousandths of GPUs, if some pod asks for a share in an annotation.
+  static constexpr std::string_view kGpuShares = "(shares of GPUs)";
 
   /// The rules that look at a node alone, as far as the pod's profile applies them.
   struct NodeRules {
@@ -39,6 +43,7 @@ class Demand {
     bool ignores_taints = false;
     bool ignores_cordons = false;
     std::vector<Reach> volumes;  ///< The bound ones.
+    std::optional<GpuRequest> gpus;
   };
 
   /// Pods that ask the same of a node.
@@ -65,7 +70,8 @@ class Demand {
 
   /// For any run of the same pods. Its queue may differ, since what Kueue admits depends on the nodes.
   std::vector<Range> ranges_in(const Backlog& backlog) const;
-  Amounts amounts_of(const Resources& resources) const;
+  /// What the node has left beside these pods.
+  Amounts room_on(const Node& node, std::span<const BoundPod> pods) const;
 
   std::vector<std::string> dimensions;
   std::vector<NodeRules> rules;

@@ -11,13 +11,6 @@ bool fits_within(const Demand::Amounts& size, const Demand::Amounts& room) {
   return std::ranges::equal(size, room, std::less_equal());
 }
 
-Demand::Amounts room_beside(const Demand& demand, const Node& node, const Resources& held) {
-  Demand::Amounts room;
-  for (const std::string& name : demand.dimensions)
-    room.push_back(static_cast<double>(std::max<std::int64_t>(0, node.allocatable.amount(name) - held.amount(name))));
-  return room;
-}
-
 std::vector<bool> verdicts_on(const Node& node, const std::vector<Demand::NodeRules>& rules) {
   std::vector<bool> verdicts;
   for (const Demand::NodeRules& each : rules) verdicts.push_back(each.admit(node));
@@ -53,8 +46,8 @@ std::vector<MixProblem::Choice> MixProblem::classify_offers() {
     std::vector<std::optional<std::string>> values = {std::string(zone_of(node))};
     for (const std::string& key : demand.topology_keys)
       values.push_back(node.labels.contains(key) ? std::optional(*node.labels.find(key)) : std::nullopt);
-    all.push_back({static_cast<std::uint32_t>(all.size()), offer.price, demand.amounts_of(node.allocatable),
-                   admission->second, known_domains.try_emplace(values, known_domains.size()).first->second});
+    all.push_back({static_cast<std::uint32_t>(all.size()), offer.price, demand.room_on(node, {}), admission->second,
+                   known_domains.try_emplace(values, known_domains.size()).first->second});
   }
   domains = static_cast<std::uint32_t>(known_domains.size());
   return all;
@@ -100,8 +93,9 @@ void MixProblem::measure_rooms(std::vector<Choice> all, Warnings& warnings) {
   for (Choice& choice : all) {
     const NodeTemplate& pattern = market_.template_of(choice.offer);
     Resources held;
-    for (const Pod* pod : pattern.daemons) held += pod->spec->requests.held;
-    choice.room = room_beside(demand, pattern.shape, held);
+    std::vector<BoundPod> daemons;
+    for (const Pod* pod : pattern.daemons) held += daemons.emplace_back(BoundPod{pod}).pod->spec->requests.held;
+    choice.room = demand.room_on(pattern.shape, daemons);
     bool has_room = true;
     for (const Replicas& each : pattern.misfits) {
       (Resources(held) += each.pod->spec->requests.held).for_each([&](std::string_view name, std::int64_t amount) {
@@ -124,9 +118,9 @@ void MixProblem::measure_vacancies(const host::Trials& trials) {
   const bool looks_at_each = nodes.size() * (demand.kinds.size() + 10 * demand.rules.size()) <= kMostVerdicts;
   std::map<std::vector<bool>, std::size_t> known;
   for (NodeIndex index{}; index < nodes.size(); ++index) {
-    Resources held;
-    trials.bound_pods().for_each_on(index, [&](const BoundPod& each) { held += each.pod->spec->requests.held; });
-    const Demand::Amounts room = room_beside(demand, nodes[index], held);
+    std::vector<BoundPod> pods;
+    trials.bound_pods().for_each_on(index, [&](const BoundPod& each) { pods.push_back(each); });
+    const Demand::Amounts room = demand.room_on(nodes[index], pods);
     const std::vector<bool> verdicts = looks_at_each ? verdicts_on(nodes[index], demand.rules) : std::vector<bool>();
     const std::size_t group = nodes.size() <= kMostVacancies
                                   ? vacancies.size()

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "reference/gpus.h"
 #include "whatif/device_findings.h"
 
 namespace stowage::whatif {
@@ -69,6 +70,51 @@ std::string describe_volumes(const Mounts& mounts) {
   }
   for (const Disk& disk : mounts.disks) names.push_back("disk " + disk.id);
   return fmt::to_string(fmt::join(names, ", "));
+}
+
+std::string describe_gpu_request(const GpuRequest& request) {
+  std::vector<std::string> asks;
+  for (const GpuAsk& ask : request.asks) {
+    const std::string share = ask.mebibytes > 0       ? fmt::format("{} MiB", ask.mebibytes)
+                              : ask.milli < kWholeGpu ? fmt::format("{}%", ask.milli / 10.0)
+                                                      : "all";
+    asks.push_back(fmt::format("{}{} of {}", share,
+                               ask.cores > 0 ? fmt::format(" and {}% of the cores", ask.cores) : "",
+                               ask.count == 1 ? "one GPU" : fmt::format("each of {} GPUs", ask.count)));
+  }
+  std::string text = fmt::format("needs {}", fmt::join(asks, ", and "));
+  const auto add = [&](std::string_view words, const std::vector<std::string>& names) {
+    if (!names.empty()) text += fmt::format(", {} {}", words, fmt::join(names, " or "));
+  };
+  add("of the model", request.models);
+  add("not of the model", request.avoided_models);
+  add("with the id", request.ids);
+  add("not with the id", request.avoided_ids);
+  return text;
+}
+
+std::string describe_cards(const NodeGpus& gpus) {
+  std::map<std::string, int> sorts;
+  for (const Gpu& card : gpus.cards) {
+    ++sorts[fmt::format("{}{}{}", card.is_healthy ? "" : "unhealthy ", card.model.empty() ? "GPU" : card.model,
+                        card.mebibytes > 0 ? fmt::format(" of {} MiB", card.mebibytes) : " of unknown memory")];
+  }
+  std::vector<std::string> parts;
+  parts.reserve(sorts.size());
+  for (const auto& [sort, cards] : sorts) parts.push_back(fmt::format("{} x {}", cards, sort));
+  return parts.empty() ? "has no GPU" : fmt::format("has {}", fmt::join(parts, ", "));
+}
+
+Finding describe_lack_of_gpus(const Objection& objection, const reference::Attempt& attempt, const NodeState& node) {
+  const std::string needs = describe_gpu_request(gpu_request_of(attempt.spec));
+  if (objection.refusal == Refusal::kNoSuchGpus)
+    return {objection, needs + "; " + describe_cards(*node.gpus), kLasting};
+  std::vector<std::string> free;
+  for (const std::int64_t milli : reference::free_gpu_shares(node, attempt.state.cluster.gpu_policy))
+    free.push_back(fmt::format("{}%", static_cast<double>(milli) / 10));
+  return {objection,
+          fmt::format("{}; its GPUs have {} free{}", needs, fmt::join(free, ", "),
+                      node.gpus->registered_by != GpuScheme::kNone ? ", and also limit cores and users" : "")};
 }
 
 }  // namespace
@@ -193,6 +239,8 @@ Finding NodeExaminer::spell_out(const Objection& objection, const NodeState& nod
     case Refusal::kPorts: return {objection, describe_port_clashes(node)};
     case Refusal::kCannotAllocate: return {objection, describe_device_refusal(attempt_, *node.node)};
     case Refusal::kClaimUnavailable: return {objection, describe_device_refusal(attempt_, *node.node), kLasting};
+    case Refusal::kGpusInUse:
+    case Refusal::kNoSuchGpus: return describe_lack_of_gpus(objection, attempt_, node);
     case Refusal::kShortage: break;
     default:
       const bool is_of_volumes = traits_of(objection.refusal).has(RefusalTraits::kOfVolumes);

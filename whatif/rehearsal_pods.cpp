@@ -131,6 +131,7 @@ std::uint64_t Rehearsal::run(std::span<const Replicas> pending, std::size_t firs
 void Rehearsal::carry_out(const host::Placement& placement, PodIndex index, Pod pod, const Lineage& lineage) {
   const NodeIndex node = placement.plan.node(index);
   const auto prerequisites = placement.plan.prerequisites(index);
+  pod.gpu_shares = prerequisites ? prerequisites->gpus : nullptr;
   if (prerequisites) {
     for (const ClaimBinding& binding : prerequisites->claims) claims_.bind(binding, nodes()[node]);
   }

@@ -106,7 +106,8 @@ void SteppedCluster::note_change(const LivePod& pod, LivePod::Phase before) {
 
   moves_.push_back({&pod.pod, *pod.node, pod.is_gone()});
   if (pod.phase == kStarting) {
-    slots_[&pod] = trials_.bind({&pod.pod, *pod.node, pod.pod.name, kNotStarted, ++arrivals_});
+    slots_[&pod] =
+        trials_.bind({&pod.pod, *pod.node, pod.pod.name, kNotStarted, ++arrivals_, pod.pod.gpu_shares.get()});
     return;
   }
   Slot& slot = slots_.at(&pod);
@@ -228,8 +229,10 @@ bool SteppedCluster::carry_out(const Backlog& backlog, const Plan& plan, const s
   for (const PodIndex index : plan.bind_order()) {
     LivePod& pod = *queued[index];
     const std::string& node = cluster_.nodes[plan.node(index)].name;
+    const auto prerequisites = plan.prerequisites(index);
+    pod.pod.gpu_shares = prerequisites ? prerequisites->gpus : nullptr;
     pods_.bind(pod, plan.node(index));
-    if (const auto prerequisites = plan.prerequisites(index)) {
+    if (prerequisites) {
       for (const ClaimBinding& binding : prerequisites->claims)
         cluster_.assumed_claims.assume(binding, pod.pod.qualified_name(), node);
       if (!prerequisites->devices.empty()) reservations_[&pod] = devices_.reserve(pod.pod, prerequisites.get());

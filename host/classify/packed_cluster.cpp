@@ -70,7 +70,7 @@ class VariantClassifier {
   Variant variant_for(const QueueEntry& entry, ClassId base, const Rules::Needs& needs) const {
     const std::uint32_t limits = node_limits_of(entry);
     const Variant listed{.base = base, .listed = true, .node_limits = limits};
-    if (!classes_[base].needs_scan() ||
+    if (!classes_[base].needs_scan() || part_of<GpuSharing>(needs).is_scored ||
         (limits != 0 && packed_.policy_->rotation_of(*packed_.account_of(entry)) != nullptr))
       return listed;
     Variant variant{.base = base,

@@ -50,6 +50,7 @@ struct ClassCore {
   const Pipeline* pipeline = nullptr;
   const StaticSignature* statics = nullptr;
   const kernels::Demand* demand = nullptr;  ///< Equal demands have one address.
+  const GpuRequest* gpus = nullptr;         ///< Null unless it wants some.
   TopologyCounts counts;
   PodLoad load;
   std::shared_ptr<const Explanation> scoring_error;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/rules/devices/rule.h"
+#include "host/rules/gpu_sharing/rule.h"
 #include "host/rules/image_locality/rule.h"
 #include "host/rules/inter_pod_affinity/rule.h"
 #include "host/rules/node_ports/rule.h"
@@ -13,7 +14,7 @@
 namespace stowage::host {
 
 /// Every rule of the engine, in order of `Tier`.
-using Rules =
-    RuleSet<NodeSelection, NodePorts, NodeResources, TopologySpread, InterPodAffinity, Volumes, Devices, ImageLocality>;
+using Rules = RuleSet<NodeSelection, NodePorts, NodeResources, GpuSharing, TopologySpread, InterPodAffinity, Volumes,
+                      Devices, ImageLocality>;
 
 }  // namespace stowage::host

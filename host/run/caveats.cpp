@@ -52,6 +52,8 @@ void warn_of_preemption(const Backlog& backlog, const Plan& plan, std::int32_t l
 }
 
 void add_node_caveats(const Node& node, Warnings& warnings) {
+  if (node.registered_gpus && std::ranges::any_of(node.registered_gpus->cards, &Gpu::is_partitioned))
+    warnings.add("no pod gets the GPUs that these nodes register in MIG mode", node.name);
   bool is_huge = false;
   node.allocatable.for_each([&](std::string_view, std::int64_t amount) { is_huge |= amount > INT64_MAX / 100; });
   if (!is_huge) return;

@@ -20,6 +20,7 @@ struct DriverOptions {
   int threads = 0;                           ///< 0 suits each run, up to one a core.
   std::optional<std::uint64_t> seed;
   Tuning tuning;
+  GpuPolicy gpu_policy = GpuPolicy::kProfile;  ///< For the cluster of a session.
 };
 
 /// Runs jobs on the backend that suits them, for files, trials and sessions alike. Its engine holds nothing that the

@@ -115,6 +115,10 @@ bool NodeChooser::has_feasible_node(const PendingPod& pending) {
 
 NodeChooser::Choice NodeChooser::choose_by_trial(const PendingPod& pending) {
   if (const Rotation* rotation = rotation_of(pending)) return choose_in_turn(pending, *rotation);
+  if (GpuChooser::is_for(pending)) {
+    const NodeId node = gpu_chooser_.choose(pending);
+    return {node != kNoNode ? Choice::Kind::kNode : Choice::Kind::kNoFeasibleNode, node};
+  }
   const std::span<ScoredGroup> feasible = try_candidates(pending);
   if (feasible.empty()) return {Choice::Kind::kNoFeasibleNode};
   if (feasible.size() > 1 && pending.pod_class->scoring_error) return {Choice::Kind::kScoringError};
@@ -143,7 +147,11 @@ Ranking NodeChooser::rank(const PendingPod& pending, std::size_t most) {
                                                                  : Ranking();
   }
   const std::span<ScoredGroup> feasible = try_candidates(pending);
-  if (feasible.size() > 1 && pod_class.scoring_error) return {};
+  if (feasible.size() > 1 && GpuChooser::is_for(pending)) {
+    for (ScoredGroup& each : feasible) each.total = gpu_chooser_.score(pending, each.sample);
+  } else if (feasible.size() > 1 && pod_class.scoring_error) {
+    return {};
+  }
   std::ranges::sort(feasible, std::bind_front(&NodeChooser::is_better, this));
   Ranking ranking{.feasible_nodes = std::ssize(feasible)};
   for (const ScoredGroup& each : feasible.first(std::min(most, feasible.size()))) {

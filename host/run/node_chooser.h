@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/merge/window.h"
+#include "host/run/gpu_chooser.h"
 #include "host/run/node_trial.h"
 #include "host/run/stale_nodes.h"
 
@@ -49,6 +50,7 @@ class NodeChooser {
 
   RunState& state_;
   Window& window_;
+  GpuChooser gpu_chooser_{state_};
   absl::flat_hash_map<const ClosedNodes*, Follower> followers_;
   absl::flat_hash_map<ClassId, Bookmark> bookmarks_;  ///< By class.
   std::vector<NodeId> stale_;

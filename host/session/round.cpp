@@ -117,6 +117,7 @@ class Session::Round {
     warnings_.inform(kBypassWarning, replicas.describe(store_.nodes()));
     if (auto admitted = admit(*replicas.pod, store_.surroundings().catalog).pod)
       replicas.pod = &derived_.pods.emplace_back(*std::move(admitted));
+    store_.note_gpus_of(*replicas.pod);
     SessionPods& bound = store_.bound();
     for (std::uint32_t replica = 0; replica < replicas.count; ++replica) {
       bound.put('/' + std::to_string(stand_ins_++), bound.cohort_of(*replicas.pod),

@@ -63,6 +63,8 @@ RunningCluster::RunningCluster(Cluster& cluster, std::vector<Profile> profiles, 
       pods_(samples_, Priorities(cluster), all_nodes_.size()),
       driver_({options.backend, options.threads, options.seed, options.tuning}, Driver::Use::kTrials) {
   for (Profile& profile : profiles_) profile.keeps_foreign_nominations = true;
+  for (const Pod& sample : samples_) cluster.may_share_gpus |= sample.spec->gpus != nullptr;
+  for (const Node& node : all_nodes_) cluster.may_share_gpus |= node.registered_gpus != nullptr;
   for (const auto& [sort, pod] : running) {
     const Slot slot = pods_.add(sort, pod);
     if (Reservation held = devices_.reservation_of(*pod.pod); !held.claims.empty())
@@ -155,7 +157,7 @@ void RunningCluster::set_working(NodeIndex node, bool works) {
 
 RunningCluster::Slot RunningCluster::bind(SortId sort, BoundPod pod, const Prerequisites* prerequisites) {
   pod.arrival = ++arrivals_;
-  const Slot slot = pods_.add(sort, pod);
+  const Slot slot = pods_.add(sort, pod, prerequisites != nullptr ? prerequisites->gpus : nullptr);
   count(sort, packed_->table().id_of(pod.node), 1);
   driver_.pods_changed(pod.node);
   if (prerequisites == nullptr) return slot;

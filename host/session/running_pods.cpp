@@ -18,7 +18,7 @@ RunningPods::Slot RunningPods::slot_of(const BoundPod& pod) const {
   return *found;
 }
 
-RunningPods::Slot RunningPods::add(SortId sort, const BoundPod& pod) {
+RunningPods::Slot RunningPods::add(SortId sort, const BoundPod& pod, std::shared_ptr<const GpuShares> gpu_shares) {
   if (free_slots_.empty()) {
     free_slots_.push_back(static_cast<Slot>(slots_.size()));
     slots_.emplace_back();
@@ -30,6 +30,8 @@ RunningPods::Slot RunningPods::add(SortId sort, const BoundPod& pod) {
   entry.name = pod.name;
   entry.bound = pod;
   entry.bound.name = entry.name;
+  entry.gpu_shares = std::move(gpu_shares);
+  entry.bound.gpu_shares = entry.gpu_shares.get();
   entry.sort = sort;
   entry.place_in_sort = static_cast<std::uint32_t>(like_pods.size());
   if (like_pods.empty()) count(sorts_[sort], 1);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ class RunningPods final : public BoundPods {
     SortId sort{};
     std::uint32_t place_in_sort = 0;
     std::string name;
+    std::shared_ptr<const GpuShares> gpu_shares;
   };
 
   /// `samples` has a pod for each sort, and must outlive this.
@@ -38,7 +40,7 @@ class RunningPods final : public BoundPods {
   std::int32_t priority_of(SortId sort) const { return sorts_[sort].priority; }
 
   /// The name is copied, and the pod must stay as it is until it is removed.
-  Slot add(SortId sort, const BoundPod& pod);
+  Slot add(SortId sort, const BoundPod& pod, std::shared_ptr<const GpuShares> gpu_shares = {});
   void remove(Slot slot);
 
   void for_each_on(NodeIndex node, Visitor visit) const override;

@@ -45,6 +45,7 @@ SessionPod& SessionPods::put(std::string name, Cohort& cohort, Site& site, std::
     if (pod.site != nullptr) leave_site(pod);
     pod.site = &site;
     pod.position = position;
+    pod.gpu_shares.reset();
     site.pods.push_back(&pod);
     without_node_ += site.node ? 0 : 1;
   }

@@ -18,7 +18,7 @@ struct Site {
 };
 
 struct SessionPod {
-  BoundPod as_bound_pod() const { return {&cohort->pod, *site->node, name, started, position}; }
+  BoundPod as_bound_pod() const { return {&cohort->pod, *site->node, name, started, position, gpu_shares.get()}; }
 
   std::string_view name;  ///< Without its namespace.
   Cohort* cohort = nullptr;
@@ -33,6 +33,7 @@ struct SessionPod {
   std::uint64_t uid = 0;
   std::optional<std::int64_t> created;
   std::int64_t started = kNotStarted;
+  std::shared_ptr<const GpuShares> gpu_shares;         ///< May be null.
   std::shared_ptr<const Prerequisites> prerequisites;  ///< Of an assumed pod. May be null.
   std::unique_ptr<Pod> if_released;                    ///< What an assumed pod was before, if it was stored.
 };

@@ -10,7 +10,9 @@
 namespace stowage::host {
 
 Store::Store(std::vector<Profile> profiles, Driver& driver)
-    : driver_(driver), first_profiles_(profiles), profiles_(std::move(profiles)), bound_(no_bound_pods()) {}
+    : driver_(driver), first_profiles_(profiles), profiles_(std::move(profiles)), bound_(no_bound_pods()) {
+  surroundings_.gpu_policy = driver.options().gpu_policy;
+}
 
 SessionPods Store::no_bound_pods() {
   return SessionPods([this](NodeIndex node) { driver_.pods_changed(node); });
@@ -24,6 +26,8 @@ void Store::require_room(std::size_t nodes, std::size_t pods) const {
 
 void Store::apply(Change change, Warnings& warnings) {
   if (const Node* node = std::get_if<Node>(&change)) add_node_caveats(*node, warnings);
+  if (const Pod* pod = std::get_if<Pod>(&change); pod != nullptr && lacks_gpu_shares(*pod))
+    warnings.add(kUnrecordedGpusWarning, pod->qualified_name());
   std::visit(Overloaded{[&](Namespace& each) { surroundings_.namespaces[each.name] = std::move(each.labels); },
                         [&](NamedPriorityClass& each) { surroundings_.priority_classes[each.name] = each.definition; },
                         [&](Removal& removal) { remove(removal); }, [&](Reset&) { reset(); },
@@ -31,7 +35,14 @@ void Store::apply(Change change, Warnings& warnings) {
              change);
 }
 
+bool Store::lacks_gpu_shares(const Pod& pod) {
+  if (!pod.spec->gpus || pod.gpu_shares || pod.finished || pod.node_name.empty()) return false;
+  const SessionPod* known = bound_.find(pod.qualified_name());
+  return known == nullptr || !known->gpu_shares || *known->site->name != pod.node_name;
+}
+
 void Store::upsert(Node node) {
+  surroundings_.may_share_gpus |= node.registered_gpus != nullptr;
   if (const auto index = bound_.find_node(node.name)) {
     std::swap(surroundings_.nodes[*index], node);
     driver_.node_replaced(*index, std::move(node));
@@ -48,6 +59,8 @@ void Store::upsert(Pod pod) {
     if (auto admitted = admit(pod, surroundings_.catalog).pod) pod = *std::move(admitted);
     SessionPod& bound =
         bound_.put(std::move(name), bound_.cohort_of(pod), bound_.site_named(pod.node_name), take_position());
+    note_gpus_of(pod);
+    if (pod.gpu_shares || uids_differ(bound.uid, pod.uid)) bound.gpu_shares = pod.gpu_shares;
     bound.created = pod.created;
     bound.started = pod.started;
     bound.uid = pod.uid;
@@ -154,7 +167,7 @@ void Store::remove_node(NodeIndex index) {
 void Store::reset() {
   driver_.forget_all();
   profiles_ = first_profiles_;
-  surroundings_ = {};
+  surroundings_ = {.gpu_policy = surroundings_.gpu_policy};
   bound_ = no_bound_pods();
   owners_ = {};
   unbound_.clear();
@@ -176,6 +189,8 @@ void Store::assume(std::string name, Cohort& cohort, Site& site, const Pod& pod,
   bound.created = pod.created;
   bound.uid = pod.uid;
   bound.is_assumed = true;
+  note_gpus_of(pod);
+  bound.gpu_shares = prerequisites ? prerequisites->gpus : nullptr;
   bound.prerequisites = std::move(prerequisites);
   if (was_stored) bound.if_released = std::move(was_stored.mapped());
 }
@@ -206,6 +221,7 @@ Cluster Store::copy_objects() const {
     pod.created = bound.created;
     pod.started = bound.started;
     pod.position = bound.position;
+    pod.gpu_shares = bound.gpu_shares;
     pod.is_unready = bound.is_unready;
     pod.is_starting = bound.is_starting;
     pod.has_empty_dir = bound.has_empty_dir;

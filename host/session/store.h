@@ -31,6 +31,8 @@ class Store {
   void note_turn(const std::string& queue, NodeIndex node) {
     surroundings_.last_turns[queue][nodes()[node].name] = take_position() + 1;
   }
+  /// The pod is about to be on a node.
+  void note_gpus_of(const Pod& pod) { surroundings_.may_share_gpus |= pod.spec->gpus != nullptr; }
   void deallocate(const std::string& claim) { surroundings_.deallocate(claim); }
   AssumedDevices& assumed_devices() { return surroundings_.assumed_devices; }
   /// It goes, whether it is bound or not.
@@ -63,6 +65,8 @@ class Store {
  private:
   using WorkloadKey = std::tuple<Workload::Kind, std::string, std::string>;
 
+  /// Whether it runs on cards that neither it nor a decision has named.
+  bool lacks_gpu_shares(const Pod& pod);
   void upsert(Node node);
   void upsert(Pod pod);
   void upsert(Workload workload);

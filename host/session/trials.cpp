@@ -11,11 +11,14 @@ namespace stowage::host {
 
 Trials::Trials(Cluster& cluster, const std::vector<Profile>& profiles, const PlaceOptions& options, Warnings& warnings)
     : nodes_(cluster.nodes),
+      may_share_gpus_(cluster.may_share_gpus),
       driver_({options.backend, options.threads, options.seed, options.tuning}, Driver::Use::kTrials),
       origins_(cluster.nodes.size()) {
   kernels::with_threads(driver_options(options, cluster).threads,
                         [&] { queue_.emplace(cluster, profiles, warnings, options.preemption, run_on_team); });
   pods_.emplace(queue_->original());
+  may_share_gpus_ |= original().shares_gpus();
+  for (const Node& node : nodes_) may_share_gpus_ |= node.registered_gpus != nullptr;
   std::iota(origins_.begin(), origins_.end(), NodeIndex{});
 }
 
@@ -46,6 +49,7 @@ Trials::Slot Trials::bind(const Pod& pod, NodeIndex node) { return bind({&pod, n
 
 Trials::Slot Trials::bind(const BoundPod& pod) {
   const Slot slot = pods_->add(pod);
+  may_share_gpus_ |= pod.pod->spec->gpus != nullptr;
   count(slot, 1);
   journal_.record([this, slot] {
     count(slot, -1);
@@ -62,6 +66,7 @@ void Trials::depart(Slot pod) {
 Trials::Slot Trials::move(Slot pod, NodeIndex to) {
   BoundPod moved = (*pods_)[pod];
   moved.node = to;
+  moved.gpu_shares = nullptr;
   depart(pod);
   return bind(moved);
 }
@@ -107,6 +112,7 @@ Placement Trials::run_only(GivenPods pods, bool lists_bound_pods, Warnings& warn
 }
 
 void Trials::push_node(Node node, NodeIndex origin) {
+  may_share_gpus_ |= node.registered_gpus != nullptr;
   nodes_.push_back(std::move(node));
   origins_.push_back(origin);
   pods_->add_node();
@@ -130,6 +136,7 @@ void Trials::swap_nodes(NodeIndex a, NodeIndex b) {
 }
 
 void Trials::replace_node(NodeIndex index, Node node) {
+  may_share_gpus_ |= node.registered_gpus != nullptr;
   std::swap(nodes_[index], node);
   driver_.node_replaced(index, std::move(node));
 }

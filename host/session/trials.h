@@ -72,6 +72,7 @@ class Trials {
   void count(Slot pod, int sign);
 
   std::vector<Node>& nodes_;
+  bool& may_share_gpus_;
   Driver driver_;
   std::optional<QueueTemplate> queue_;
   std::optional<TrialPods> pods_;

@@ -37,6 +37,8 @@ enum class Refusal : std::uint8_t {
   kBooked,
   kCannotAllocate,
   kClaimUnavailable,
+  kGpusInUse,
+  kNoSuchGpus,
 };
 
 struct Objection {

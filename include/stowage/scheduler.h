@@ -26,6 +26,9 @@ namespace stowage {
 /// std::bad_alloc, it can only be destroyed. A pod that fits nowhere is a result and not an error.
 class STOWAGE_API Scheduler {
  public:
+  /// What picks nodes, and the GPUs that pods share. These are the values of `--gpu-policy`.
+  enum class GpuPolicy { kProfile, kBestFit, kSpread, kFgd };
+
   struct Options {
     /// After a fault of the GPU, any choice goes on with the CPU, and a warning says so.
     BackendKind backend = BackendKind::kAuto;
@@ -38,6 +41,7 @@ class STOWAGE_API Scheduler {
     /// Lets every queue that is below its entitlement evict the pods of those that have borrowed it, with the same
     /// duty for the caller. With `preempts` alone, only the queues whose objects ask for it do so.
     bool reclaims = false;
+    GpuPolicy gpu_policy = GpuPolicy::kProfile;
   };
 
   enum class Mode {
@@ -65,6 +69,7 @@ class STOWAGE_API Scheduler {
     /// NAMESPACE/NAME of the ResourceClaims whose allocations must be cleared before any bind, even if this pod is not
     /// placed. A commit clears them, and a release does not bring them back.
     std::vector<std::string> deallocated = {};
+    std::vector<std::uint32_t> gpus = {};  ///< The node's cards, from 0, of which it gets a share.
   };
 
   struct Placements {

@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "io/read/decode_devices.h"
+#include "io/read/decode_gpus.h"
 #include "io/read/decode_groups.h"
 #include "io/read/decode_pod_spec.h"
 #include "io/read/decode_policy.h"
@@ -79,6 +80,16 @@ Pod decode_status(Field object, std::uint64_t position) {
   pod.is_starting = phase == "Pending";
   pod.is_unready = says_unready(status, phase);
   return pod;
+}
+
+/// A pod may ask for GPUs in its metadata.
+void set_spec(PodSpec&& spec, Field metadata, Pod& pod) {
+  if (pod.node_name.empty()) {
+    decode_gpu_request(metadata, spec);
+  } else {
+    pod.gpu_shares = decode_gpus_of_bound_pod(metadata, pod.labels, spec);
+  }
+  pod.spec = std::make_shared<PodSpec>(std::move(spec));
 }
 
 /// Whether the disruption controller has written a budget's status since its spec last changed.
@@ -269,6 +280,7 @@ Node decode_node(Field object) {
   Field::Children amounts = status["allocatable"].members();
   if (amounts.empty()) amounts = status["capacity"].members();
   for (const Field amount : amounts) node.allocatable.set(amount.key(), decode_quantity(amount));
+  decode_registered_gpus(metadata, node);
 
   for (const Field taint : spec["taints"].items()) node.taints.push_back(decode_taint(taint));
 
@@ -288,7 +300,7 @@ Pod decode_pod(Field object, std::uint64_t position) {
   Pod pod = decode_status(object, position);
   const bool is_admitted = pod.uid != 0 || !object["status"]["phase"].text().empty();
   const auto draft = is_admitted ? nullptr : std::make_shared<Draft>();
-  pod.spec = std::make_shared<PodSpec>(decode_pod_spec(spec, object["status"], draft.get(), &pod.limits));
+  set_spec(decode_pod_spec(spec, object["status"], draft.get(), &pod.limits), metadata, pod);
   pod.draft = draft;
   pod.volumes = decode_pod_volumes(spec["volumes"]);
   pod.resource_claims = decode_pod_claims(spec, object["status"]);
@@ -320,8 +332,8 @@ Workload decode_workload(Field object, Workload::Kind kind, std::uint64_t positi
   if (workload.replicas > 0 && !borrows_template) require_containers(pattern["spec"]);
 
   const auto draft = std::make_shared<Draft>();
-  workload.pod.spec =
-      std::make_shared<PodSpec>(decode_pod_spec(pattern["spec"], pattern["status"], draft.get(), &workload.pod.limits));
+  set_spec(decode_pod_spec(pattern["spec"], pattern["status"], draft.get(), &workload.pod.limits), pattern["metadata"],
+           workload.pod);
   workload.pod.draft = draft;
   workload.pod.volumes =
       decode_pod_volumes(pattern["spec"]["volumes"], kind == Workload::Kind::kStatefulSet || workload.pod_set

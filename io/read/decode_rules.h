@@ -46,7 +46,7 @@ inline constexpr std::string_view kNoScaleDownAnnotation = "cluster-autoscaler.k
 inline constexpr std::string_view kSafeToEvictAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 inline constexpr std::string_view kSafeVolumesAnnotation =
     "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
-/// All that are read, but for those of decode_topology.h. Others can be large, or secret.
+/// All that are read, but for those of decode_topology.h and decode_gpus.h. Others can be large, or secret.
 inline constexpr std::array kAnnotations = {
     kDeletionCostAnnotation,    kTemplateDigestAnnotation, kMirrorAnnotation,       kBindCompletedAnnotation,
     kSelectedNodeAnnotation,    kStorageClassAnnotation,   kGroupNameAnnotation,    kVolcanoGroupNameAnnotation,

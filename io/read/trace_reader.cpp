@@ -15,6 +15,7 @@
 #include <fmt/ranges.h>
 
 #include "io/read/table_text.h"
+#include "model/gpus.h"
 #include "model/quantity.h"
 
 namespace stowage::io {
@@ -27,7 +28,6 @@ using simulate::Trace;
 
 constexpr std::string_view kCsvSeparators = ",;\t";
 constexpr std::string_view kSacctSeparators = "|,;\t";
-constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
 constexpr std::string_view kArrivalAnnotation = "stowage.io/arrival";
 constexpr std::string_view kDurationAnnotation = "stowage.io/duration";
 constexpr std::size_t kSwfFields = 18;

@@ -4,6 +4,7 @@
 
 #include <google/protobuf/message.h>
 
+#include "io/read/decode_gpus.h"
 #include "io/read/decode_rules.h"
 #include "io/read/decode_topology.h"
 #include "io/read/template_digest.h"
@@ -35,7 +36,7 @@ void fill_repeated(Field values, const FieldDescriptor& field, Message& message)
   for (const Field value : field.is_map() ? values.members() : values.items()) {
     if (field.is_map()) {
       if (field.name() == "annotations" && std::ranges::count(kAnnotations, value.key()) == 0 &&
-          !is_topology_annotation(value.key()))
+          !is_topology_annotation(value.key()) && !is_gpu_annotation(value.key()))
         continue;
       Message& entry = *reflection.AddMessage(&message, &field);
       entry.GetReflection()->SetString(&entry, field.message_type()->map_key(), std::string(value.key()));

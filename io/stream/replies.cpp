@@ -1,5 +1,7 @@
 #include "io/stream/replies.h"
 
+#include <algorithm>
+
 #include "io/stream/allocations.h"
 #include "io/wire/limits.h"
 #include "io/wire/wire_format.h"
@@ -8,7 +10,7 @@
 namespace stowage::io {
 namespace {
 
-static_assert(static_cast<int>(kRefusalCount) == v1::Cause::Code_MAX);
+static_assert(std::ranges::max(kRefusals, {}, &RefusalTraits::wire_code).wire_code == v1::Cause::Code_MAX);
 static_assert(static_cast<int>(Answer::Error::Code::kInternal) == v1::Error::INTERNAL);
 
 void encode(const Explanation& explanation, v1::Reason& reason) {
@@ -72,6 +74,9 @@ std::size_t encode(const Prerequisites& prerequisites, v1::Decision& decision) {
     claim.set_claim(each.claim);
     claim.set_is_new(each.is_new);
     encode_allocation(*each.allocation, *claim.mutable_allocation());
+  }
+  if (prerequisites.gpus) {
+    for (const std::uint32_t card : prerequisites.gpus->cards()) decision.add_gpus(card);
   }
   decision.mutable_deallocated()->Add(prerequisites.deallocated.begin(), prerequisites.deallocated.end());
   return decision.ByteSizeLong();

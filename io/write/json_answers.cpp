@@ -24,7 +24,7 @@ Json json_of(const std::vector<Usage::Total>& totals) {
 
 Json::Members members_of(const PodAnswer& answer) {
   Json::Members weights;
-  for (const auto& [plugin, weight] : answer.weights) weights.emplace_back(name_of(plugin), weight);
+  for (const auto& [plugin, weight] : answer.weights) weights.emplace_back(plugin, weight);
   const auto scored = [&](const PodAnswer::Scored& node) {
     Json::Members scores = weights;
     for (std::size_t i = 0; i < scores.size(); ++i) scores[i].second = node.scores[i];
@@ -41,6 +41,7 @@ Json::Members members_of(const PodAnswer& answer) {
           {"node", Json::null_if_empty(answer.node)},
           {"reason", Json::null_if_empty(answer.reason)},
           {"victims", answer.victims},
+          {"gpus", Json::only_if(!answer.gpus.empty(), Json::list(answer.gpus, std::identity()))},
           {"weights", Json::object(weights)},
           {"feasible", Json::list(answer.feasible, scored)},
           {"refused", Json::list(answer.refused, refused)}};

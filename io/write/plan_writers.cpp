@@ -6,6 +6,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "io/write/policy_writers.h"
+#include "model/gpu_usage.h"
 
 namespace stowage::io {
 namespace {
@@ -41,6 +42,30 @@ void write_devices(const Decision& decision, JsonWriter& json) {
   json.end_list();
 }
 
+std::string cards_of(const Decision& decision, std::string_view separator) {
+  return decision.gpus() != nullptr ? fmt::to_string(fmt::join(decision.gpus()->cards(), separator)) : "";
+}
+
+bool shares_any_gpu(const Plan& plan) {
+  return std::ranges::any_of(plan.all_prerequisites(), [](const auto& each) { return each.second->gpus != nullptr; });
+}
+
+double in_gpus(std::int64_t milli) { return static_cast<double>(milli) / kWholeGpu; }
+
+Json json_of_gpus(const GpuUsage& usage) {
+  return Json::object({{"total", Json::fixed(in_gpus(usage.total), 0)},
+                       {"allocated", Json::fixed(in_gpus(usage.allocated()), 3)},
+                       {"free", Json::fixed(in_gpus(usage.free), 3)},
+                       {"fragmented", Json::fixed(in_gpus(usage.fragmented), 3)}});
+}
+
+void write_gpu_usage(const GpuUsage& usage, Output& out) {
+  if (usage.total == 0) return;
+  out.print("GPUs: {} of {} allocated ({:.2f}%). Of the {} free, {} are fragments that no pod of this run could use.\n",
+            in_gpus(usage.allocated()), in_gpus(usage.total), 100 * in_gpus(usage.allocated()) / in_gpus(usage.total),
+            in_gpus(usage.free), in_gpus(usage.fragmented));
+}
+
 void write_decision(const Decision& decision, JsonWriter& json) {
   json.begin_object();
   json.key("pod").string(decision.pod);
@@ -62,6 +87,7 @@ void write_decision(const Decision& decision, JsonWriter& json) {
     json.end_list();
   }
   if (!decision.devices().empty()) write_devices(decision, json);
+  if (const GpuShares* shares = decision.gpus()) json.key("gpus").value(Json::list(shares->cards(), std::identity()));
   if (!decision.deallocated().empty()) json.key("deallocated").value(decision.prerequisites->deallocated);
   json.end_object();
 }
@@ -77,6 +103,8 @@ void write_binding(const Decision& decision, JsonWriter& json) {
   json.key("metadata").begin_object();
   json.key("name").string(decision.name());
   json.key("namespace").string(decision.ns());
+  if (decision.gpus() != nullptr && decision.gpus()->scheme == GpuScheme::kFgd)
+    json.key("annotations").value(Json::object({{kFgdGpuIndex, cards_of(decision, "-")}}));
   json.end_object();
   begin_core_object("Node", json.key("target"));
   json.key("name").string(decision.node);
@@ -147,9 +175,19 @@ void write_table(const PlanReport& report, Output& out) {
   if (summary.placed > 0) {
     std::size_t width = 3;
     result.for_each_placed([&](const Decision& decision) { width = std::max(width, decision.pod.size()); });
-    out.print("{:{}}   NODE\n", "POD", width);
+    std::size_t node_width = 0;
+    if (shares_any_gpu(placement.plan)) {
+      result.for_each_placed([&](const Decision& decision) {
+        node_width = std::max({node_width, decision.node.size(), std::size_t{4}});
+      });
+    }
+    const auto write_row = [&](std::string_view pod, std::string_view node, std::string_view cards) {
+      if (cards.empty()) return out.print("{:{}}   {}\n", pod, width, node);
+      out.print("{:{}}   {:{}}   {}\n", pod, width, node, node_width, cards);
+    };
+    write_row("POD", "NODE", node_width > 0 ? "GPUS" : "");
     result.for_each_placed(
-        [&](const Decision& decision) { out.print("{:{}}   {}\n", decision.pod, width, decision.node); });
+        [&](const Decision& decision) { write_row(decision.pod, decision.node, cards_of(decision, ",")); });
     out.print("\n");
   }
   write_prerequisites(result, out);
@@ -160,6 +198,7 @@ void write_table(const PlanReport& report, Output& out) {
             counted(result.node_count(), "node"),
             summary.victims == 0 ? "" : ", evicting " + with_commas(summary.victims) + ",", placement.seconds,
             counted(placement.classes, "class", "es"), name_of(placement.backend));
+  if (const auto gpus = gpu_usage_after(*placement.backlog, placement.plan)) write_gpu_usage(*gpus, out);
   if (summary.optimization) out.print("{}\n", describe(*summary.optimization));
 }
 
@@ -235,6 +274,8 @@ void write_plan_object(const PlanReport& report, WriteDecisions write_decisions,
                 {"pods", summary.pods},
                 {"placed", summary.placed},
                 {"classes", placement.classes}});
+  if (const auto gpus = gpu_usage_after(*placement.backlog, placement.plan))
+    write_lines(kSummaryIndent, {{"gpus", json_of_gpus(*gpus)}});
   if (summary.optimization) write_lines(kSummaryIndent, {{"optimization", json_of(*summary.optimization)}});
   const Json seconds =
       Json::object({{"read", Json::fixed(report.read_seconds, 6)}, {"schedule", Json::fixed(placement.seconds, 6)}});
@@ -256,14 +297,17 @@ void write_csv(const PlanReport& report, Output& out) {
   const bool has_victims = result.summary().victims > 0;
   const bool has_devices = std::ranges::any_of(report.placement.plan.all_prerequisites(),
                                                [](const auto& each) { return !each.second->devices.empty(); });
-  out.print("pod,node,reason{}{}\n", has_victims ? ",victims" : "", has_devices ? ",devices" : "");
+  const bool has_gpus = shares_any_gpu(report.placement.plan);
+  out.print("pod,node,reason{}{}{}\n", has_victims ? ",victims" : "", has_devices ? ",devices" : "",
+            has_gpus ? ",gpus" : "");
   result.for_each([&](const Decision& decision) {
     std::vector<std::string> devices;
     for_each_device(decision, [&](const std::string&, const DeviceResult& each) { devices.push_back(path_of(each)); });
-    out.print("{},{},{}{}{}\n", csv_cell(decision.pod), csv_cell(decision.node),
+    out.print("{},{},{}{}{}{}\n", csv_cell(decision.pod), csv_cell(decision.node),
               decision.is_placed() ? "" : csv_cell(decision.reason->text),
               has_victims ? ',' + csv_cell(fmt::to_string(fmt::join(decision.victims(), " "))) : "",
-              has_devices ? ',' + csv_cell(fmt::to_string(fmt::join(devices, " "))) : "");
+              has_devices ? ',' + csv_cell(fmt::to_string(fmt::join(devices, " "))) : "",
+              has_gpus ? ',' + cards_of(decision, " ") : "");
   });
 }
 

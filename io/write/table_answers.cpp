@@ -14,7 +14,8 @@ std::string headline_of(const PodAnswer& answer) {
       answer.runs_on.empty() ? answer.pod
                              : fmt::format("{} runs on {}. If it were pending now, it", answer.pod, answer.runs_on);
   if (answer.node.empty()) return fmt::format("{} would not be placed: {}", subject, answer.reason);
-  const std::string start = fmt::format("{} would go to {}", subject, answer.node);
+  std::string start = fmt::format("{} would go to {}", subject, answer.node);
+  if (!answer.gpus.empty()) start += fmt::format(" (GPU {})", fmt::join(answer.gpus, ", "));
   if (!answer.victims.empty()) return fmt::format("{}, after evicting {}.", start, fmt::join(answer.victims, ", "));
   if (answer.feasible.size() == 1) return start + ", the only node that takes it.";
   if (answer.feasible.front().node != answer.node)
@@ -28,8 +29,7 @@ void write_scores(const PodAnswer& answer, std::size_t most, io::Output& out) {
   if (answer.feasible.empty()) return;
   std::vector<std::string> headings = {"SCORE", "WEIGHT"};
   io::Rows rows;
-  for (const auto& [plugin, weight] : answer.weights)
-    rows.push_back({std::string(name_of(plugin)), std::to_string(weight)});
+  for (const auto& [plugin, weight] : answer.weights) rows.push_back({plugin, std::to_string(weight)});
   rows.push_back({"Total", ""});
   for (const PodAnswer::Scored& each : answer.feasible) {
     if (headings.size() - 2 >= most && each.node != answer.node) continue;

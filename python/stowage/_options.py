@@ -17,6 +17,7 @@ class EngineOptions(TypedDict, total=False):
     backend: Backend | None
     threads: int | None
     seed: int | None
+    gpu_policy: Literal["profile", "best-fit", "spread", "fgd"] | None
 
 
 class InputOptions(EngineOptions, total=False):

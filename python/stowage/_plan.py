@@ -30,6 +30,8 @@ class Decision:
     """Each has the pod's `claim` and `request`, and the `driver`, `pool` and `device` that it gets."""
     deallocated: Sequence[str] = ()
     """The ResourceClaims whose allocations must be cleared first."""
+    gpus: Sequence[int] = ()
+    """The numbers of the node's cards of which it gets a share."""
 
     def __repr__(self) -> str:
         shown = (f"{each.name}={value!r}" for each in fields(self) if (value := getattr(self, each.name)))

@@ -56,7 +56,7 @@ class StreamedDecisions(Decisions):
         return {
             row: details_of(each)
             for row, each in enumerate(self._messages())
-            if each.victims or each.claims or each.devices or each.deallocated
+            if each.victims or each.claims or each.devices or each.deallocated or each.gpus
         }
 
 

@@ -6,6 +6,7 @@
 
 #include "model/device_lookup.h"
 #include "model/refusal.h"
+#include "reference/gpus.h"
 
 namespace stowage::reference {
 namespace {
@@ -69,6 +70,10 @@ class IndexedCheck final : public PlacementCheck {
     if (const auto objection = state_.policy_counts.objection(*entry.pod, *state_.nodes[node].node))
       return describe(*objection);
     if (auto broken = check(entry, state_.nodes[node])) return broken;
+    if (entry.has_gpus) {
+      if (const auto refusal = gpu_refusal(*entry.pod->spec, state_.nodes[node], state_.cluster.gpu_policy))
+        return describe({*refusal});
+    }
     if (const PodDevices* devices = state_.devices.claims.of(entry)) {
       const DeviceVerdict verdict = state_.devices.judge(*devices, pod, *state_.nodes[node].node);
       if (verdict.refusal) return verdict.error.empty() ? describe({*verdict.refusal}) : verdict.error;

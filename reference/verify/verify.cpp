@@ -33,6 +33,7 @@ class PlanReplay {
       deallocate_after(++steps);
     }
     check_devices();
+    check_gpus();
     for (const NodeState& node : state_.nodes) {
       for (const PodOnNode* pod : node.bound_pods) {
         if (pod->gang != nullptr && changed_gangs_.contains(pod->gang->id))
@@ -116,6 +117,17 @@ class PlanReplay {
                               is_same))
         violations_.push_back(
             fmt::format("{} has other devices than the search gives it", backlog_.qualified_name(pod)));
+    }
+  }
+
+  void check_gpus() {
+    if (plan_.all_prerequisites().empty() || !backlog_.tracks_gpus()) return;
+    std::map<PodIndex, Prerequisites> expected;
+    state_.add_gpu_shares(plan_, expected);
+    for (const auto& [pod, prerequisites] : expected) {
+      const auto listed = plan_.prerequisites(pod);
+      if (!listed || !listed->gpus || *listed->gpus != *prerequisites.gpus)
+        violations_.push_back(fmt::format("{} has other GPUs than the policy gives it", backlog_.qualified_name(pod)));
     }
   }
 

@@ -20,6 +20,25 @@ class Protocol:
         self.stream = self.open()
         self.assertEqual(self.stream.ask(update(node("a"), node("b"))).revision, 1)
 
+    def test_a_pod_keeps_its_card_until_it_goes(self):
+        def share(name):
+            made = pod(name, 0)
+            made["metadata"]["annotations"] = {"gpu-fraction": "0.6"}
+            return made
+
+        def cards_of(name):
+            return list(self.stream.ask(place(share(name))).decisions.decisions[0].gpus)
+
+        with_gpus = node("a")
+        with_gpus["status"]["allocatable"]["nvidia.com/gpu"] = 2
+        self.stream.ask(update(with_gpus))
+        self.assertEqual([cards_of(name) for name in "pqr"], [[0], [1], []])
+        confirmed = share("q")
+        confirmed["spec"]["nodeName"] = "a"
+        self.stream.ask(update(confirmed))
+        self.stream.ask(Request(release={"pods": ["shop/p"]}))
+        self.assertEqual(cards_of("r"), [0])
+
     def test_recordings_as_messages(self):
         for cluster, flags, expected in recordings(self):
             with self.subTest(cluster.parent.name):

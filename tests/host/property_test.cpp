@@ -65,6 +65,15 @@ TEST_P(MatchesReference, WithDevices) {
   }
 }
 
+TEST_P(MatchesReference, WithSharedGpus) {
+  for (std::uint64_t seed = 0; seed < seeds(400) && !HasFailure(); ++seed) {
+    Size size = seed % 4 == 3 ? policy_size(seed) : small_size(seed);
+    if (seed % 50 == 49) size.nodes = 150;
+    size.shares_gpus = true;
+    compare(5'000'000 + seed, size);
+  }
+}
+
 TEST_P(MatchesReference, OnLongRuns) {
   for (std::uint64_t seed = 0; seed < seeds(40) && !HasFailure(); ++seed) {
     compare(1'000'000 + seed, {.nodes = 70, .workloads = 3, .most_replicas = 150, .has_policy = seed % 4 == 3});

@@ -18,8 +18,10 @@ class History {
         size_(size),
         pools_{random_scenario(seed, size), random_scenario(~seed, size)},
         tie_seed_(seed % 4 == 0 ? std::optional(seed) : std::nullopt),
-        session_({backend, 1 + static_cast<int>(seed % 2), tie_seed_, random_tuning(seed)}, pools_[0].profiles),
-        plain_(pools_[0].profiles, tie_seed_) {
+        session_(
+            {backend, 1 + static_cast<int>(seed % 2), tie_seed_, random_tuning(seed), pools_[0].cluster.gpu_policy},
+            pools_[0].profiles),
+        plain_(pools_[0].profiles, tie_seed_, pools_[0].cluster.gpu_policy) {
     for (Change& change : changes_that_build(pools_[0].cluster)) {
       if (std::holds_alternative<Record>(change) || dice_.chance(0.8)) apply(std::move(change));
     }

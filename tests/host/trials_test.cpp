@@ -96,6 +96,7 @@ class TrialHistory {
   void compare_runs() {
     Cluster cluster = given_.cluster;
     cluster.nodes = plain_.nodes;
+    cluster.may_share_gpus = true;
     GivenPods pods;
     if (original_.policy() != nullptr) pods.latest_start = original_.now();
     for (const auto& [slot, each] : plain_.pods) pods.bound.emplace_back(each.first).node = index_of(each.second);

@@ -157,11 +157,13 @@ TEST(Refusals, HaveTheCodesOfTheStream) {
       {kBooked, Cause::BOOKED},
       {kCannotAllocate, Cause::CANNOT_ALLOCATE},
       {kClaimUnavailable, Cause::CLAIM_UNAVAILABLE},
+      {kGpusInUse, Cause::GPUS_IN_USE},
+      {kNoSuchGpus, Cause::NO_SUCH_GPUS},
   };
   std::map<Refusal, int> codes;
   for (const RefusalTraits& each : kRefusals) codes[each.refusal] = each.wire_code;
   EXPECT_THAT(codes, testing::ContainerEq(expected));
-  EXPECT_EQ(codes.size(), Cause::Code_MAX);
+  EXPECT_EQ(codes.size() + 1, Cause::Code_descriptor()->value_count());
 }
 
 TEST(Refusals, ExplanationsHaveTheCodesOfTheStream) {

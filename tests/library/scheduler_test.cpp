@@ -37,6 +37,18 @@ class Library : public testing::Test {
   Scheduler scheduler_;
 };
 
+TEST(LibraryOptions, ChooseTheGpuPolicy) {
+  const std::string third =
+      "{kind: Pod, metadata: {name: p, annotations: {gpu-fraction: '0.3'}}, spec: {containers: [{}]}}";
+  for (const auto& [policy, second_card] :
+       {std::pair(Scheduler::GpuPolicy::kBestFit, 0U), {Scheduler::GpuPolicy::kSpread, 1U}}) {
+    Scheduler scheduler({.gpu_policy = policy});
+    scheduler.upsert("{kind: Node, metadata: {name: a}, status: {allocatable: {pods: 9, nvidia.com/gpu: 2}}}");
+    EXPECT_THAT(scheduler.place_replicas(third, 1, 0).decisions.at(0).gpus, ElementsAre(0));
+    EXPECT_THAT(scheduler.place_replicas(third, 1, 1).decisions.at(0).gpus, ElementsAre(second_card));
+  }
+}
+
 TEST_F(Library, OptimizesOnRequest) {
   const std::string pods = pod("s", "2") + pod("t", "2") + pod("large", "4");
   scheduler_.optimize_for(stowage::Objective{});

@@ -81,6 +81,7 @@ Decisions as_text(const Result& result) {
       for (const DeviceResult& got : claim.allocation->results)
         lines.back() += fmt::format(" +{}:{}={}/{}/{}", claim.name, got.request, got.driver, got.pool, got.device);
     }
+    if (each.gpus() != nullptr) lines.back() += fmt::format(" gpus {}", fmt::join(each.gpus()->cards(), ","));
     for (const std::string& claim : each.deallocated()) lines.back() += " !" + claim;
   });
   return lines;

@@ -30,7 +30,7 @@ void PlainCluster::apply(Change change) {
                         [&](Record& record) { rest_.put(record); }, upsert_profiles,
                         [&](Removal& removal) { remove(removal); },
                         [&](Reset) {
-                          *this = {first_profiles_, seed_};
+                          *this = {first_profiles_, seed_, rest_.gpu_policy};
                         }},
              change);
 }
@@ -45,6 +45,8 @@ void PlainCluster::upsert(Pod pod) {
   }
   assumed_.erase(name);
   if (site(pod).empty()) drop_assumptions(name);
+  if (!pod.gpu_shares && pods_.contains(name) && !site(pod).empty() && site(pods_[name]) == site(pod))
+    pod.gpu_shares = pods_[name].gpu_shares;
   pod.position = pods_.contains(name) && site(pods_[name]) == site(pod) ? pods_[name].position : position_++;
   pods_[name] = pod;
 }
@@ -104,6 +106,7 @@ Decisions PlainCluster::place(host::Batch batch) {
   std::optional<Time> latest_start;
   for (const auto& [name, pod] : pods_) note_start(pod.started, latest_start);
   const Backlog as_a_file = make_backlog(cluster, profiles_, warnings);
+  cluster.may_share_gpus = as_a_file.shares_gpus();
   // A file's bound pods arrive in order of name, and these in the order that they were sent.
   std::vector<BoundPod> bound_pods = as_a_file.bound_pods();
   for (BoundPod& bound_pod : bound_pods) bound_pod.arrival = bound_pod.pod->position;
@@ -145,6 +148,7 @@ void PlainCluster::assume(const Replicas& replicas, std::uint32_t replica, const
   pod.node_name = nodes[node].name;
   pod.position = position_++;
   pod.started = kNotStarted;
+  pod.gpu_shares = prerequisites.gpus;
   const std::string name = pod.qualified_name();
   if (replicas.workload != nullptr && pods_.contains(name) && !pods_[name].finished) return;
   assumed_[name] = pods_.contains(name) ? std::optional(pods_[name]) : std::nullopt;

@@ -12,8 +12,10 @@ namespace stowage::test {
 /// of the reference scheduler.
 class PlainCluster {
  public:
-  PlainCluster(std::vector<Profile> profiles, std::optional<std::uint64_t> seed)
-      : first_profiles_(profiles), profiles_(std::move(profiles)), seed_(seed) {}
+  PlainCluster(std::vector<Profile> profiles, std::optional<std::uint64_t> seed, GpuPolicy gpu_policy)
+      : first_profiles_(profiles), profiles_(std::move(profiles)), seed_(seed) {
+    rest_.gpu_policy = gpu_policy;
+  }
 
   void apply(Change change);
   /// The batch's names must be new, and it must take the stored pods if it takes the missing replicas.

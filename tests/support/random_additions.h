@@ -20,4 +20,7 @@ void add_gangs(Cluster& cluster, Dice& dice);
 /// Gives pod sets to the gangs that there are, and makes gangs without group objects of other workloads.
 void add_topology(Cluster& cluster, Dice& dice);
 
+/// Cards, pods that ask for shares of them in any scheme's way, and a policy.
+void add_shared_gpus(Cluster& cluster, Dice& dice);
+
 }  // namespace stowage::test

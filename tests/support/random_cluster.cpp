@@ -250,6 +250,7 @@ Scenario random_scenario(std::uint64_t seed, Size size) {
   if (size.has_policy) add_policy(scenario.cluster, dice);
   if (dice.chance(0.25)) add_topology(scenario.cluster, dice);
   if (dice.chance(0.15) || size.has_devices) add_devices(scenario.cluster, dice);
+  if (dice.chance(0.15) || size.shares_gpus) add_shared_gpus(scenario.cluster, dice);
   return scenario;
 }
 

@@ -10,6 +10,7 @@ struct Size {
   int most_replicas = 12;
   bool has_policy = false;
   bool has_devices = false;  ///< Otherwise a few clusters have them.
+  bool shares_gpus = false;  ///< Likewise.
 };
 
 /// A cluster and its profiles with every rule mixed in. Each seed leans on some rules and leaves out others, since with
