@@ -51,7 +51,15 @@ const RoomTallies::Order& RoomTallies::order_of(const LabelColumn& key) {
   const PackedCluster& cluster = state_.cluster();
   const PodClass& pod_class = cluster.pod_class(member.class_id);
   pod_class.counts.catch_up();
-  const auto [entry, is_new] = tallies_.try_emplace({member.class_id, &key});
+  // Classes that differ only in how they score nodes share a tally. This must compare all that `copies_on` reads.
+  const auto has_same_room = [&](const auto& each) {
+    const PodClass& other = cluster.pod_class(each.first.first);
+    return each.first.second == &key && other.demand == pod_class.demand && other.statics == pod_class.statics &&
+           other.gpus == pod_class.gpus && !other.is_filtered_by_counts;
+  };
+  const auto shared = pod_class.is_filtered_by_counts ? tallies_.end() : std::ranges::find_if(tallies_, has_same_room);
+  const auto [entry, is_new] =
+      shared != tallies_.end() ? std::pair(shared, false) : tallies_.try_emplace({member.class_id, &key});
   Tally& tally = entry->second;
   if (is_new)
     tally = {{order.domains, std::vector<std::int64_t>(order.domains.size())}, std::vector<std::int64_t>(rows)};
