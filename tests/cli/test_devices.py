@@ -92,6 +92,8 @@ class Recordings(unittest.TestCase):
                 status, out, err = run("place", *given, "-o", "json", "--backend", backend, stdin=stdin)
                 self.assertIn(status, (0, 1), err)
                 actual = essence(json.loads(out)["decisions"])
+                if case.name == "several-slices":  # kube-scheduler takes them in random order, so it lists no devices.
+                    actual = {name: (outcome, victims, []) for name, (outcome, victims, _) in actual.items()}
                 if case.name == "quirks-extended":  # See "Differences from kube-scheduler".
                     for name in [name for name in expected if re.search("implicit-|huge-pages-node-has-none", name)]:
                         self.assertIn("Insufficient", actual.pop(name)[0])
