@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/report.h"
 #include "cli/terminal.h"
 #include "io/read/release_reader.h"
 #include "io/write/check_writers.h"
@@ -61,7 +62,8 @@ ExitStatus CheckCommand::run() const {
   if (!violations.empty()) return kFailure;
   if (settings.verifies)
     print_message("verified", io::counted(verified, "placement") + " checked against every hard rule");
-  io::write_file("-", [&](io::Output& out) { write_check(*this, outcome, warnings, out); });
+  if (write_report(report, warnings, [&] { return with_luck(report_of(outcome.answer), outcome.luck); }))
+    io::write_file("-", [&](io::Output& out) { write_check(*this, outcome, warnings, out); });
   return outcome.answer.passes() ? kSuccess : kSomePodsUnplaced;
 }
 

@@ -8,12 +8,10 @@
 
 namespace stowage::cli {
 
-struct CheckCommand : PlanningCommand {
+struct CheckCommand : QuestionCommand {
   std::vector<std::string> manifests;
   std::string ns;
   whatif::CheckSettings settings;
-  std::uint32_t trials = 1;
-  bool lists_all = false;
 
   ExitStatus run() const;
 };

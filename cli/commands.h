@@ -13,6 +13,8 @@
 
 namespace stowage::cli {
 
+class Situation;
+
 enum ExitStatus { kSuccess = 0, kSomePodsUnplaced = 1, kBadInput = 2, kFailure = 3 };
 
 /// What `place` and the questions have in common.
@@ -38,56 +40,58 @@ struct QuestionCommand : PlanningCommand {
   io::ReportRequest report;
   std::uint32_t trials = 1;
   bool lists_all = false;
+
+  /// Whether long tables are to be summed up by workload.
+  bool sums_up() const;
 };
 
-struct PlaceCommand : PlanningCommand {
-  bool verify = false;
-  std::optional<Objective> objective;
+/// One that can be asked of the cluster as a drain would leave it.
+struct DrainingCommand : QuestionCommand {
   std::vector<std::string> drain;
   whatif::NodeFate drain_as = whatif::NodeFate::kRemoved;
-  std::string report;
+};
+
+struct PlaceCommand : DrainingCommand {
+  bool verify = false;
+  std::optional<Objective> objective;
 
   ExitStatus run() const;
 };
 
-struct ExplainCommand : PlanningCommand {
+struct ExplainCommand : DrainingCommand {
   std::string pod;
-  bool lists_all = false;
 
   ExitStatus run() const;
 };
 
-struct CapacityCommand : PlanningCommand {
+struct CapacityCommand : DrainingCommand {
   std::vector<std::string> workloads;
 
   ExitStatus run() const;
 };
 
-struct SizeCommand : PlanningCommand {
+struct SizeCommand : DrainingCommand {
   static constexpr double kDefaultTimeLimit = 30;
 
   std::vector<std::string> templates;
   std::string minimize;
   SupplyFlags supply;
-  std::uint32_t trials = 1;
   double time_limit_seconds = kDefaultTimeLimit;
 
   ExitStatus run() const;
-  ExitStatus find_mix(Input input, Warnings& warnings) const;
+  ExitStatus find_mix(Situation& situation, Warnings& warnings) const;
 };
 
-struct CompareCommand : PlanningCommand {
+struct CompareCommand : QuestionCommand {
   std::vector<std::string> configs;
 
   ExitStatus run() const;
 };
 
 /// What `survive` and `upgrade` have in common.
-struct DisruptionCommand : PlanningCommand {
-  std::uint32_t trials = 1;
+struct DisruptionCommand : QuestionCommand {
   bool settles = false;
   bool verify = false;
-  bool lists_all = false;
 };
 
 struct SurviveCommand : DisruptionCommand {

@@ -34,7 +34,8 @@ ExitStatus rehearse(const DisruptionCommand& command, Input input, std::string_v
   if (!violations.empty()) return kFailure;
   if (command.verify)
     print_message("verified", io::counted(placements, "placement") + " checked against every hard rule");
-  give(repeated, command, warnings, command.lists_all);
+  give_and_report(
+      repeated, {}, command, warnings, [&] { return report_of(repeated); }, command.lists_all);
   return repeated.answer.passes() ? kSuccess : kSomePodsUnplaced;
 }
 

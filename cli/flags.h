@@ -210,7 +210,7 @@ inline void add_disruption_options(CLI::App& app, DisruptionCommand& command) {
   add_reclaim(app, command.reclaims);
 }
 
-inline void add_drain(CLI::App& app, PlaceCommand& command) {
+inline void add_drain(CLI::App& app, DrainingCommand& command) {
   CLI::Option* drain = add_repeatable(app, "--drain", command.drain, "NODE|SELECTOR",
                                       "Take these nodes away, and place their pods again");
   const std::vector<std::string> fates(whatif::kNodeFateNames.begin(), whatif::kNodeFateNames.end());

@@ -9,20 +9,7 @@
 
 namespace stowage::cli {
 
-/// Prints the warnings, and then the answer as a table or as JSON.
-template <class Answer, class... TableOptions>
-void give(const Answer& answer, const PlanningCommand& command, const Warnings& warnings, TableOptions... options) {
-  print_warnings(warnings);
-  if (command.strict) require_all_modelled(warnings);
-  io::write_file("-", [&](io::Output& out) {
-    if (command.format == "table") return write_table(answer, options..., out);
-    io::Json::Members members = members_of(answer);
-    members.emplace_back("warnings", io::json_of(warnings));
-    out.write_verbatim(io::Json::object(members).text() + '\n');
-  });
-}
-
-/// The same, with the report that `make_report` returns if one is wanted, and with what several trials have shown.
+/// Prints the warnings, writes the report if one is wanted, and then gives the answer as a table or as JSON.
 template <class Answer, class... TableOptions>
 void give_and_report(const Answer& answer, const whatif::Luck& luck, const QuestionCommand& command,
                      const Warnings& warnings, absl::FunctionRef<io::Report()> make_report, TableOptions... options) {

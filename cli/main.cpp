@@ -23,7 +23,9 @@ void describe(CLI::App& app, PlaceCommand& command) {
   add_objective(app, command.objective);
   app.add_flag("--verify", command.verify, "Check the plan against every hard rule, independently of the engine");
   add_drain(app, command);
-  app.add_option("--report", command.report, "Also write the plan as one HTML page")->type_name("FILE");
+  app.add_flag("--all", command.lists_all, "List every pod, even on a terminal");
+  add_trials(app, command.trials);
+  add_report(app, command.report);
   app.footer(R"(Examples:
   stowage place nodes.yaml manifests/
   stowage snapshot | stowage place - -o csv
@@ -43,6 +45,9 @@ void describe(CLI::App& app, ExplainCommand& command) {
   add_config(app, command.config);
   add_no_preemption(app, command.options);
   add_reclaim(app, command.reclaims);
+  add_drain(app, command);
+  add_trials(app, command.trials);
+  add_report(app, command.report);
   app.footer("Example:\n  stowage explain cluster.json --pod shop/frontend-2");
 }
 
@@ -53,6 +58,9 @@ void describe(CLI::App& app, CapacityCommand& command) {
   add_config(app, command.config);
   add_no_preemption(app, command.options);
   add_reclaim(app, command.reclaims);
+  add_drain(app, command);
+  add_trials(app, command.trials);
+  add_report(app, command.report, {"--workload"});
   app.footer("Example:\n  stowage capacity cluster.json --workload web.yaml --workload db.yaml");
 }
 
@@ -62,14 +70,15 @@ void describe(CLI::App& app, SizeCommand& command) {
       one_of({"nodes", "cost"},
              app.add_option("--minimize", command.minimize, "Find the best mix of the templates or the catalog"));
   for (CLI::Option* each : add_supply_options(app, command.supply)) each->needs(minimize);
-  add_number(app, "--trials", command.trials, 1, whatif::kMostTrials,
-             "The mix must work with ties broken in N ways (default: 1)")
-      ->needs(minimize);
   add_time_limit(app, "--minimize", [&command](double seconds) {
     command.time_limit_seconds = seconds;
   })->needs(minimize);
   add_planning_options(app, command);
   add_config(app, command.config);
+  add_drain(app, command);
+  app.add_flag("--all", command.lists_all, "List every pod that is beyond help, even on a terminal");
+  add_trials(app, command.trials);
+  add_report(app, command.report, {"--node-template", "--catalog", "--prices"});
   app.footer(R"(Examples:
   kubectl get node worker-1 -o yaml > worker.yaml
   stowage size cluster.json new-manifests/ --node-template worker.yaml
@@ -96,6 +105,7 @@ void describe(CLI::App& app, CheckCommand& command) {
   add_config(app, command.config);
   add_no_preemption(app, command.options);
   add_reclaim(app, command.reclaims);
+  add_report(app, command.report, {"--apply"});
   app.footer(R"(Examples:
   helm template shop charts/shop | stowage check cluster.json --apply - -n shop
   stowage check cluster.json --apply manifests/ --hpa max --trials 20 -o junit > check.xml
@@ -110,6 +120,8 @@ void describe(CLI::App& app, CompareCommand& command) {
   add_planning_options(app, command);
   add_no_preemption(app, command.options);
   add_reclaim(app, command.reclaims);
+  add_trials(app, command.trials);
+  add_report(app, command.report);
   app.footer("Example:\n  stowage compare cluster.json --config default --config bin-packing.yaml");
 }
 
@@ -120,6 +132,7 @@ void describe(CLI::App& app, SurviveCommand& command) {
   add_repeatable(app, "--node-template", command.templates, "FILE",
                  "Also count the copies of this Node that would make every loss harmless");
   add_disruption_options(app, command);
+  add_report(app, command.report, {"--node-template"});
   app.footer(R"(Examples:
   stowage survive cluster.json --each topology.kubernetes.io/zone
   stowage survive cluster.json --each node --node-template worker.yaml
@@ -132,6 +145,7 @@ void describe(CLI::App& app, UpgradeCommand& command) {
   add_portion(app, "--max-surge", command.surge, "New nodes that a pool may have beyond its size (default: 1)");
   add_portion(app, "--max-unavailable", command.unavailable, "Nodes that a pool may lack meanwhile (default: 0)");
   add_disruption_options(app, command);
+  add_report(app, command.report);
   app.footer(R"(Examples:
   stowage upgrade cluster.json --by cloud.google.com/gke-nodepool
   stowage upgrade cluster.json --by eks.amazonaws.com/nodegroup --max-surge 0 --max-unavailable 25%

@@ -1,14 +1,18 @@
 #include <chrono>
 
 #include "cli/commands.h"
+#include "cli/report.h"
+#include "cli/situation.h"
 #include "cli/terminal.h"
 #include "controlplane/quota_ledger.h"
 #include "io/read/config_reader.h"
 #include "io/stream/input.h"
 #include "io/stream/replies.h"
 #include "io/write/answers.h"
-#include "io/write/html_report.h"
+#include "io/write/luck.h"
+#include "io/write/plan_report.h"
 #include "io/write/plan_writers.h"
+#include "io/write/summaries.h"
 #include "optimize/optimize.h"
 #include "reference/verify/verify.h"
 #include "whatif/other_fates.h"
@@ -16,13 +20,33 @@
 namespace stowage::cli {
 namespace {
 
-host::Placement place_with_progress(const Cluster& cluster, const std::vector<Profile>& profiles,
-                                    const PlaceCommand& command, Warnings& warnings) {
-  host::PlaceOptions options = command.options;
+struct PlaceOutcome {
+  bool is_clean() const {
+    return placement.plan.placed_count() == placement.plan.size() && (!drained || drained->is_harmless());
+  }
+
+  host::Placement placement;
+  std::optional<whatif::DrainAnswer> drained;
+};
+
+PlaceOutcome place_with_progress(const Situation& situation, const PlaceCommand& command, host::PlaceOptions options,
+                                 Warnings& warnings) {
   options.improve = optimize::toward(command.objective);
   ProgressBar bar;
   options.report_progress = [&](std::uint32_t tried, std::uint32_t total) { bar.update(tried, total); };
-  return host::place(cluster, profiles, options, warnings);
+  PlaceOutcome outcome{host::place(situation.input().cluster, situation.input().profiles, options, warnings)};
+  if (situation.drain() != nullptr) outcome.drained = situation.drain()->answer(outcome.placement);
+  return outcome;
+}
+
+whatif::Standing standing_of(const PlaceOutcome& outcome) {
+  const Plan& plan = outcome.placement.plan;
+  const std::int64_t unplaced = plan.size() - plan.placed_count();
+  const auto stranded = static_cast<std::int64_t>(outcome.drained ? outcome.drained->stranded() : 0);
+  std::string text = fmt::format("{} not placed", io::with_commas(unplaced));
+  if (outcome.drained) text = fmt::format("{} stranded, {}", io::with_commas(stranded), text);
+  if (plan.victim_count() > 0) text += fmt::format(", {} preempted", io::with_commas(plan.victim_count()));
+  return {outcome.is_clean(), std::move(text), {stranded, unplaced, static_cast<std::int64_t>(plan.victim_count())}};
 }
 
 /// Bindings have no room for any of these.
@@ -74,29 +98,34 @@ void warn_of_budgets(const whatif::DrainAnswer& drained, Warnings& warnings) {
   }
 }
 
-void warn_of_templates(const whatif::DrainAnswer& drained, Warnings& warnings) {
-  for (const std::string& pod : drained.unlike_their_templates) warnings.add(whatif::kOtherTemplateWarning, pod);
+io::Report report_on(const PlaceOutcome& outcome, const Situation& situation) {
+  const auto& [placement, drained] = outcome;
+  io::Report report = drained ? whatif::report_of(*drained, placement) : whatif::report_of(placement);
+  report.states = {situation.before(), situation.state("After", Usage(*placement.backlog, placement.plan).held)};
+  return report;
 }
 
-void require_sound_outputs(const PlaceCommand& command) {
-  if (command.format == "proto") require_binary_output();
-  refuse_to_overwrite_input("--report", command.report, command.inputs, command.config);
+void write_for_people(const PlaceCommand& command, const io::PlanReport& plan,
+                      const std::optional<whatif::DrainAnswer>& drained, io::Output& out) {
+  if (command.sums_up() && whatif::is_long(plan.placement, drained ? &*drained : nullptr))
+    return drained ? whatif::write_summary(*drained, plan.placement, out) : whatif::write_summary(plan.placement, out);
+  return drained ? whatif::write_table(*drained, plan.placement, out) : io::write_table(plan, out);
 }
 
-void write_outputs(const PlaceCommand& command, io::PlanReport plan,
-                   const std::optional<whatif::DrainAnswer>& drained) {
-  const std::string note = drained ? headline_of(*drained) : "";
-  if (!command.report.empty())
-    io::write_file(command.report, [&](io::Output& out) { whatif::write_html_report(plan, note, out); });
-  if (command.report == "-") return;
+void write_plan(const PlaceCommand& command, io::PlanReport plan, const std::optional<whatif::DrainAnswer>& drained,
+                const whatif::Luck& luck) {
+  const bool has_trials = luck.trials.size() > 1;
   if (drained) plan.further_members.emplace_back("drain", io::Json::object(whatif::members_of(*drained)));
+  if (has_trials) plan.further_members.emplace_back("trials", whatif::json_of(luck));
+  if (has_trials && command.format != "table" && command.format != "json") print_message("trials", describe(luck));
   io::write_file("-", [&](io::Output& out) {
     if (command.format == "json") return io::write_json(plan, out);
     if (command.format == "columns") return io::write_json_columns(plan, out);
     if (command.format == "csv") return io::write_csv(plan, out);
     if (command.format == "bindings") return io::write_bindings(plan, out);
     if (command.format == "proto") return io::write_replies(plan, out);
-    return drained ? whatif::write_table(*drained, plan.placement, out) : io::write_table(plan, out);
+    write_for_people(command, plan, drained, out);
+    whatif::write_table(luck, out);
   });
 }
 
@@ -120,22 +149,24 @@ Input PlanningCommand::read(Warnings& warnings, io::ReadOptions reading) const {
   return input;
 }
 
+bool QuestionCommand::sums_up() const { return !lists_all && is_output_a_terminal(); }
+
 ExitStatus PlaceCommand::run() const {
-  require_sound_outputs(*this);
+  if (format == "proto") require_binary_output();
   const auto start = std::chrono::steady_clock::now();
   Warnings warnings;
-  auto [cluster, profiles] = read(warnings);
+  Input input = read(warnings);
   const std::chrono::duration<double> read_time = std::chrono::steady_clock::now() - start;
 
-  std::optional<whatif::Drain> draining;
   std::optional<whatif::OtherFates> other_fates;
-  if (!drain.empty()) {
-    if (drain_as == whatif::NodeFate::kRemoved)
-      other_fates.emplace(cluster, profiles, drain, objective ? std::nullopt : std::optional(options));
-    draining.emplace(cluster, drain, warnings, drain_as);
-  }
-  const host::Placement placement = place_with_progress(cluster, profiles, *this, warnings);
-  const auto drained = draining ? std::optional(draining->answer(placement)) : std::nullopt;
+  if (!drain.empty() && drain_as == whatif::NodeFate::kRemoved)
+    other_fates.emplace(input.cluster, input.profiles, drain, objective ? std::nullopt : std::optional(options));
+  const Situation situation(std::move(input), *this, warnings);
+  const auto ask = [&](const host::PlaceOptions& seeded, Warnings& own) {
+    return place_with_progress(situation, *this, seeded, own);
+  };
+  const auto worst = whatif::ask_for_the_worst(trials, options, warnings, ask, standing_of);
+  const auto& [placement, drained] = worst.answer;
   if (other_fates) other_fates->warn_if_worse_than(*drained, warnings);
   if (drained) warn_of_templates(*drained, warnings);
   if (drained && format != "table") warn_of_budgets(*drained, warnings);
@@ -146,9 +177,9 @@ ExitStatus PlaceCommand::run() const {
     print_message("optimised", io::describe(*placement.plan.optimization));
   if (verify && !passes_verification(placement)) return kFailure;
 
-  write_outputs(*this, {placement, warnings, read_time.count()}, drained);
-  const bool is_clean = placement.plan.placed_count() == placement.plan.size() && (!drained || drained->is_harmless());
-  return is_clean ? kSuccess : kSomePodsUnplaced;
+  if (write_report(report, warnings, [&] { return with_luck(report_on(worst.answer, situation), worst.luck); }))
+    write_plan(*this, {placement, warnings, read_time.count()}, drained, worst.luck);
+  return worst.answer.is_clean() ? kSuccess : kSomePodsUnplaced;
 }
 
 }  // namespace stowage::cli

@@ -41,8 +41,10 @@ void require_all_modelled(const Warnings& warnings) {
                                io::counted(messages.size(), "warning"), fmt::join(messages, "\", \"")));
 }
 
+bool is_output_a_terminal() { return isatty(STDOUT_FILENO) != 0; }
+
 void require_binary_output() {
-  if (isatty(STDOUT_FILENO) != 0) throw InputError("the output is binary; send it to a file or a pipe");
+  if (is_output_a_terminal()) throw InputError("the output is binary; send it to a file or a pipe");
 }
 
 void refuse_to_overwrite_input(std::string_view flag, const std::string& output, std::vector<std::string> inputs,

@@ -16,6 +16,7 @@ void print_warnings(const Warnings& warnings);
 /// For `--strict`. Throws InputError if a warning is about something that is not modelled.
 void require_all_modelled(const Warnings& warnings);
 
+bool is_output_a_terminal();
 /// Throws InputError if standard output is a terminal.
 void require_binary_output();
 

@@ -53,8 +53,9 @@ class CapacitySearch {
     trials_.emplace(input_.cluster, input_.profiles, options, warnings);
   }
 
-  CapacityAnswer run() && {
+  CapacityAnswer run(const Drain* drain) && {
     const host::Placement baseline = trials_->run({}, warnings_);
+    if (drain != nullptr) warn_of_templates(answer_.drain.emplace(drain->answer(baseline)), warnings_);
     own_pods_ = baseline.plan.end();
     own_placed_ = baseline.plan.placed_count();
     first_ordinal_ = static_cast<std::uint32_t>(input_.cluster.pods.size()) + own_pods_;  // No name is taken.
@@ -72,7 +73,9 @@ class CapacitySearch {
     for (CapacityAnswer::Member& member : answer_.members)
       member.pods = is_lone() ? units : units * member.pods_in_a_copy;
     const host::Placement& last = try_units(is_lone() ? tried_ : std::min(units + 1, most));
-    answer_.after = Usage(*last.backlog, bound, last.plan).totals();
+    Usage when_full(*last.backlog, bound, last.plan);
+    answer_.after = when_full.totals();
+    answer_.held_when_full = std::move(when_full.held);
     if (!answer_.is_at_limit) note_failure(last);
     for (const auto& [message, subjects] : last_warnings_.list()) {
       if (std::ranges::count(warnings_.list(), message, &Warning::message) == 0)
@@ -288,8 +291,15 @@ class CapacitySearch {
 
 }  // namespace
 
-CapacityAnswer find_capacity(Input input, Cluster mix, const host::PlaceOptions& options, Warnings& warnings) {
-  return CapacitySearch(std::move(input), std::move(mix), options, warnings).run();
+std::int64_t CapacityAnswer::pods() const {
+  std::int64_t all = 0;
+  for (const Member& each : members) all += each.pods;
+  return all;
+}
+
+CapacityAnswer find_capacity(Input input, Cluster mix, const host::PlaceOptions& options, Warnings& warnings,
+                             const Drain* drain) {
+  return CapacitySearch(std::move(input), std::move(mix), options, warnings).run(drain);
 }
 
 }  // namespace stowage::whatif

@@ -8,7 +8,7 @@ Contestant summarise(std::string name, const host::Placement& placement) {
   const Plan& plan = placement.plan;
   const Usage usage(*placement.backlog, plan);
   return {std::move(name),   plan.size(),          plan.placed_count(), plan.victim_count(),
-          usage.held.size(), usage.nodes_in_use(), usage.totals()};
+          usage.held.size(), usage.nodes_in_use(), usage.totals(),      usage.held};
 }
 
 std::vector<std::string> winners_among(const std::vector<Contestant>& contestants) {

@@ -14,6 +14,7 @@ struct Contestant {
   std::size_t nodes = 0;
   std::size_t nodes_in_use = 0;
   std::vector<Usage::Total> resources;
+  std::vector<Resources> held;  ///< By node.
 };
 
 Contestant summarise(std::string name, const host::Placement& placement);

@@ -54,6 +54,12 @@ void abandon(Pod& pod, const PodOwners& owners, Cluster& cluster) {
 
 }  // namespace
 
+const DrainAnswer::Move* DrainAnswer::move_of(std::string_view pod) const {
+  const auto move =
+      std::ranges::lower_bound(moves, pod, {}, [](const Move& each) { return std::string_view(each.pod); });
+  return move != moves.end() && move->pod == pod ? &*move : nullptr;
+}
+
 std::size_t DrainAnswer::stranded() const { return std::ranges::count(moves, "", &Move::to); }
 std::size_t DrainAnswer::blocking_budgets() const {
   return budgets.size() - std::ranges::count(budgets, "", &Budget::obstacle);
@@ -65,6 +71,13 @@ NodeNames find_drained_nodes(const Cluster& cluster, const std::vector<std::stri
     for (const NodeIndex node : find_nodes(query, cluster.nodes)) drained.insert(cluster.nodes[node].name);
   }
   return drained;
+}
+
+std::string title_of_workload(const Pod& pod, const PodOwners& owners) {
+  if (pod.owner.kind.empty()) return "Pod " + pod.qualified_name();
+  const std::string_view deployment = owners.deployment_name_of(pod);
+  if (deployment.empty()) return fmt::format("{} {}/{}", pod.owner.kind, pod.ns, pod.owner.name);
+  return fmt::format("{} {}/{}", name_of(Workload::Kind::kDeployment), pod.ns, deployment);
 }
 
 bool moves_in_a_drain(const Pod& pod) { return !pod.finished && !pod.terminating && !belongs_to_its_node(pod); }
@@ -128,6 +141,10 @@ std::string explain_return_to(std::string_view node, NodeFate fate) {
   return fmt::format("Its replacement tolerates a node that is {}, and goes to {}.", name_of_fate(fate), node);
 }
 
+void warn_of_templates(const DrainAnswer& answer, Warnings& warnings) {
+  for (const std::string& pod : answer.unlike_their_templates) warnings.add(kOtherTemplateWarning, pod);
+}
+
 Drain::Drain(Cluster& cluster, const std::vector<std::string>& queries, Warnings& warnings, NodeFate fate)
     : fate_(fate), drained_(find_drained_nodes(cluster, queries)) {
   adopt_orphan_pods(cluster);
@@ -152,6 +169,7 @@ void Drain::move_pods(Cluster& cluster, Warnings& warnings) {
   // The pods of an unreachable node are deleted without asking the eviction API.
   std::optional<EvictionApi> api;
   if (fate_ != NodeFate::kUnreachable) statuses_ = api.emplace(cluster, owners).statuses();
+  for (const BudgetStatus& status : statuses_) budget_names_.push_back(status.budget->key);
 
   std::vector<Pod*> evicted;
   for (Pod& pod : cluster.pods) {
@@ -168,6 +186,7 @@ void Drain::move_pods(Cluster& cluster, Warnings& warnings) {
         departures_.emplace_back(Departure{.move = {pod.qualified_name(), pod.node_name, "", kNoProfileReason},
                                            .spec = admitted_spec_of(pod, cluster.catalog),
                                            .is_ready = !pod.is_unready});
+    departure.move.workload = title_of_workload(pod, owners);
     if (api) {
       departure.budgets = api->budgets_of(pod);
       departure.verdict = api->judge(pod, departure.budgets);
@@ -202,7 +221,8 @@ void Drain::follow_node_name(Pod& replacement, const Cluster& cluster, Departure
   const auto named = std::ranges::find(cluster.nodes, node, &Node::name);
   const bool stays = !drained_.contains(node) && named != cluster.nodes.end();
   if (stays && has_room_for_its_pods(*named, replacement, cluster)) {
-    departure.move = {departure.move.pod, departure.move.from, node};
+    departure.move.to = node;
+    departure.move.reason.clear();
     return;
   }
   departure.move.reason = explain_node_name(node, stays);
@@ -237,12 +257,22 @@ void Drain::take_nodes_out(Cluster& cluster) {
   }
 }
 
+std::vector<std::string> Drain::nodes() const {
+  std::vector<std::string> names(drained_.begin(), drained_.end());
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<std::string> Drain::pods() const {
+  std::vector<std::string> names;
+  names.reserve(departures_.size());
+  for (const Departure& departure : departures_) names.push_back(departure.move.pod);
+  return names;
+}
+
 DrainAnswer Drain::answer(const host::Placement& placement) const {
-  DrainAnswer answer{.fate = fate_,
-                     .nodes = {drained_.begin(), drained_.end()},
-                     .gone_with_nodes = gone_with_nodes_,
-                     .victims = placement.plan.victim_count()};
-  std::ranges::sort(answer.nodes);
+  DrainAnswer answer{
+      .fate = fate_, .nodes = nodes(), .gone_with_nodes = gone_with_nodes_, .victims = placement.plan.victim_count()};
   answer.moves.reserve(departures_.size());
   for (const Departure& departure : departures_) answer.moves.push_back(departure.move);
   for (const QueueEntry& entry : placement.backlog->queue()) {
@@ -281,7 +311,7 @@ DrainAnswer::Move Drain::outcome_of(DrainAnswer::Move move, PodIndex pod, const 
 std::vector<DrainAnswer::Budget> Drain::effects_on_budgets(const std::vector<DrainAnswer::Move>& moves) const {
   std::vector<DrainAnswer::Budget> budgets;
   budgets.reserve(statuses_.size());
-  for (const BudgetStatus& status : statuses_) budgets.push_back({status.budget->key, status.allowed});
+  for (std::size_t i = 0; i < statuses_.size(); ++i) budgets.push_back({budget_names_[i], statuses_[i].allowed});
   std::vector<std::int64_t> lost(budgets.size());  // A ready pod that lands elsewhere gives its disruption back.
   for (std::size_t pod = 0; pod < moves.size(); ++pod) {
     const Departure& departure = departures_[pod];

@@ -23,6 +23,7 @@ struct DrainAnswer {
     std::string to;  ///< Empty if it is stranded.
     std::string reason;
     bool is_refused = false;  ///< By the eviction API, even if it is the first pod to go.
+    std::string workload;
   };
 
   struct Budget {
@@ -34,6 +35,8 @@ struct DrainAnswer {
     std::int64_t disruptions = 0;  ///< The evictions that count against it.
   };
 
+  /// Null if the pod does not move.
+  const Move* move_of(std::string_view pod) const;
   std::size_t stranded() const;
   std::size_t blocking_budgets() const;
   bool is_harmless() const { return stranded() + blocking_budgets() + victims == 0; }
@@ -51,6 +54,9 @@ using NodeNames = absl::flat_hash_set<std::string>;
 
 /// Throws InputError for a query that `find_nodes` refuses.
 NodeNames find_drained_nodes(const Cluster& cluster, const std::vector<std::string>& queries);
+
+/// "Deployment shop/web" for a pod of one, and otherwise its controller or the pod itself in that form.
+std::string title_of_workload(const Pod& pod, const PodOwners& owners);
 
 /// Whether the pod is evicted from its node and replaced, if that node is drained.
 bool moves_in_a_drain(const Pod& pod);
@@ -82,6 +88,9 @@ inline constexpr std::string_view kOtherTemplateWarning =
     "these pods return from their controllers' templates, which ask for something else; stowage runs no webhook that "
     "might change them again";
 
+/// Of the pods that return as something else than they were.
+void warn_of_templates(const DrainAnswer& answer, Warnings& warnings);
+
 /// Takes nodes out of service, and leaves their pods' replacements pending, behind the pods that are already.
 class Drain {
  public:
@@ -89,7 +98,11 @@ class Drain {
   Drain(Cluster& cluster, const std::vector<std::string>& queries, Warnings& warnings,
         NodeFate fate = NodeFate::kRemoved);
 
-  /// From a placement of that cluster.
+  /// By name.
+  std::vector<std::string> nodes() const;
+  /// The qualified names of the pods that must move.
+  std::vector<std::string> pods() const;
+  /// From a placement of that cluster, or of a copy of it.
   DrainAnswer answer(const host::Placement& placement) const;
 
  private:
@@ -114,7 +127,8 @@ class Drain {
   NodeNames drained_;
   std::vector<Departure> departures_;  ///< By name.
   std::vector<std::string> gone_with_nodes_;
-  std::vector<BudgetStatus> statuses_;  ///< They point into the cluster.
+  std::vector<BudgetStatus> statuses_;
+  std::vector<std::string> budget_names_;  ///< The statuses point into the cluster, which may have gone.
 };
 
 }  // namespace stowage::whatif

@@ -8,6 +8,7 @@
 #include "controlplane/pod_sets.h"
 #include "model/errors.h"
 #include "model/policy_outcome.h"
+#include "model/usage.h"
 #include "reference/gangs.h"
 #include "reference/gpus.h"
 #include "reference/scores.h"
@@ -23,6 +24,24 @@ class PodSearch {
 
   bool matches(const Pod& pod, std::string_view name) const {
     return name == name_ && (given_ == name_ || given_ == pod.ns + '/' + name_);
+  }
+
+  bool matches(std::string_view qualified_name) const {
+    return qualified_name == given_ || qualified_name.substr(qualified_name.find('/') + 1) == given_;
+  }
+
+  /// The pod of this name, or else the first stranded one of such a workload. Null if there is neither.
+  const DrainAnswer::Move* find_move(const DrainAnswer& drained) const {
+    std::map<std::string_view, const DrainAnswer::Move*> by_name;
+    std::map<std::string_view, const DrainAnswer::Move*> by_workload;
+    for (const DrainAnswer::Move& move : drained.moves) {
+      const std::string_view workload = std::string_view(move.workload).substr(move.workload.find(' ') + 1);
+      if (matches(move.pod)) by_name.emplace(move.pod, &move);
+      if (move.to.empty() && matches(workload)) by_workload.emplace(workload, &move);
+    }
+    const auto& found = by_name.empty() ? by_workload : by_name;
+    require_at_most_one(found.size());
+    return found.empty() ? nullptr : found.begin()->second;
   }
 
   /// A workload's name stands for its first pod that is not placed, or else its first.
@@ -158,6 +177,14 @@ void score(const reference::Attempt& attempt, const std::vector<const reference:
   std::ranges::stable_sort(answer.feasible, std::greater(), &PodAnswer::Scored::total);
 }
 
+/// The scheduler does not have the last word in a drain: a pod may never be replaced, or return to a drained node.
+void take_outcome_of(const DrainAnswer::Move& move, PodAnswer& answer) {
+  answer.pod = move.pod;
+  answer.drained_from = move.from;
+  answer.node = move.to;
+  answer.reason = move.reason;
+}
+
 double distance_of(const PodAnswer::Refused& node) {
   return std::accumulate(node.findings.begin(), node.findings.end(), 0.0,
                          [](double sum, const Finding& each) { return sum + each.distance; });
@@ -165,20 +192,34 @@ double distance_of(const PodAnswer::Refused& node) {
 
 }  // namespace
 
-PodAnswer explain(Input input, const std::string& name, const host::PlaceOptions& options, Warnings& warnings) {
+PodAnswer explain(Input input, const std::string& name, const host::PlaceOptions& options, Warnings& warnings,
+                  const Drain* drain) {
   const PodSearch search(name, input.cluster);
-  PodAnswer answer{.runs_on = unbind_if_running(search, input.cluster)};
+  const bool is_drained = drain != nullptr && std::ranges::any_of(drain->pods(), [&](const std::string& pod) {
+                            return search.matches(pod);
+                          });
+  PodAnswer answer{.runs_on = is_drained ? "" : unbind_if_running(search, input.cluster)};
   const Warnings earlier = warnings;
   const host::Placement placement = host::place(input.cluster, input.profiles, options, warnings);
   const Backlog& backlog = *placement.backlog;
   const Plan& plan = placement.plan;
   const PodOwners owners(input.cluster);
-  const std::optional<PodIndex> queued = search.find_queued(placement, owners);
+  answer.held = Usage(backlog, plan).held;
+  const DrainAnswer drained = drain != nullptr && answer.runs_on.empty() ? drain->answer(placement) : DrainAnswer();
+  warn_of_templates(drained, warnings);
+  const DrainAnswer::Move* move = search.find_move(drained);
+  const std::optional<PodIndex> queued = move != nullptr
+                                             ? PodSearch(move->pod, input.cluster).find_queued(placement, owners)
+                                             : search.find_queued(placement, owners);
+  if (!queued && move != nullptr) {
+    take_outcome_of(*move, answer);
+    return answer;
+  }
   if (!queued) {
     const std::optional<std::string> replica = search.find_replica(input.cluster, owners);
     if (!replica) search.give_up(placement);
     warnings = earlier;
-    return explain(std::move(input), *replica, options, warnings);
+    return explain(std::move(input), *replica, options, warnings, drain);
   }
   const PodIndex pod = *queued;
   answer.pod = backlog.qualified_name(pod);
@@ -188,6 +229,7 @@ PodAnswer explain(Input input, const std::string& name, const host::PlaceOptions
     answer.victims = prerequisites->victims;
     if (prerequisites->gpus) answer.gpus = prerequisites->gpus->cards();
   }
+  if (const DrainAnswer::Move* own = drained.move_of(answer.pod)) take_outcome_of(*own, answer);
 
   reference::Attempts attempts(backlog, options.seed);
   const QueueEntry& entry = backlog.entry_of(pod);

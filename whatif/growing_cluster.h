@@ -6,6 +6,7 @@
 #include "host/session/trials.h"
 #include "model/input.h"
 #include "whatif/node_factory.h"
+#include "whatif/node_use.h"
 
 namespace stowage::whatif {
 
@@ -25,6 +26,9 @@ class GrowingCluster {
   host::Placement place(std::span<const Replicas> further, Warnings& warnings) {
     return trials_->run(further, warnings);
   }
+
+  /// `placement` is of the nodes as they are now.
+  std::vector<NodeUse> use_after(const host::Placement& placement) const { return use_of_nodes(*trials_, placement); }
 
   std::size_t own_nodes() const { return own_nodes_; }
   const std::vector<NodeTemplate>& templates() const { return templates_; }

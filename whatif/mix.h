@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "whatif/drain.h"
 #include "whatif/market.h"
 #include "whatif/mix_search.h"
 
@@ -39,6 +40,7 @@ struct MixAnswer {
 
   std::int64_t nodes() const;
   double cost() const;
+  bool helps_all() const { return left_out.empty() && (!drain || drain->stranded() == 0); }
 
   Minimize minimize = Minimize::kCost;
   std::vector<Purchase> purchases;
@@ -50,6 +52,7 @@ struct MixAnswer {
   std::uint64_t mixes_run = 0;
   std::uint32_t pods = 0;
   std::vector<LeftOut> left_out;
+  std::optional<DrainAnswer> drain;
 };
 
 /// For the cluster's own pending pods and `further` ones. Each of `trials` must be of the market's cluster as it is now

@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "model/usage.h"
 #include "whatif/drain.h"
 
 namespace stowage::whatif {
@@ -26,6 +27,11 @@ std::vector<NodeUse> use_of_nodes(const Cluster& cluster) {
     if (node != by_name.end()) node->second->held += admitted_spec_of(pod, cluster.catalog)->requests.held;
   }
   return uses;
+}
+
+std::vector<NodeUse> use_of_nodes(const host::Trials& trials, const host::Placement& placement) {
+  const std::vector<BoundPod> bound = trials.bound_pods().list(trials.nodes().size());
+  return use_of_nodes(trials.nodes(), Usage(*placement.backlog, bound, placement.plan).held);
 }
 
 std::vector<NodeUse> with_lost_nodes(std::vector<NodeUse> after, const std::vector<NodeUse>& before,

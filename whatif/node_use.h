@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "host/session/trials.h"
 #include "model/cluster.h"
 
 namespace stowage::whatif {
@@ -21,6 +22,8 @@ struct NodeUse {
 std::vector<NodeUse> use_of_nodes(const std::vector<Node>& nodes, std::span<const Resources> held);
 /// With the pods that the input has on them.
 std::vector<NodeUse> use_of_nodes(const Cluster& cluster);
+/// After a run on the nodes as they are now.
+std::vector<NodeUse> use_of_nodes(const host::Trials& trials, const host::Placement& placement);
 /// The `lost` nodes are as they were `before`, whether or not `after` has them.
 std::vector<NodeUse> with_lost_nodes(std::vector<NodeUse> after, const std::vector<NodeUse>& before,
                                      std::span<const std::string> lost);

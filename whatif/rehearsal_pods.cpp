@@ -1,5 +1,6 @@
 // What the controllers and the scheduler do in a rehearsal.
 #include <algorithm>
+#include <tuple>
 
 #include "controlplane/admission.h"
 #include "controlplane/kueue/admit.h"
@@ -9,6 +10,22 @@
 #include "whatif/rehearsal.h"
 
 namespace stowage::whatif {
+namespace {
+
+/// By preemptor and then by name, since the backends need not evict one pod's victims in the same order.
+std::vector<Plan::Step> evictions_in_order(const Plan& plan) {
+  std::vector<Plan::Step> steps;
+  for (const Plan::Step& step : plan.steps()) {
+    if (step.kind == Plan::Step::Kind::kEvict) steps.push_back(step);
+  }
+  std::ranges::sort(steps, {}, [&](const Plan::Step& step) {
+    const BoundPod& victim = plan.evicted()[step.victim];
+    return std::tuple(step.pod, std::string_view(victim.pod->ns), victim.name, victim.node);
+  });
+  return steps;
+}
+
+}  // namespace
 
 /// The pods have departed already, unless they are lost.
 void Rehearsal::replace(std::span<const Slot> pods, Departure departure, Replacements& replacements,
@@ -185,8 +202,7 @@ void Rehearsal::replace_victims(const host::Placement& placement, const std::vec
   std::vector<Slot> victims;
   std::vector<bool> are_excused;
   std::vector<bool> await_admission;
-  for (const Plan::Step& step : placement.plan.steps()) {
-    if (step.kind != Plan::Step::Kind::kEvict) continue;
+  for (const Plan::Step& step : evictions_in_order(placement.plan)) {
     const BoundPod& victim = placement.plan.evicted()[step.victim];
     const Slot slot = *std::ranges::find_if(bound_pods().on(victim.node), [&](Slot each) {
       return bound_pods()[each].pod == victim.pod && bound_pods()[each].name == victim.name;

@@ -65,7 +65,7 @@ Repeated<Answer> ask_under_seeds(std::uint32_t trials, const host::PlaceOptions&
 struct Standing {
   bool passes = false;
   std::string outcome;
-  std::int64_t cost = 0;  ///< More is worse.
+  std::vector<std::int64_t> costs;  ///< The weightiest first. More is worse.
 };
 
 /// Likewise for such a question. `judge(answer)` returns its `Standing`.
@@ -73,7 +73,7 @@ template <class Ask, class Judge, class Answer = std::invoke_result_t<Ask, const
 Repeated<Answer> ask_for_the_worst(std::uint32_t trials, const host::PlaceOptions& given, Warnings& warnings, Ask ask,
                                    Judge judge) {
   std::optional<Answer> shown;
-  std::pair<bool, std::int64_t> worst;
+  std::pair<bool, std::vector<std::int64_t>> worst;
   Luck luck{.is_yes_or_no = false};
   host::PlaceOptions options = given;
   for (std::uint32_t trial = 0; trial < trials; ++trial) {
@@ -83,8 +83,8 @@ Repeated<Answer> ask_for_the_worst(std::uint32_t trials, const host::PlaceOption
     add_new_warnings(own, warnings);
     Standing standing = judge(std::as_const(answer));
     luck.trials.push_back({options.seed, standing.passes, std::move(standing.outcome)});
-    if (shown && std::pair(!standing.passes, standing.cost) <= worst) continue;
-    worst = {!standing.passes, standing.cost};
+    if (shown && std::pair(!standing.passes, standing.costs) <= worst) continue;
+    worst = {!standing.passes, standing.costs};
     shown.emplace(std::move(answer));
     luck.shown = trial;
   }

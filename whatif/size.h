@@ -2,6 +2,7 @@
 
 #include "host/place.h"
 #include "model/input.h"
+#include "whatif/drain.h"
 #include "whatif/growing_cluster.h"
 
 namespace stowage::whatif {
@@ -19,6 +20,11 @@ struct SizeAnswer {
   std::map<std::int64_t, std::uint32_t> placed_by_run;  ///< By the number of nodes added.
   std::map<std::int64_t, std::uint32_t> pods_by_run;    ///< Likewise. Added nodes may bring pending pods of their own.
   host::Placement placement;                            ///< With `nodes`. No number helps those that it leaves out.
+  std::optional<DrainAnswer> drain;
+
+  bool helps_all() const {
+    return placement.plan.placed_count() == placement.plan.size() && (!drain || drain->stranded() == 0);
+  }
 };
 
 /// The answer points into `cluster`.

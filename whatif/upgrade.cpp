@@ -19,9 +19,10 @@ class SurgeSearch {
 
   /// If only a larger surge works, the cluster is left as that leaves it, so that later pools do not share the blame.
   void run(PoolUpgrade& pool, Warnings& warnings) && {
-    pool.least_surge = find_least();
+    pool.least_surge = find_least(0);
     if (!as_given_) works_with(given_.surge);
     if (as_given_->works()) pool.least_surge = std::min(given_.surge, pool.least_surge.value_or(given_.surge));
+    if (given_.unavailable > 0 && pool.least_surge > 1) pool.least_surge_alone = find_least_alone();
     const std::int64_t kept = as_given_->works() ? given_.surge : pool.least_surge.value_or(given_.surge);
     if (kept != last_tried_) works_with(kept);
     cluster_.commit();
@@ -31,15 +32,23 @@ class SurgeSearch {
   }
 
  private:
+  static constexpr std::int64_t kNoSurge = -1;
+
   /// Tries 0, 1, 2, 4 and so on, with the given surge among them.
-  std::optional<std::int64_t> find_least() {
+  std::optional<std::int64_t> find_least(std::int64_t first) {
     const std::int64_t most = std::ssize(nodes_);
-    for (std::int64_t too_few = -1, surge = 0; too_few < most && !is_hopeless_;) {
+    for (std::int64_t too_few = first - 1, surge = first; too_few < most && !is_hopeless_;) {
       if (works_with(surge)) return find_boundary(surge, too_few, [&](std::int64_t each) { return works_with(each); });
       too_few = std::exchange(surge, std::min(most, std::max<std::int64_t>(1, 2 * surge)));
       if (too_few < given_.surge) surge = std::min(surge, given_.surge);
     }
     return std::nullopt;
+  }
+
+  std::optional<std::int64_t> find_least_alone() {
+    cluster_.roll_back(start_);
+    last_tried_ = kNoSurge;
+    return SurgeSearch(cluster_, nodes_, {kNoSurge, 0, true, false, given_.report_progress}).find_least(1);
   }
 
   bool works_with(std::int64_t surge) {
@@ -59,7 +68,7 @@ class SurgeSearch {
   PoolRollover::Options given_;
   Rehearsal::Mark start_;
   std::optional<PoolRollover> as_given_;
-  std::int64_t last_tried_ = -1;
+  std::int64_t last_tried_ = kNoSurge;
   bool is_hopeless_ = false;
 };
 

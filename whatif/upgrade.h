@@ -46,6 +46,8 @@ struct PoolUpgrade {
   std::int64_t unavailable = 0;
   /// Absent if none works. It keeps `unavailable`, but for a surge of 0, which takes at least one node down.
   std::optional<std::int64_t> least_surge;
+  /// With no node unavailable. It is sought only if some may be, and `least_surge` is above 1.
+  std::optional<std::int64_t> least_surge_alone;
   std::vector<Wave> waves;
   std::vector<Obstacle> obstacles;
 };

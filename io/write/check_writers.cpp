@@ -17,6 +17,7 @@ using io::counted;
 using io::Json;
 using io::with_commas;
 using Result = CheckAnswer::Result;
+using Section = io::Report::Section;
 using Rollout = CheckAnswer::Rollout;
 
 struct Words {
@@ -95,13 +96,6 @@ std::string why_it_passes(const CheckAnswer& answer) {
   return fmt::format("{}. {}", fmt::join(parts, ", and "), room);
 }
 
-/// What a person reads: tables, each of which sentences may follow.
-struct Section {
-  std::vector<std::string> headings;
-  io::Rows rows;
-  std::vector<std::string> notes;
-};
-
 void shorten(Section& section, std::string_view noun) {
   constexpr std::size_t kMostRows = 10;
   if (section.rows.size() <= kMostRows + 1) return;
@@ -120,7 +114,7 @@ std::vector<std::string> row_of(const Rollout& each) {
 }
 
 Section rollouts_in(const CheckAnswer& answer, bool lists_all) {
-  Section section{{"OBJECT", "CHANGE", "RESULT", "UPDATED", "LEAST READY", "EXTRA AT PEAK"}};
+  Section section{"Rollouts", {"OBJECT", "CHANGE", "RESULT", "UPDATED", "LEAST READY", "EXTRA AT PEAK"}};
   std::size_t unchanged = 0;
   for (const Rollout& each : answer.rollouts) {
     unchanged += each.result == Result::kUnchanged ? 1 : 0;
@@ -143,13 +137,29 @@ Section rollouts_in(const CheckAnswer& answer, bool lists_all) {
   return section;
 }
 
+/// Those that fail come first, and all of them stay.
+void shorten_rollouts(Section& section) {
+  constexpr std::size_t kMostRows = 15;
+  constexpr std::size_t kResultColumn = 2;
+  if (section.rows.size() <= kMostRows + 1) return;
+  const auto passing = std::ranges::stable_partition(section.rows, [](const std::vector<std::string>& row) {
+    return row[kResultColumn] == words_for(Result::kSticks).for_people ||
+           row[kResultColumn] == words_for(Result::kRefused).for_people;
+  });
+  const std::size_t kept = std::max(kMostRows, section.rows.size() - passing.size());
+  if (kept == section.rows.size()) return;
+  section.notes.push_back(
+      fmt::format("--all lists {}, none of which fails.", counted(section.rows.size() - kept, "more object")));
+  section.rows.resize(kept);
+}
+
 std::string fate_of(const CheckAnswer::Victim& victim) {
   if (!victim.reason.empty()) return "stranded: " + victim.reason;
   return victim.to.empty() ? "replaced by its own rollout" : "moves to " + victim.to;
 }
 
 Section victims_in(const CheckAnswer& answer) {
-  Section section{{"PREEMPTED", "ON", "BY", "THEN"}};
+  Section section{"Preempted pods", {"PREEMPTED", "ON", "BY", "THEN"}};
   for (const bool is_stranded : {true, false}) {
     for (const CheckAnswer::Victim& each : answer.victims) {
       if (each.reason.empty() != is_stranded)
@@ -160,19 +170,21 @@ Section victims_in(const CheckAnswer& answer) {
 }
 
 std::vector<Section> sections_of(const CheckAnswer& answer, bool lists_all) {
+  Section rollouts = rollouts_in(answer, lists_all);
   Section victims = victims_in(answer);
-  Section budgets{{"BUDGET THAT IS NOT KEPT", "WANTS READY", "LEAST READY"}};
+  Section budgets{"Disruption budgets", {"BUDGET THAT IS NOT KEPT", "WANTS READY", "LEAST READY"}};
   for (const rollout::BudgetBreach& each : answer.breaches) {
     budgets.rows.push_back(
         {each.budget, with_commas(each.desired_healthy), with_commas(std::max<std::int64_t>(0, each.least_healthy))});
   }
-  Section pods{{"POD", "NODE", "STATE"}};
+  Section pods{"Pods", {"POD", "NODE", "STATE"}};
   if (lists_all) {
     for (const Rollout& each : answer.rollouts) {
       for (const CheckAnswer::PodState& pod : each.pods)
         pods.rows.push_back({pod.name, pod.node.empty() ? "-" : pod.node, pod.reason.empty() ? "ready" : pod.reason});
     }
   } else {
+    shorten_rollouts(rollouts);
     shorten(victims, "preempted pod");
     shorten(budgets, "budget");
   }
@@ -181,7 +193,7 @@ std::vector<Section> sections_of(const CheckAnswer& answer, bool lists_all) {
         fmt::format("{} no node even before the release, which does not fail the check.",
                     counted(answer.pending_before, "pod") + (answer.pending_before == 1 ? " has" : " have")));
   }
-  return {rollouts_in(answer, lists_all), std::move(victims), std::move(budgets), std::move(pods)};
+  return {std::move(rollouts), std::move(victims), std::move(budgets), std::move(pods)};
 }
 
 std::string as_markdown(std::string_view text) {
@@ -305,10 +317,27 @@ std::string headline_of(const CheckAnswer& answer) {
 void write_table(const CheckAnswer& answer, bool lists_all, io::Output& out) {
   out.print("{}\n\n", headline_of(answer));
   for (const check_forms::Section& section : check_forms::sections_of(answer, lists_all)) {
-    io::write_columns(section.headings, section.rows, out);
+    io::write_columns(section, out);
     for (const std::string& note : section.notes) out.print("{}\n", note);
     if (!section.notes.empty()) out.print("\n");
   }
+}
+
+io::Report report_of(const CheckAnswer& answer) {
+  using io::with_commas;
+  std::vector<io::Report::Section> sections = check_forms::sections_of(answer, true);
+  sections.front() = check_forms::rollouts_in(answer, false);
+  std::ranges::stable_partition(sections.back().rows, [](const auto& pod) { return pod[1] == "-"; });
+  return {
+      .verdict = io::Report::verdict_of(answer.passes()),
+      .answer = headline_of(answer),
+      .cards = {{with_commas(answer.count(CheckAnswer::Result::kFinishes)), "finished"},
+                {with_commas(answer.count(CheckAnswer::Result::kSticks)), "stuck"},
+                {with_commas(answer.victims.size()), "preempted"},
+                {answer.peak.empty() ? "None" : check_forms::describe_amounts(answer.peak), "extra room at its peak"}},
+      .sections = std::move(sections),
+      .states = {{"Before", use_of_nodes(answer.nodes, answer.use_before)},
+                 {"After", use_of_nodes(answer.nodes, answer.use_after)}}};
 }
 
 io::Json::Members members_of(const CheckAnswer& answer) {

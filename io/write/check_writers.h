@@ -4,6 +4,7 @@
 #include <string>
 
 #include "io/write/json.h"
+#include "io/write/report.h"
 #include "whatif/check.h"
 #include "whatif/seeds.h"
 
@@ -15,6 +16,7 @@ std::string headline_of(const CheckAnswer& answer);
 /// Unless `lists_all`, it leaves out what is unchanged, the new pods and the end of long lists.
 void write_table(const CheckAnswer& answer, bool lists_all, io::Output& out);
 io::Json::Members members_of(const CheckAnswer& answer);
+io::Report report_of(const CheckAnswer& answer);
 /// For a comment on a pull request, or a job's summary.
 void write_markdown(const CheckAnswer& answer, const Luck& luck, const Warnings& warnings, bool lists_all,
                     io::Output& out);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "io/write/json.h"
+#include "io/write/report.h"
 #include "whatif/seeds.h"
 #include "whatif/survive.h"
 #include "whatif/upgrade.h"
@@ -16,6 +17,9 @@ void write_table(const Repeated<UpgradeAnswer>& repeated, bool lists_all, io::Ou
 
 io::Json::Members members_of(const Repeated<SurviveAnswer>& repeated);
 io::Json::Members members_of(const Repeated<UpgradeAnswer>& repeated);
+
+io::Report report_of(const Repeated<SurviveAnswer>& repeated);
+io::Report report_of(const Repeated<UpgradeAnswer>& repeated);
 
 /// The sentences that the tables start with.
 std::string headline_of(const SurviveAnswer& answer);

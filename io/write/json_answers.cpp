@@ -22,6 +22,10 @@ Json json_of(const std::vector<Usage::Total>& totals) {
 
 }  // namespace
 
+Json json_of_drain(const std::optional<DrainAnswer>& drain) {
+  return Json::only_if(drain.has_value(), drain ? Json::object(members_of(*drain)) : Json());
+}
+
 Json::Members members_of(const PodAnswer& answer) {
   Json::Members weights;
   for (const auto& [plugin, weight] : answer.weights) weights.emplace_back(plugin, weight);
@@ -38,6 +42,7 @@ Json::Members members_of(const PodAnswer& answer) {
   };
   return {{"pod", answer.pod},
           {"runsOn", Json::null_if_empty(answer.runs_on)},
+          {"drainedFrom", Json::only_if(!answer.drained_from.empty(), answer.drained_from)},
           {"node", Json::null_if_empty(answer.node)},
           {"reason", Json::null_if_empty(answer.reason)},
           {"victims", answer.victims},
@@ -58,7 +63,8 @@ Json::Members members_of(const CapacityAnswer& answer) {
           {"reason", Json::null_if_empty(answer.reason)},
           {"workloads", Json::list(answer.members, member)},
           {"before", json_of(answer.before)},
-          {"after", json_of(answer.after)}};
+          {"after", json_of(answer.after)},
+          {"drain", json_of_drain(answer.drain)}};
 }
 
 Json::Members members_of(const DrainAnswer& answer) {
@@ -100,7 +106,8 @@ Json::Members members_of(const SizeAnswer& answer) {
           {"pods", result.summary().pods},
           {"placed", result.summary().placed},
           {"runs", Json::list(answer.placed_by_run, run)},
-          {"beyondHelp", Json::list(std::move(beyond_help))}};
+          {"beyondHelp", Json::list(std::move(beyond_help))},
+          {"drain", json_of_drain(answer.drain)}};
 }
 
 Json::Members members_of(const std::vector<Contestant>& contestants) {

@@ -95,15 +95,17 @@ Json json_of_pool(const PoolUpgrade& pool) {
                          {"preempted", Json::only_if(each.move.is_victim, true)},
                          {"placedLaterOn", Json::only_if(!each.move.to.empty(), each.move.to)}});
   };
-  return Json::object({{"name", pool.name},
-                       {"passes", pool.obstacles.empty()},
-                       {"nodes", pool.nodes},
-                       {"maxSurge", pool.surge},
-                       {"maxUnavailable", pool.unavailable},
-                       {"leastSurge", json_of_surge(pool.least_surge)},
-                       {"evictions", pool.evictions()},
-                       {"obstacles", Json::list(pool.obstacles, obstacle)},
-                       {"waves", Json::list(pool.waves, wave)}});
+  return Json::object(
+      {{"name", pool.name},
+       {"passes", pool.obstacles.empty()},
+       {"nodes", pool.nodes},
+       {"maxSurge", pool.surge},
+       {"maxUnavailable", pool.unavailable},
+       {"leastSurge", json_of_surge(pool.least_surge)},
+       {"leastSurgeAlone", Json::only_if(pool.least_surge_alone.has_value(), json_of_surge(pool.least_surge_alone))},
+       {"evictions", pool.evictions()},
+       {"obstacles", Json::list(pool.obstacles, obstacle)},
+       {"waves", Json::list(pool.waves, wave)}});
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ std::string describe(const Luck& luck) {
   if (!luck.is_yes_or_no) {
     return fmt::format(
         "The answer depends on luck: it varies over {} trials, which break the scheduler's ties in different ways. "
-        "This is the one with {}, and none is worse.",
+        "This is the one with {}, and no other is worse.",
         io::with_commas(trials), flag_for_seed(luck.trials[luck.shown]));
   }
   return fmt::format(
@@ -55,7 +55,7 @@ void write_table(const Luck& luck, io::Output& out) {
   out.print("{}\n\n", describe(luck));
   io::Report::Section outcomes = outcomes_of(luck);
   io::keep_first_rows(outcomes.rows, kMostRows);
-  io::write_columns(outcomes.headings, outcomes.rows, out);
+  io::write_columns(outcomes, out);
 }
 
 io::Report with_luck(io::Report report, const Luck& luck) {

@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "io/write/answers.h"
+
 namespace stowage::whatif {
 namespace {
 
@@ -39,7 +41,7 @@ std::vector<const MixAnswer::Purchase*> purchases_in_order(const MixAnswer& answ
   return purchases;
 }
 
-void write_purchases(const MixAnswer& answer, io::Output& out) {
+io::Report::Section purchases_of(const MixAnswer& answer) {
   const bool is_cpu = answer.is_priced_by_cpu;
   io::Rows rows = {{"NODEPOOL", "TYPE", "ZONE", "CAPACITY TYPE", "NODES", is_cpu ? "CPU EACH" : "PRICE EACH", "TOTAL"}};
   for (const MixAnswer::Purchase* each : purchases_in_order(answer)) {
@@ -52,16 +54,16 @@ void write_purchases(const MixAnswer& answer, io::Output& out) {
     if (!std::all_of(rows.begin() + 1, rows.end(), [&](const auto& row) { return row[column].empty(); })) continue;
     for (std::vector<std::string>& row : rows) row.erase(row.begin() + static_cast<std::ptrdiff_t>(column));
   }
-  io::write_columns(rows.front(), {rows.begin() + 1, rows.end()}, out);
+  return {"Nodes to add", rows.front(), io::Rows(rows.begin() + 1, rows.end())};
 }
 
-void write_left_out(const MixAnswer& answer, io::Output& out) {
+io::Report::Section pods_left_out_of(const MixAnswer& answer) {
   std::map<std::pair<std::string_view, std::string_view>, std::uint64_t> counts;
   for (const MixAnswer::LeftOut& each : answer.left_out) ++counts[{each.workload, each.reason}];
   io::Rows rows;
   for (const auto& [group, pods] : counts)
     rows.push_back({std::string(group.first), io::with_commas(pods), std::string(group.second)});
-  io::write_columns({"NOT PLACED", "PODS", "REASON"}, rows, out);
+  return {"Beyond help", {"NOT PLACED", "PODS", "REASON"}, std::move(rows)};
 }
 
 }  // namespace
@@ -88,8 +90,20 @@ void write_table(const MixAnswer& answer, io::Output& out) {
   out.print("{}\n", headline_of(answer));
   if (!answer.purchases.empty()) out.print("{}\n", verdict_on(answer));
   out.print("\n");
-  write_purchases(answer, out);
-  write_left_out(answer, out);
+  write_side_effects(answer.drain, out);
+  io::write_columns(purchases_of(answer), out);
+  io::write_columns(pods_left_out_of(answer), out);
+}
+
+io::Report report_of(const MixAnswer& answer) {
+  io::Report report{.verdict = io::Report::verdict_of(answer.helps_all()),
+                    .answer = headline_of(answer) + (answer.purchases.empty() ? "" : ' ' + verdict_on(answer)),
+                    .cards = {{io::with_commas(answer.nodes()), "nodes to add"},
+                              {cost_text(answer.cost(), answer), "in all"},
+                              {io::with_commas(answer.left_out.size()), "pods beyond help"}},
+                    .sections = {purchases_of(answer), pods_left_out_of(answer)}};
+  add_side_effects(answer.drain, report);
+  return report;
 }
 
 io::Json::Members members_of(const MixAnswer& answer) {
@@ -116,7 +130,8 @@ io::Json::Members members_of(const MixAnswer& answer) {
           {"pods", answer.pods},
           {"placed", answer.pods - answer.left_out.size()},
           {"add", Json::list(purchases_in_order(answer), purchase)},
-          {"beyondHelp", Json::list(answer.left_out, left_out)}};
+          {"beyondHelp", Json::list(answer.left_out, left_out)},
+          {"drain", json_of_drain(answer.drain)}};
 }
 
 }  // namespace stowage::whatif

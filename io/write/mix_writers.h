@@ -3,6 +3,7 @@
 #include <string>
 
 #include "io/write/json.h"
+#include "io/write/report.h"
 #include "whatif/mix.h"
 
 namespace stowage::whatif {
@@ -14,5 +15,7 @@ std::string price_text(double price, bool is_cpu);
 std::string headline_of(const MixAnswer& answer);
 void write_table(const MixAnswer& answer, io::Output& out);
 io::Json::Members members_of(const MixAnswer& answer);
+/// The caller adds the states of the nodes.
+io::Report report_of(const MixAnswer& answer);
 
 }  // namespace stowage::whatif

@@ -193,6 +193,12 @@ void write_table(const PlanReport& report, Output& out) {
   write_prerequisites(result, out);
   write_unplaced(result, "Not placed", out);
   if (summary.policy_report) write_policy_tables(*summary.policy_report, out);
+  write_totals(placement, out);
+}
+
+void write_totals(const host::Placement& placement, Output& out) {
+  const PlanResult result = result_of(placement);
+  const Result::Summary& summary = result.summary();
   out.print("Placed {} of {} on {} of {}{} in {:.3f} s ({}, {} backend).\n", with_commas(summary.placed),
             counted(summary.pods, "pending pod"), with_commas(result.chosen_node_count()),
             counted(result.node_count(), "node"),

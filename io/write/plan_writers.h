@@ -24,6 +24,8 @@ Json json_of(const Optimization& report);
 /// One sentence.
 std::string describe(const Optimization& report);
 
+/// The lines that a table ends with.
+void write_totals(const host::Placement& placement, Output& out);
 /// For people: the placed pods, then the others grouped by reason, then a summary.
 void write_table(const PlanReport& report, Output& out);
 

@@ -18,7 +18,7 @@ constexpr std::string_view kReportStyle =
     R"(header{border-left:6px solid #2d6cb5;padding-left:16px}.yes{border-color:#1f8a4c}.no{border-color:#c8401e}
 h1{line-height:1.25}h1+p{font-size:17px}
 .origin{margin-top:12px;font-size:13px}code{font-size:13px}
-.rows{max-height:420px;overflow:auto}.rows thead th{position:sticky;top:0;background:#fff}
+.rows{max-height:420px;overflow:auto;border-bottom:1px solid #d9dfe7}.rows thead th{position:sticky;top:0;background:#fff}
 .text table{table-layout:auto}.text th,.text .short{white-space:nowrap}
 td{font-variant-numeric:tabular-nums}@media print{.rows{max-height:none}}
 )";
@@ -74,8 +74,7 @@ void write_section(const Report::Section& section, Output& out) {
     out.print("</table></div>\n");
   }
   if (section.rows.size() > kMostRows) {
-    out.print("<p class=quiet>These are the first {} of {}. <code>-o json</code> has them all.</p>\n", kMostRows,
-              counted(section.rows.size(), "row"));
+    out.print("<p class=quiet>These are the first {} of {}.</p>\n", kMostRows, counted(section.rows.size(), "row"));
   }
   for (const std::string& note : std::span(section.notes).first(std::min(section.notes.size(), kMostRows)))
     out.print("<p>{}</p>\n", as_html(note));

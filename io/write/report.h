@@ -49,6 +49,11 @@ struct Report {
   std::vector<LineChart> charts;  ///< They come before the sections.
 };
 
+/// As a terminal shows it.
+inline void write_columns(const Report::Section& section, Output& out) {
+  write_columns(section.headings, section.rows, out);
+}
+
 /// What the user has asked for, and of which files.
 struct ReportRequest {
   struct Source {

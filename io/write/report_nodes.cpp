@@ -30,6 +30,8 @@ struct Grouping {
   std::vector<std::string_view> labels;
 };
 
+Grouping grouping_by(std::string_view label) { return {std::string(label.substr(label.rfind('/') + 1)), {label}}; }
+
 std::vector<Grouping> usual_groupings() {
   return {{"pool",
            {"cloud.google.com/gke-nodepool", "eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name",
@@ -113,7 +115,8 @@ class Writer {
     for (const Grouping& grouping : groupings) {
       const std::vector<Group> groups = groups_of(grouping);
       write_sums("By " + grouping.name, shortened(groups));
-      if (mapped == nullptr && (groups.size() <= kMostGroups || !group_by.empty())) mapped = &grouping;
+      if (mapped == nullptr && (!group_by.empty() || (groups.size() > 1 && groups.size() <= kMostGroups)))
+        mapped = &grouping;
     }
     write_map(mapped != nullptr ? shortened(groups_of(*mapped)) : std::vector<Group>{{"All nodes", all_}},
               mapped != nullptr ? "By " + mapped->name : "");
@@ -147,7 +150,7 @@ class Writer {
   static std::vector<Grouping> groupings_by(const std::vector<std::string>& labels) {
     std::vector<Grouping> groupings;
     groupings.reserve(labels.size());
-    for (const std::string& label : labels) groupings.push_back({label, {label}});
+    for (const std::string& label : labels) groupings.push_back(grouping_by(label));
     return groupings;
   }
 
@@ -155,7 +158,7 @@ class Writer {
   std::vector<Grouping> default_groupings(std::string_view label) const {
     std::vector<Grouping> groupings = usual_groupings();
     std::erase_if(groupings, [&](const Grouping& each) { return std::ranges::count(each.labels, label) > 0; });
-    if (!label.empty()) groupings.insert(groupings.begin(), {std::string(label), {label}});
+    if (!label.empty()) groupings.insert(groupings.begin(), grouping_by(label));
     std::erase_if(groupings, [&](const Grouping& grouping) {
       return std::ranges::none_of(all_,
                                   [&](const History* each) { return value_in(grouping, *each->latest) != nullptr; });

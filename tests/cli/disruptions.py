@@ -33,7 +33,9 @@ def app(name, nodes, cpu=1, kind="ReplicaSet", missing=0, options=None, **spec):
     labels, version = {"app": name}, "batch/v1" if kind == "Job" else "apps/v1"
     template = {"metadata": {"labels": labels}, "spec": asking(cpu, **spec)}
     size = {"parallelism" if kind == "Job" else "replicas": len(nodes) + missing} if kind != "DaemonSet" else {}
-    objects = [made(kind, name, spec={"selector": {"matchLabels": labels}, "template": template, **size, **(options or {})})]
+    objects = [
+        made(kind, name, spec={"selector": {"matchLabels": labels}, "template": template, **size, **(options or {})})
+    ]
     for number, node in enumerate(nodes):
         pod = made("Pod", f"{name}-{number}", labels=labels, spec=asking(cpu, **spec) | {"nodeName": node})
         pod["metadata"]["ownerReferences"] = [{"apiVersion": version, "kind": kind, "name": name, "controller": True}]
@@ -83,13 +85,15 @@ def random_rules(dice, name):
     }
 
 
-def random_cluster(seed):
+def random_cluster(seed, with_pending=True):
     """Nearly full, with a little of every rule that an outage or a drain can meet."""
     dice = random.Random(seed)
     nodes = [machine(f"n{i}", dice.choice((4, 6, 9)), dice.choice("abc"), dice.choice("pq")) for i in range(6)]
     room = {each["metadata"]["name"]: each["status"]["allocatable"]["cpu"] - 1 for each in nodes}
     objects = [*nodes, *app("agent", list(room), "500m", "DaemonSet", priority=1000)]
-    objects.append(made("StorageClass", "disk", None, provisioner="csi.example.com", volumeBindingMode="WaitForFirstConsumer"))
+    objects.append(
+        made("StorageClass", "disk", None, provisioner="csi.example.com", volumeBindingMode="WaitForFirstConsumer")
+    )
     for name in (f"app{i}" for i in range(dice.randint(3, 8))):
         cpu, hosts = dice.randint(1, 2), []
         for node in dice.choices(list(room), k=dice.randint(1, 4)):
@@ -103,13 +107,13 @@ def random_cluster(seed):
             zone = nodes[int(hosts[0][1:])]["metadata"]["labels"][ZONE]
             objects += disk(name, *dice.choice(((ZONE, zone), (HOST, hosts[0]))))
             rules |= mounting(name)
-        workload, *pods = app(name, hosts, cpu, kind, dice.choice((0, 0, 0, 2)), options, **rules)
+        workload, *pods = app(name, hosts, cpu, kind, dice.choice((0, 0, 0, 2)) * with_pending, options, **rules)
         objects += pods if dice.random() < 0.1 else [workload, *pods]
         if dice.random() < 0.4:
             objects.append(guard(name, **dice.choice(({"maxUnavailable": 1}, {"minAvailable": "50%"}))))
     if dice.random() < 0.3:
         objects.append(made("ResourceQuota", "cpu", spec={"hard": {"requests.cpu": dice.randint(15, 30)}}))
-    if dice.random() < 0.3:
+    if dice.random() < 0.3 and with_pending:
         objects.append(made("Pod", "waiting", spec=asking(dice.choice((2, 99)), priority=50)))
     return objects
 

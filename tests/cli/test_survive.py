@@ -2,9 +2,23 @@
 
 import json
 import tempfile
+import unittest
 from pathlib import Path
 
-from disruptions import HOST, ZONE, QuestionTest, app, asking, disk, guard, machine, made, mounting, random_cluster, seeds
+from disruptions import (
+    HOST,
+    ZONE,
+    QuestionTest,
+    app,
+    asking,
+    disk,
+    guard,
+    machine,
+    made,
+    mounting,
+    random_cluster,
+    seeds,
+)
 from program import ROOT, listing, run
 
 ZONES = [machine("a1", zone="a"), machine("b1", zone="b"), machine("c1", zone="c")]
@@ -97,7 +111,9 @@ class Survive(QuestionTest):
         self.assertEqual((dealt["nodes"], dealt["beyondHelp"]), (2, []))
         self.assertEqual(dealt["domains"], [{"name": "a", "nodes": 1}, {"name": "b", "nodes": 1}])
         in_a = self.remedy(cluster, machine("new", zone="a"))
-        self.assertEqual((in_a["nodes"], [(each["name"], each["pods"]) for each in in_a["beyondHelp"]]), (1, [("a", 2)]))
+        self.assertEqual(
+            (in_a["nodes"], [(each["name"], each["pods"]) for each in in_a["beyondHelp"]]), (1, [("a", 2)])
+        )
         self.assertEqual(self.remedy(cluster, machine("new", 2), each="node")["nodes"], 2)
         self.assertEqual(self.remedy([*ZONES, *app("web", ["a1"])], anywhere)["nodes"], 0)
 
@@ -133,3 +149,7 @@ class Survive(QuestionTest):
         bare = made("Node", "bare", None, status={"allocatable": {"cpu": 4, "pods": 9}})
         answer = self.survive([*ZONES, bare], "--strict")
         self.assertEqual((len(answer["domains"]), answer["warnings"][0]["subjects"]), (3, ["bare"]))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,6 +1,21 @@
 """`stowage upgrade`."""
 
-from disruptions import HOST, ZONE, QuestionTest, app, asking, disk, guard, machine, made, mounting, random_cluster, seeds
+import unittest
+
+from disruptions import (
+    HOST,
+    ZONE,
+    QuestionTest,
+    app,
+    asking,
+    disk,
+    guard,
+    machine,
+    made,
+    mounting,
+    random_cluster,
+    seeds,
+)
 from program import listing, run
 
 PAIR = [machine("n1"), machine("n2")]
@@ -18,25 +33,47 @@ class Upgrade(QuestionTest):
     def test_the_reference_gives_the_same_answer(self):
         kinds = set()
         for seed in seeds(16):
-            flags = (f"--max-surge={seed % 3}", f"--max-unavailable={int(seed % 3 == 0 or seed % 4 == 0)}", f"--seed={seed}")
-            ours, plain = (self.upgrade(random_cluster(seed), *flags, f"--backend={each}") for each in ("cpu", "reference"))
+            flags = (
+                f"--max-surge={seed % 3}",
+                f"--max-unavailable={int(seed % 3 == 0 or seed % 4 == 0)}",
+                f"--seed={seed}",
+            )
+            ours, plain = (
+                self.upgrade(random_cluster(seed), *flags, f"--backend={each}") for each in ("cpu", "reference")
+            )
             self.assertEqual(ours, plain, seed)
             self.assertEqual(ours["before"]["cpu"]["allocatable"], ours["after"]["cpu"]["allocatable"])
             kinds |= {kind for kind, _ in obstacles(ours)}
         self.assertTrue(kinds)
 
+    def test_the_least_surge_works_and_one_less_does_not(self):
+        found = set()
+        for seed in seeds(12):
+            cluster = [
+                each for each in random_cluster(seed, with_pending=False) if each["kind"] != "PodDisruptionBudget"
+            ]
+            pool = self.upgrade(cluster)["pools"][0]
+            least = pool["leastSurge"]
+            found.add(least)
+            for surge in (pool["nodes"],) if least is None else range(max(0, least - 1), least + 1):
+                flags = (f"--max-surge={surge}", f"--max-unavailable={int(surge == 0)}", "--backend=reference")
+                self.assertEqual(self.upgrade(cluster, *flags)["pools"][0]["passes"], surge == least, (seed, surge))
+        self.assertTrue(len(found) > 1 or len(seeds(12)) < 12)
+
     def test_a_wave_in_place_moves_pods_as_a_drain_does(self):
         compared = 0
         for seed in seeds(16):
             without = ("PodDisruptionBudget", "ResourceQuota")
-            cluster = [each for each in random_cluster(seed) if each["kind"] not in without]
-            if self.ask(cluster, "place")["summary"]["pods"] > 0:
-                continue
+            cluster = [each for each in random_cluster(seed, with_pending=False) if each["kind"] not in without]
             pool = self.upgrade(cluster, *IN_PLACE, "--no-preemption")["pools"][0]
             (node,) = pool["waves"][0]["nodes"]
             flags = ("--drain", node, "--as=cordoned", "--backend=reference", "--no-preemption")
             moves = {(each["pod"], each["to"]) for each in pool["waves"][0].get("moves", [])}
-            expected = {(each["pod"], each["to"]) for each in self.ask(cluster, "place", *flags)["drain"]["moves"] if "to" in each}
+            expected = {
+                (each["pod"], each["to"])
+                for each in self.ask(cluster, "place", *flags)["drain"]["moves"]
+                if "to" in each
+            }
             self.assertLessEqual(expected, moves, seed)
             compared += len(expected)
         self.assertTrue(compared or len(seeds(16)) < 16)
@@ -63,7 +100,10 @@ class Upgrade(QuestionTest):
     def test_a_full_pool_needs_a_surge(self):
         cluster = [*PAIR, *app("web", ["n1", "n2"], 3)]
         answer = self.upgrade(cluster, *IN_PLACE)
-        self.assertEqual((answer["passes"], answer["leastSurge"]), (False, 1))
+        self.assertEqual((answer["passes"], answer["leastSurge"]), (False, 2))  # With 1, a wave takes both nodes.
+        table = run("upgrade", "-", "--by=pool", *IN_PLACE, stdin=listing(*cluster))[1]
+        self.assertIn("The least surge that works is 2, with --max-unavailable 1.", table)
+        self.assertIn("2, or 1 with none unavailable", table)
         self.assertEqual([each["placedLaterOn"] for each in answer["pools"][0]["obstacles"]], ["n1-new", "n2-new"])
         self.assertEqual(self.upgrade(cluster)["leastSurge"], 1)
         self.assertEqual(self.upgrade([*PAIR, *app("web", ["n1", "n2"])])["leastSurge"], 0)
@@ -73,13 +113,14 @@ class Upgrade(QuestionTest):
         cluster = [*map(machine, names), *app("web", names, 3)]
         answer = self.upgrade(cluster, "--max-unavailable=1")
         self.assertEqual((answer["passes"], answer["leastSurge"]), (False, 6))
+        self.assertEqual(answer["pools"][0]["leastSurgeAlone"], 1)
         self.assertTrue(self.upgrade(cluster, "--max-unavailable=1", "--max-surge=6")["passes"])
 
     def test_a_stranded_pod_keeps_its_budget_from_recovering(self):
         cluster = [*PAIR, *app("web", ["n1", "n1", "n2", "n2"], 2), guard("web", maxUnavailable=1)]
         answer = self.upgrade(cluster, *IN_PLACE)
         self.assertEqual(obstacles(answer)[:2], [("noRoom", "ReplicaSet shop/web"), ("budget", "shop/web")])
-        self.assertEqual(answer["leastSurge"], 1)
+        self.assertEqual(self.upgrade(cluster)["leastSurge"], 1)
 
     def test_what_no_surge_lifts(self):
         bare = made("Pod", "bare", spec=asking(1, nodeName="n1"))
@@ -101,8 +142,14 @@ class Upgrade(QuestionTest):
         self.assertEqual((answer["passes"], answer["leastSurge"]), (True, 1))
 
     def test_a_volume_that_is_provisioned_meanwhile_stays_in_its_zone(self):
-        waits = made("StorageClass", "disk", None, provisioner="csi.example.com", volumeBindingMode="WaitForFirstConsumer")
-        claim = {"storageClassName": "disk", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": 1}}}
+        waits = made(
+            "StorageClass", "disk", None, provisioner="csi.example.com", volumeBindingMode="WaitForFirstConsumer"
+        )
+        claim = {
+            "storageClassName": "disk",
+            "accessModes": ["ReadWriteOnce"],
+            "resources": {"requests": {"storage": 1}},
+        }
         templates = {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim}]}
         cluster = [machine("n1"), machine("n2", zone="b"), waits, *app("db", [], 1, "StatefulSet", 1, templates)]
         answer = self.upgrade(cluster, "--settle")
@@ -114,7 +161,9 @@ class Upgrade(QuestionTest):
         answer = self.upgrade([machine("n1"), mirror, *app("agent", ["n1"], 1, "DaemonSet"), *app("web", ["n1"], 2)])
         self.assertEqual((answer["passes"], answer["evictions"], answer["after"]), (True, 1, answer["before"]))
 
-        limits = made("CSINode", "n1", None, spec={"drivers": [{"name": "csi.example.com", "allocatable": {"count": 1}}]})
+        limits = made(
+            "CSINode", "n1", None, spec={"drivers": [{"name": "csi.example.com", "allocatable": {"count": 1}}]}
+        )
         users = [each for name in "xy" for each in (*app(name, ["n1"], **mounting(name)), *disk(name, ZONE, "a"))]
         (obstacle,) = self.upgrade([machine("n1"), limits, *users])["pools"][0]["obstacles"]
         self.assertIn("max volume count", obstacle["reason"])
@@ -140,3 +189,7 @@ class Upgrade(QuestionTest):
             status, output, errors = run("upgrade", "-", *flags, stdin=listing(*PAIR))
             self.assertEqual((status, output), (2, ""))
             self.assertIn(words, errors)
+
+
+if __name__ == "__main__":
+    unittest.main()

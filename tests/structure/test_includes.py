@@ -109,6 +109,11 @@ class Includes(unittest.TestCase):
         offences = list(offences_in(ROOT))
         self.assertEqual(len(offences), 0, "\n" + "\n".join(offences))
 
+    def test_every_python_suite_runs_its_tests(self):
+        suites = list(ROOT.glob("tests/*/test_*.py"))
+        self.assertGreater(len(suites), 1)
+        self.assertEqual([each.name for each in suites if "unittest.main(" not in each.read_text()], [])
+
     def test_a_wrong_include_is_named_with_its_line(self):
         one_way = [
             ("include/stowage/a.h", "model/b.h"),
