@@ -112,9 +112,10 @@ bool asks_for_something_else(const PodSpec& fresh, const PodSpec& evicted) {
   const auto is_lost = [&](const Toleration& each) {
     return !each.key.starts_with("node.kubernetes.io/") && std::ranges::count(fresh.tolerations, each) == 0;
   };
-  return fresh.requests.held != evicted.requests.held || fresh.node_affinity != evicted.node_affinity ||
-         fresh.spread.size() != evicted.spread.size() || fresh.affinity.size() != evicted.affinity.size() ||
-         fresh.scheduler_name != evicted.scheduler_name || std::ranges::any_of(evicted.tolerations, is_lost);
+  return fresh.requests.held != evicted.requests.held || fresh.gpus != evicted.gpus ||
+         fresh.node_affinity != evicted.node_affinity || fresh.spread.size() != evicted.spread.size() ||
+         fresh.affinity.size() != evicted.affinity.size() || fresh.scheduler_name != evicted.scheduler_name ||
+         std::ranges::any_of(evicted.tolerations, is_lost);
 }
 
 std::string why_it_allows_nothing(const BudgetStatus& status) {

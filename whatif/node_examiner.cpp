@@ -1,6 +1,7 @@
 #include "whatif/node_examiner.h"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 

@@ -1,6 +1,7 @@
 #include "host/run/caveats.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "controlplane/quota_ledger.h"
 #include "controlplane/stateful_set.h"
@@ -36,6 +37,15 @@ static void warn_of_freed_quota(const Backlog& backlog, const Plan& plan, Warnin
     if (exceeded_quota_in(plan.reason(entry.first)).empty()) continue;
     warnings.add("these pods exceed a ResourceQuota, but might be created once the victims of preemption have gone",
                  entry.describe(backlog.nodes()));
+  }
+}
+
+static void warn_of_unshared_gpus(const Backlog& backlog, Warnings& warnings) {
+  if (!backlog.tracks_gpus() || !backlog.shares_gpus()) return;
+  for (const Node& node : backlog.nodes()) {
+    const std::int64_t count = std::max(node.allocatable.amount(kNvidiaGpu), node.allocatable.amount(kFgdGpuCount));
+    if (!node.registered_gpus && std::cmp_greater(count, kMostSharedGpus))
+      warnings.add("only the first 64 GPUs of these nodes are shared", node.name);
   }
 }
 
@@ -79,6 +89,7 @@ void add_pod_caveats(const Backlog& backlog, const Plan& plan, Warnings& warning
   }
   warn_of_waiting_ordinals(backlog, plan, warnings);
   warn_of_freed_quota(backlog, plan, warnings);
+  warn_of_unshared_gpus(backlog, warnings);
   if (plan.policy_outcome) add_policy_caveats(backlog, *plan.policy_outcome, warnings);
   for (const PodIndex pod : plan.ousted())
     warnings.inform("these pods are placed, and then evicted for others", backlog.qualified_name(pod));

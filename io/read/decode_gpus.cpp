@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <functional>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
@@ -104,6 +105,7 @@ void offer_totals(const GpuResourceNames& names, const NodeGpus& gpus, Resources
   offer(names.memory, &Gpu::mebibytes);
   offer(names.percentage, [](const Gpu&) { return 100; });
   offer(names.cores, &Gpu::cores);
+  if (names.scheme == GpuScheme::kHami) offer("nvidia.com/priority", &Gpu::slots);  // A setting, 0 or 1.
 }
 
 GpuRequest decode_fgd_request(Field annotations) {

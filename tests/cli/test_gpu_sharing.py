@@ -145,7 +145,7 @@ class Schemes(SharingTest):
         small = [hami(name, gpumem=1000) for name in "pqr"]
         self.assertEqual(place([{"count": 2}, {"health": False}], *small), ["a 0", "a 0", IN_USE])
         self.assertEqual(place([{}, {}], small[0], whole("all"), whole("more")), ["a 0", "a 1", IN_USE])
-        self.assertEqual(place([{}, {}], small[0], hami("alone", gpumem=1, gpucores=100)), ["a 0", "a 1"])
+        self.assertEqual(place([{}, {}], small[0], hami("alone", gpumem=1, gpucores=100, priority=1)), ["a 0", "a 1"])
         busy = [hami(name, gpumem_percentage=10, gpucores=50) for name in "xy"]
         self.assertEqual(place([{}], *busy, small[0]), ["a 0", "a 0", IN_USE])
 
@@ -210,6 +210,7 @@ class Schemes(SharingTest):
         for objects, words in (
             ([gpu_node("a"), on("a", kai("x", 0.5))], "do not say which they have"),
             ([hami_node("a", {"mode": "mig"})], "MIG mode"),
+            ([gpu_node("a", 65), kai("p", 0.5)], "only the first 64 GPUs"),
             ([listed, hami("p", gpumem=1)], "lack the annotation that registers"),
         ):
             status, _, err = run("place", "-", "--strict", stdin=listing(*objects))
@@ -316,6 +317,13 @@ class OtherFeatures(SharingTest):
         for backend in ("cpu", "reference"):
             answer = self.answer("simulate", [gpu_node("a")], "--trace", trace, f"--backend={backend}")
             self.assertEqual([each["start"] for each in answer["jobs"]], [0, 1, 2, 52])
+
+    def test_simulate_starts_from_the_cards_of_running_pods(self):
+        times = {"stowage.io/arrival": "0s", "stowage.io/duration": "1s"}
+        trace = self.file(gpu_pod("p", {"gpu-fraction": "0.6", **times}))
+        for cards, status in (("00", 0), ("01", 1)):
+            running = [on("a", simulated(name, 500, gpu_index=card)) for name, card in zip("xy", cards, strict=True)]
+            self.assertEqual(run("simulate", "-", "--trace", trace, stdin=listing(gpu_node("a"), *running))[0], status)
 
     def test_a_stream_file_keeps_the_annotations(self):
         running = on("a", hami("x", {"hami.io/vgpu-devices-allocated": "GPU-1,NVIDIA,9000,0:;"}, gpumem=9000))

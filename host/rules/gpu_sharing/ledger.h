@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "host/pack/node_table.h"
 #include "host/rules/class_core.h"
 #include "host/rules/gpu_sharing/fragmentation.h"
+#include "model/plan.h"
 
 namespace stowage::host {
 
