@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include <fmt/format.h>
+
 #include "controlplane/claim_controller.h"
 #include "controlplane/pod_owners.h"
 #include "controlplane/pod_sets.h"
