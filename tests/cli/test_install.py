@@ -5,7 +5,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from program import STOWAGE
+from program import ROOT, STOWAGE
 from skips import skip_if_sanitized
 
 BUILD = Path(STOWAGE).parent
@@ -32,22 +32,22 @@ class Installed(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def check(self, prefix):
+    def check(self, prefix, source=None):
         examples = prefix / "share/doc/stowage/examples"
         self.assertIn("Placed 7 of 7", output_of(prefix / "bin/stowage", "place", examples / "shop"))
         self.assertTrue((prefix / "include/stowage/v1/stream.proto").exists())
         self.assertIn(".SS place\n", (prefix / "share/man/man1/stowage.1").read_text())
         self.assertIn("_stowage", (prefix / "share/bash-completion/completions/stowage.bash").read_text())
         project = self.folder / "project"
-        output_of("cmake", "-S", examples / "library", "-B", project, f"-DCMAKE_PREFIX_PATH={prefix}")
+        output_of("cmake", "-S", source or examples / "library", "-B", project, f"-DCMAKE_PREFIX_PATH={prefix}")
         output_of("cmake", "--build", project)
         self.assertEqual(
             output_of(project / "place_replicas", examples / "shop/nodes.yaml").splitlines(), EXAMPLE_OUTPUT
         )
 
-    def test_cmake_install(self):
+    def test_cmake_install_serves_a_program_of_an_earlier_release(self):
         output_of("cmake", "--install", BUILD, "--prefix", self.folder / "prefix")
-        self.check(self.folder / "prefix")
+        self.check(self.folder / "prefix", ROOT / "tests/cli/stored/0.3.0/library")
 
     def test_debian_package(self):
         output_of("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
