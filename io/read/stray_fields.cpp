@@ -72,7 +72,7 @@ constexpr CheckedMessage kCheckedMessages[] = {
     {proto::kPersistentVolumeAffinity},
     {proto::kStorageClass, "apiVersion kind allowVolumeExpansion mountOptions parameters reclaimPolicy"},
 
-    {proto::kPodSpecResourceClaim},
+    {proto::kPodSpecNamed},
     {proto::kDeviceClass, "apiVersion kind"},
     {proto::kDeviceClassSpec, "config"},
     {proto::kResourceSlice, "apiVersion kind"},
