@@ -97,7 +97,11 @@ void Converter::add(const Change& object, Field field) {
 
   const auto* workload = std::get_if<Workload>(&object);
   const Pod* pod = workload != nullptr ? &workload->pod : std::get_if<Pod>(&object);
-  if (pod != nullptr) metadata_in(message).set_name(pod->name);  // It may have been generated.
+  if (pod != nullptr && !field["metadata"]["name"]) {
+    metadata_in(message).set_name(pod->name);
+    warnings_.inform("these names are made up from a generateName, and another conversion may make up the same",
+                     pod->qualified_name());
+  }
   // A message cannot tell an empty quota from none.
   if (const auto* queue = std::get_if<Queue>(std::get_if<Record>(&object));
       queue != nullptr && queue->quota && queue->quota->empty()) {

@@ -22,14 +22,13 @@ def _prepared(command: str, sources: Source, options: Mapping[str, Any], known: 
     require_known(command, options, known)
     with invocation_of(command) as invocation:
         invocation.add_sources(sources)
-        switches = {name for name, hint in known.__annotations__.items() if hint is bool}
-        invocation.add_options({name: bool(value) if name in switches else value for name, value in options.items()})
+        invocation.add_options(options, known)
         yield invocation
 
 
 def _ask(command: str, sources: Source, options: Mapping[str, Any], known: type, form: type[AnswerType]) -> AnswerType:
     with _prepared(command, sources, options, known) as invocation:
-        invocation.add_options({"output": "json"})
+        invocation.arguments.append("--output=json")
         output, ok = invocation.run()
         answer = form(ok=ok, **parse_json(invocation.without_folder(output)))
     warn_of(answer.warnings)
@@ -39,7 +38,7 @@ def _ask(command: str, sources: Source, options: Mapping[str, Any], known: type,
 def place(*sources: Source, **options: Unpack[typed.PlaceOptions]) -> Plan:
     """Says where each pending pod goes, or why it fits nowhere."""
     with _prepared("place", sources, options, typed.PlaceOptions) as invocation:
-        invocation.add_options({"output": "columns"})
+        invocation.arguments.append("--output=columns")
         output, ok = invocation.run()
         plan = plan_of(output, invocation.without_folder)
     plan["ok"] = ok

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
 from stowage._errors import Error, InputError, warn_of
+from stowage._options import EngineOptions
 from stowage._program import failure_of, invocation_of, relay_warnings
 from stowage._records import Record
 from stowage.v1.stream_pb2 import Error as WireError
@@ -74,8 +75,8 @@ class Connection:
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._lock = threading.Lock()
         self._messages = tempfile.TemporaryFile()
-        with invocation_of("serve") as invocation:
-            invocation.add_options({"stdio": True, **options})
+        with invocation_of("serve", "--stdio") as invocation:
+            invocation.add_options(options, EngineOptions)
             # In a session of its own, it outlives a Ctrl-C at Python's prompt. It ends when its input does.
             self._process = subprocess.Popen(
                 invocation.arguments,

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import signal
 import subprocess
 import tempfile
+import typing
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from stowage._errors import Error, InputError, warn_of
-from stowage._sources import Source, paths_of
+from stowage._sources import OpenFile, Source, paths_of
 
 PROGRAM = Path(__file__).absolute().parent / "bin/stowage"
 BAD_INPUT = 2
 WARNING_PREFIX = "stowage: warning: "
-
-# The options that name files to read.
-SOURCE_OPTIONS = {"apply", "config", "node_events", "node_template", "trace", "workload"}
 
 
 def flag_of(option: str) -> str:
@@ -27,40 +26,48 @@ def flag_of(option: str) -> str:
     return "--" + option.rstrip("_").replace("_", "-")
 
 
+@functools.cache
+def types_of(known: type) -> dict[str, tuple[Any, ...]]:
+    """The types that each option of one of the TypedDicts of _options.py may have."""
+    return {name: typing.get_args(hint) or (hint,) for name, hint in typing.get_type_hints(known).items()}
+
+
 def require_known(function: str, options: Mapping[str, Any], known: Any) -> None:
     """Does at run time what a type checker does with `Unpack[known]`."""
-    for name in options.keys() - known.__annotations__.keys():
-        raise TypeError(f"{function}() has no option {name!r}, but {', '.join(sorted(known.__annotations__))}")
-    for name in known.__required_keys__ - options.keys():
-        raise TypeError(f"{function}() needs the keyword argument {name!r}")
+    if unknown := sorted(options.keys() - types_of(known).keys()):
+        raise TypeError(f"{function}() has no option {unknown[0]!r}, but {', '.join(sorted(types_of(known)))}")
+    if missing := sorted(known.__required_keys__ - options.keys()):
+        raise TypeError(f"{function}() needs the keyword argument {missing[0]!r}")
 
 
 class Invocation:
     """The arguments of one run, and a folder for those of its inputs that were in memory."""
 
-    def __init__(self, command: str, folder: Path) -> None:
-        self.arguments = [str(PROGRAM), command]
+    def __init__(self, command: list[str], folder: Path) -> None:
+        self.arguments = [str(PROGRAM), *command]
         self.folder = folder
         self._prefix = os.fsencode(folder) + b"/"
 
     def add_sources(self, source: Source) -> None:
         self.arguments += paths_of(source, "source", self.folder)
 
-    def add_options(self, options: Mapping[str, Any]) -> None:
+    def add_options(self, options: Mapping[str, Any], known: type) -> None:
         for name, value in options.items():
-            if value is None or value is False:
-                continue
-            if value is True:
-                self.arguments.append(flag_of(name))
-                continue
-            if name in SOURCE_OPTIONS:
-                values = paths_of(value, name, self.folder, joins_objects=name != "config")
-            elif name == "report":
-                values = [os.path.abspath(value)]
-            else:
-                values = list(map(str, [value] if isinstance(value, str) or not isinstance(value, Iterable) else value))
-            for each in values:
-                self.arguments += [flag_of(name), each]
+            types = types_of(known)[name]
+            if types == (bool,):
+                self.arguments += [flag_of(name)] if value else []
+            elif value is not None:
+                for each in self._values_of(name, value, types):
+                    self.arguments += [flag_of(name), each]
+
+    def _values_of(self, name: str, value: Any, types: tuple[Any, ...]) -> list[str]:
+        if OpenFile in types:
+            return paths_of(value, name, self.folder, joins_objects=name != "config")
+        if os.PathLike[str] in types:
+            return [os.path.abspath(value)]
+        if isinstance(value, Mapping):
+            return [",".join(f"{key}={each}" for key, each in value.items())]
+        return [str(value)] if isinstance(value, str) or not isinstance(value, Iterable) else list(map(str, value))
 
     def without_folder(self, text: bytes) -> bytes:
         """Leaves an input that was in memory with the name of its argument."""
@@ -80,9 +87,9 @@ class Invocation:
 
 
 @contextmanager
-def invocation_of(command: str) -> Iterator[Invocation]:
+def invocation_of(*command: str) -> Iterator[Invocation]:
     with tempfile.TemporaryDirectory(prefix="stowage-") as folder:
-        yield Invocation(command, Path(folder))
+        yield Invocation([*command], Path(folder))
 
 
 def relay_warnings(messages: bytes) -> None:

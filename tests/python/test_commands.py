@@ -16,7 +16,8 @@ from pathlib import Path
 
 import stowage
 from program import EXAMPLES, ROOT, listing, node, pod, run
-from stowage._program import SOURCE_OPTIONS, flag_of
+from stowage._program import flag_of
+from stowage._sources import OpenFile
 
 SHOP = EXAMPLES / "shop"
 QUESTIONS = EXAMPLES / "questions"
@@ -76,7 +77,7 @@ class Signatures(unittest.TestCase):
                     choices = set(re.findall(r"[\w-]+", form)) if "{" in form else set()
                     self.assertEqual(literals_in(hints[flag]), choices, flag)
                     if form.startswith("FILE") and flag != "--report":
-                        self.assertIn(flag, map(flag_of, SOURCE_OPTIONS))
+                        self.assertIn(OpenFile, typing.get_args(hints[flag]), f"{flag} should be a Source")
                     if not form:
                         self.assertIs(hints[flag], bool, flag)
 

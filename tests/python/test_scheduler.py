@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import stowage
-from program import EXAMPLES, ROOT, node, pod
+from program import EXAMPLES, ROOT, listing, node, pod
 
 
 class Resident(unittest.TestCase):
@@ -47,6 +47,12 @@ class Resident(unittest.TestCase):
         self.scheduler.update({"kind": "PodList", "items": [{"metadata": {"name": "x"}, "spec": {"containers": [{}]}}]})
         self.assertEqual(self.nodes([]), [])
         self.assertEqual(self.scheduler.place().decisions.pods, ["default/x"])
+
+    def test_a_name_that_a_later_call_could_repeat_is_refused_or_warned_of(self):
+        unnamed = pod("x") | {"metadata": {"generateName": "x-"}}
+        self.assertRaisesRegex(stowage.InputError, "metadata.name", self.scheduler.place, unnamed)
+        with self.assertWarnsRegex(stowage.StowageWarning, "made up from a generateName.*default/x-0"):
+            self.scheduler.place(listing(unnamed))
 
     def test_many_replicas_span_several_replies(self):
         decisions = self.scheduler.place(pod("x", 1), count=30_000, first=5).decisions
