@@ -5,8 +5,31 @@
 ...     print(decision.pod, decision.node or decision.reason)
 """
 
-from stowage._answers import Answer, Capacity, Check, Comparison, Explanation, Replay, Size, Survival, Upgrade
-from stowage._commands import capacity, check, compare, explain, generate, place, simulate, size, survive, upgrade
+from stowage._answers import (
+    Answer,
+    Capacity,
+    Check,
+    Comparison,
+    Consolidation,
+    Explanation,
+    Replay,
+    Size,
+    Survival,
+    Upgrade,
+)
+from stowage._commands import (
+    capacity,
+    check,
+    compare,
+    consolidate,
+    explain,
+    generate,
+    place,
+    simulate,
+    size,
+    survive,
+    upgrade,
+)
 from stowage._errors import Error, InputError, StowageWarning
 from stowage._plan import Decision, Decisions, Plan
 from stowage._records import Record, Table
@@ -18,6 +41,7 @@ __all__ = [
     "Capacity",
     "Check",
     "Comparison",
+    "Consolidation",
     "Decision",
     "Decisions",
     "Error",
@@ -37,6 +61,7 @@ __all__ = [
     "capacity",
     "check",
     "compare",
+    "consolidate",
     "explain",
     "generate",
     "place",

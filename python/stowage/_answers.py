@@ -57,7 +57,21 @@ class Size(Answer):
     placed: int
     beyond_help: Table
 
-    _main_table = "runs"
+    def to_frame(self) -> DataFrame:
+        """With `minimize`, a row for each sort of node to `add`. Otherwise one for each number that was tried."""
+        return Table(self["add" if "add" in self else "runs"]).to_frame()
+
+
+class Consolidation(Answer):
+    passes: bool
+    cost: Record
+    evictions: int
+    remove: list[str]
+    add: Table
+    steps: Table
+    stay: Table
+
+    _main_table = "steps"
 
 
 class Comparison(Answer):

@@ -57,8 +57,13 @@ def capacity(*sources: Source, **options: Unpack[typed.CapacityOptions]) -> answ
 
 
 def size(*sources: Source, **options: Unpack[typed.SizeOptions]) -> answers.Size:
-    """Counts the copies of `node_template` that must be added for every pod to fit."""
+    """Counts the copies of `node_template` that must be added for every pod to fit, or finds the best mix."""
     return _ask("size", sources, options, typed.SizeOptions, answers.Size)
+
+
+def consolidate(*sources: Source, **options: Unpack[typed.ConsolidateOptions]) -> answers.Consolidation:
+    """Says which nodes can go, or be replaced from a `catalog`, and in what order."""
+    return _ask("consolidate", sources, options, typed.ConsolidateOptions, answers.Consolidation)
 
 
 def compare(*sources: Source, **options: Unpack[typed.CompareOptions]) -> answers.Comparison:

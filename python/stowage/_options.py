@@ -1,7 +1,7 @@
 """The commands' flags as keyword arguments. `stowage COMMAND --help` describes each, and the program checks them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, Required, TypeAlias, TypedDict
 
 from stowage._sources import Source
@@ -9,6 +9,8 @@ from stowage._sources import Source
 Backend: TypeAlias = Literal["auto", "cuda", "cpu", "reference"]
 Objective: TypeAlias = Literal["pods", "nodes"]
 Queueing: TypeAlias = Literal["kubernetes", "fcfs", "easy", "conservative"]
+Amounts: TypeAlias = str | Mapping[str, str | float]
+Blocker: TypeAlias = Literal["annotations", "bare-pods", "local-storage", "system-pods"]
 Destination: TypeAlias = str | os.PathLike[str]
 
 
@@ -25,10 +27,12 @@ class InputOptions(EngineOptions, total=False):
     extended_resource_toleration: bool
     run_cronjobs: bool
     strict: bool
+    report: Destination | None
 
 
 class SnapshotOptions(InputOptions, total=False):
     keep_nominated_room: bool
+    group_by: str | Sequence[str] | None
 
 
 class EvictingOptions(SnapshotOptions, total=False):
@@ -45,7 +49,6 @@ class PlaceOptions(QueueOptions, total=False):
     verify: bool
     drain: str | Sequence[str] | None
     as_: Literal["removed", "cordoned", "unreachable"] | None
-    report: Destination | None
 
 
 class ExplainOptions(QueueOptions, total=False):
@@ -56,8 +59,29 @@ class CapacityOptions(QueueOptions, total=False):
     workload: Required[Source]
 
 
-class SizeOptions(SnapshotOptions, total=False):
-    node_template: Required[Source]
+class SupplyOptions(SnapshotOptions, total=False):
+    catalog: Source | None
+    prices: Source | None
+    region: str | None
+    reserved: Amounts | None
+    default_capacity: Amounts | None
+    spot: bool
+    trials: int | None
+
+
+class SizeOptions(SupplyOptions, total=False):
+    node_template: Source | None
+    minimize: Literal["nodes", "cost"] | None
+    time_limit: float | None
+
+
+class ConsolidateOptions(SupplyOptions, total=False):
+    max_evictions: int | None
+    headroom: int | str | None
+    survive: str | None
+    keep: str | Sequence[str] | None
+    ignore: Blocker | Sequence[Blocker] | None
+    verify: bool
 
 
 class CompareOptions(QueueOptions, total=False):
@@ -97,7 +121,6 @@ class SimulateOptions(InputOptions, total=False):
     node_events: Source | None
     no_preemption: bool
     no_jobs: bool
-    report: Destination | None
 
 
 class GenerateOptions(TypedDict, total=False):
@@ -105,6 +128,7 @@ class GenerateOptions(TypedDict, total=False):
     pods: int | None
     seed: int | None
     explicit: bool
+    half: bool
     jobs: int | None
     load: int | None
     urgent: int | None

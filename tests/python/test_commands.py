@@ -32,6 +32,7 @@ CALLS = {
     "compare": (SHOP, {"config": EXAMPLES / "bin-packing.yaml"}),
     "check": (SHOP, {"apply": QUESTIONS / "release.yaml", "namespace": "shop"}),
     "survive": (QUESTIONS / "pools.yaml", {"each": ZONE, "trials": 2}),
+    "consolidate": (QUESTIONS / "pools.yaml", {"trials": 2}),
     "upgrade": (QUESTIONS / "pools.yaml", {"by": "pool", "max_surge": "50%"}),
 }
 # The commands that have no function, and the flags that only concern a terminal or a file.
@@ -195,6 +196,17 @@ class Questions(Quiet):
         configs = stowage.compare(SHOP, config=["default", plain, plain, packing]).configs
         self.assertEqual([each.config for each in configs], ["default", "config[1]", "config[2]", "config[3]"])
         self.assertEqual([each.nodes_in_use for each in configs[:3]], [4, 4, 4])
+
+    def test_a_catalog_and_amounts_may_be_in_memory(self):
+        catalog = "InstanceType,vCPUs,MemoryGiB,Price\nsmall,2,8,1\nlarge,4,16,3\n"
+        for reserved, expected in (({"cpu": "0"}, "small"), ({"cpu": "500m", "memory": "8%"}, "large")):
+            answer = stowage.size(pod("x", 2), minimize="cost", catalog=catalog, reserved=reserved)
+            self.assertEqual([each.type for each in answer.add], [expected])
+
+    def test_a_report_is_written(self):
+        page = Path(self.enterContext(tempfile.TemporaryDirectory()), "plan.html")
+        self.assertEqual(stowage.place(node("a"), pod("x"), report=page).decisions.nodes, ["a"])
+        self.assertIn("<html", page.read_text())
 
     def test_a_replay_has_runs_however_many_there_are(self):
         nodes, trace = EXAMPLES / "simulate/nodes.yaml", EXAMPLES / "simulate/jobs.csv"
