@@ -37,13 +37,10 @@ class SnapshotOptions(InputOptions, total=False):
 
 class EvictingOptions(SnapshotOptions, total=False):
     no_preemption: bool
-
-
-class QueueOptions(EvictingOptions, total=False):
     reclaim: bool
 
 
-class PlaceOptions(QueueOptions, total=False):
+class PlaceOptions(EvictingOptions, total=False):
     optimize: Objective | None
     time_limit: float | None
     verify: bool
@@ -51,11 +48,11 @@ class PlaceOptions(QueueOptions, total=False):
     as_: Literal["removed", "cordoned", "unreachable"] | None
 
 
-class ExplainOptions(QueueOptions, total=False):
+class ExplainOptions(EvictingOptions, total=False):
     pod: Required[str]
 
 
-class CapacityOptions(QueueOptions, total=False):
+class CapacityOptions(EvictingOptions, total=False):
     workload: Required[Source]
 
 
@@ -84,7 +81,7 @@ class ConsolidateOptions(SupplyOptions, total=False):
     verify: bool
 
 
-class CompareOptions(QueueOptions, total=False):
+class CompareOptions(EvictingOptions, total=False):
     pass
 
 
