@@ -32,6 +32,7 @@ class InputOptions(EngineOptions, total=False):
 
 class SnapshotOptions(InputOptions, total=False):
     keep_nominated_room: bool
+    trials: int | None
     group_by: str | Sequence[str] | None
 
 
@@ -40,19 +41,22 @@ class EvictingOptions(SnapshotOptions, total=False):
     reclaim: bool
 
 
-class PlaceOptions(EvictingOptions, total=False):
-    optimize: Objective | None
-    time_limit: float | None
-    verify: bool
+class DrainOptions(TypedDict, total=False):
     drain: str | Sequence[str] | None
     as_: Literal["removed", "cordoned", "unreachable"] | None
 
 
-class ExplainOptions(EvictingOptions, total=False):
+class PlaceOptions(EvictingOptions, DrainOptions, total=False):
+    optimize: Objective | None
+    time_limit: float | None
+    verify: bool
+
+
+class ExplainOptions(EvictingOptions, DrainOptions, total=False):
     pod: Required[str]
 
 
-class CapacityOptions(EvictingOptions, total=False):
+class CapacityOptions(EvictingOptions, DrainOptions, total=False):
     workload: Required[Source]
 
 
@@ -63,10 +67,9 @@ class SupplyOptions(SnapshotOptions, total=False):
     reserved: Amounts | None
     default_capacity: Amounts | None
     spot: bool
-    trials: int | None
 
 
-class SizeOptions(SupplyOptions, total=False):
+class SizeOptions(SupplyOptions, DrainOptions, total=False):
     node_template: Source | None
     minimize: Literal["nodes", "cost"] | None
     time_limit: float | None
@@ -86,7 +89,6 @@ class CompareOptions(EvictingOptions, total=False):
 
 
 class RehearsalOptions(EvictingOptions, total=False):
-    trials: int | None
     verify: bool
 
 
@@ -117,6 +119,7 @@ class SimulateOptions(InputOptions, total=False):
     half_life: str | int | None
     node_events: Source | None
     no_preemption: bool
+    reclaim: bool
     no_jobs: bool
 
 
