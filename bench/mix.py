@@ -36,25 +36,28 @@ def node_pool(number: int) -> Json:
     return {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": metadata, "spec": {"template": node}}
 
 
-def write_inputs(stowage: Path, pods: int, types: int, seed: int, folder: Path) -> None:
+def write_inputs(stowage: Path, pods: int, types: int, seed: int, has_pools: bool, folder: Path) -> None:
     fleet = json.loads(output_of(stowage, "generate", "fleet", "--nodes=1", f"--pods={pods}", f"--seed={seed}"))
     workloads = [each for each in fleet["items"] if each["kind"] != "Node"]
+    for each in [] if has_pools else workloads:
+        each["spec"]["template"]["spec"].pop("nodeSelector", None)
     (folder / "pods.json").write_text(json.dumps({"kind": "List", "items": workloads}))
-    (folder / "pools.json").write_text(json.dumps({"kind": "List", "items": [*map(node_pool, range(POOLS))]}))
+    pools = [node_pool(number) for number in range(POOLS if has_pools else 1)]
+    (folder / "pools.json").write_text(json.dumps({"kind": "List", "items": pools}))
     (folder / "catalog.csv").write_text(catalog(types, seed))
 
 
-def measure(stowage: Path, pods: int, types: int, seed: int) -> str:
+def measure(stowage: Path, pods: int, types: int, seed: int, has_pools: bool) -> str:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_inputs(stowage, pods, types, seed, folder)
+        write_inputs(stowage, pods, types, seed, has_pools, folder)
         flags = ["--minimize=cost", f"--catalog={folder}/catalog.csv", "--reserved=cpu=110m,memory=1Gi", "-ojson"]
         started = time.monotonic()
         answer = json.loads(output_of(stowage, "size", folder, *flags))
         seconds = f"{time.monotonic() - started:.1f}" + (", the time limit" if answer["hitTimeLimit"] else "")
     above = answer["cost"] / answer["bound"] - 1
     return (
-        f"| {seed} | {pods:,} | {types:,} | {answer['nodes']:,} | {answer['cost']:,.2f} | {answer['bound']:,.2f} "
+        f"| {POOLS if has_pools else 1} | {seed} | {pods:,} | {types:,} | {answer['nodes']:,} | {answer['cost']:,.2f} | {answer['bound']:,.2f} "
         f"| {above:.1%} | {answer['mixesRun']:,} | {seconds} |"
     )
 
@@ -66,10 +69,11 @@ def main() -> None:
     parser.add_argument("--types", type=int, default=1000)
     parser.add_argument("--seeds", type=int, default=3, help="each gives other pods and other prices")
     options = parser.parse_args()
-    print("| Seed | Pods | Instance types | Nodes | Cost | Bound | Above the bound | Mixes run | Seconds |")
-    print("|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
-    for seed in range(1, options.seeds + 1):
-        print(measure(options.stowage, options.pods, options.types, seed))
+    print("| Pools | Seed | Pods | Instance types | Nodes | Cost | Bound | Above the bound | Mixes run | Seconds |")
+    print("|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
+    for has_pools in (True, False):
+        for seed in range(1, options.seeds + 1):
+            print(measure(options.stowage, options.pods, options.types, seed, has_pools))
 
 
 if __name__ == "__main__":

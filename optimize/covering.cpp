@@ -24,6 +24,7 @@ class ColumnGeneration {
     }
     if (unit_ == 0) unit_ = 1;
     solver_.setLogLevel(0);
+    solver_.scaling(0);  // With its own scaling, CLP can stop short of columns that would still help.
     solver_.resize(static_cast<int>(rows), 0);
     for (int row = 0; row < static_cast<int>(rows); ++row) {
       const bool is_item = row < std::ssize(problem.items);
@@ -132,7 +133,7 @@ class ColumnGeneration {
     std::vector<int> rows;
     std::vector<double> values;
     const auto add = [&](std::size_t row, double value) {
-      if (value <= 0) return;
+      if (value <= 1e-13) return;
       rows.push_back(static_cast<int>(row));
       values.push_back(value);
     };

@@ -54,7 +54,7 @@ add_executable(stowage_tests
   reference/policy_test.cpp reference/verify_test.cpp host/volumes_test.cpp io/cluster_reader_test.cpp io/json_test.cpp
   io/config_reader_test.cpp kernels/arithmetic_test.cpp controlplane/admission_test.cpp controlplane/backlog_test.cpp
   controlplane/controllers_test.cpp model/quantity_test.cpp model/requests_test.cpp simulate/replay_test.cpp
-  whatif/questions_test.cpp)
+  whatif/mix_test.cpp whatif/questions_test.cpp)
 target_link_libraries(stowage_tests PRIVATE stowage_backend_tests stowage_cuda stowage_whatif)
 stowage_discover(stowage_tests)
 

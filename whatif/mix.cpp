@@ -14,7 +14,7 @@ namespace {
 
 /// Runs are counted and not timed, so that the answer is the same on every machine.
 std::uint64_t affordable_mixes(const Backlog& backlog, std::size_t trials, double effort) {
-  constexpr double kWork = 16e6;  // A pod is one unit.
+  constexpr double kWork = 9e6;  // A pod is one unit.
   constexpr double kFewest = 20;
   constexpr double kMost = 3000;
   const double run =

@@ -170,7 +170,7 @@ Demand::Demand(const Backlog& backlog) {
   const bool has_policy_keys = !topology_keys.empty();
 
   std::map<NodeRules, std::uint32_t> known_rules;
-  for_each_like_run(backlog, [&](const QueueEntry& entry, PodIndex, std::uint32_t count, const Mounts* mounts) {
+  for_each_like_run(backlog, [&](const QueueEntry& entry, PodIndex first, std::uint32_t count, const Mounts* mounts) {
     topology_keys.merge(topology_keys_of(entry, mounts));
     const auto [known, is_new] = kinds_by_key_.try_emplace(kind_key_of(entry, mounts, dimensions), kinds.size());
     if (is_new) {
@@ -180,21 +180,22 @@ Demand::Demand(const Backlog& backlog) {
       kinds.push_back({index, size, exclusion != Exclusion(), has_keys || has_policy_keys});
     }
     kinds[known->second].count += count;
+    ranges.push_back({first, count, known->second});
     if (!entry.has_volumes) kinds_by_pod_[entry.pod] = known->second;
   });
 }
 
 std::vector<Demand::Range> Demand::ranges_in(const Backlog& backlog) const {
-  std::vector<Range> ranges;
+  std::vector<Range> found;
   for_each_like_run(backlog, [&](const QueueEntry& entry, PodIndex first, std::uint32_t count, const Mounts* mounts) {
     if (const auto same = kinds_by_pod_.find(entry.pod); same != kinds_by_pod_.end()) {
-      ranges.push_back({first, count, same->second});
+      found.push_back({first, count, same->second});
     } else if (const auto like = kinds_by_key_.find(kind_key_of(entry, mounts, dimensions));
                like != kinds_by_key_.end()) {
-      ranges.push_back({first, count, like->second});
+      found.push_back({first, count, like->second});
     }
   });
-  return ranges;
+  return found;
 }
 
 Demand::Amounts Demand::room_on(const Node& node, std::span<const BoundPod> pods) const {

@@ -76,6 +76,7 @@ class Demand {
   std::vector<std::string> dimensions;
   std::vector<NodeRules> rules;
   std::vector<Kind> kinds;
+  std::vector<Range> ranges;
   std::set<std::string> topology_keys;  ///< The labels that the other hard rules read, but for the hostname.
 
   /// Pods with the same one, unless it is empty, exclude each other from a host.

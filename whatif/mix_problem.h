@@ -35,6 +35,8 @@ class MixProblem {
   MixProblem(const Backlog& backlog, const host::Trials& trials, Market& market, Warnings& warnings);
 
   const Offer& offer_of(std::uint32_t choice) const { return market_.offers()[choices[choice].offer]; }
+  std::size_t admissions() const { return admissions_.size(); }
+  bool admits(const Choice& choice, std::uint32_t rules) const { return admissions_[choice.admission][rules]; }
   /// How many pods of the kind one such node takes.
   double most_on(const Choice& choice, std::uint32_t kind) const;
 

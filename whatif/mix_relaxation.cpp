@@ -23,25 +23,12 @@ class CoveringBuilder {
     for (std::size_t lump = 0; lump < lumps_.size(); ++lump) add_items(lump, is_sound);
   }
 
-  /// Choices that differ only in their domain share a bin. Returns the choices of each.
-  std::vector<std::vector<std::uint32_t>> add_choices(const std::vector<bool>& is_open, std::span<const double> costs) {
-    std::vector<std::vector<std::uint32_t>> members;
-    std::map<std::tuple<std::uint32_t, double, Demand::Amounts, std::vector<std::pair<std::size_t, double>>>,
-             std::size_t>
-        known;
-    for (std::uint32_t index = 0; index < is_open.size(); ++index) {
-      if (!is_open[index]) continue;
-      const MixProblem::Choice& choice = problem_.choices[index];
-      const auto [bin, is_new] =
-          known.try_emplace({choice.admission, choice.price, choice.room, choice.uses}, members.size());
-      if (is_new) {
-        members.emplace_back();
-        add_bin({costs[index], choice.room, {}, choice.uses},
-                [&](std::uint32_t kind) { return problem_.most_on(choice, kind); });
-      }
-      members[bin->second].push_back(index);
+  void add_choices(std::span<const std::vector<std::uint32_t>> bins, std::span<const double> costs) {
+    for (const std::vector<std::uint32_t>& bin : bins) {
+      const MixProblem::Choice& choice = problem_.choices[bin.front()];
+      add_bin({costs[bin.front()], choice.room, {}, choice.uses},
+              [&](std::uint32_t kind) { return problem_.most_on(choice, kind); });
     }
-    return members;
   }
 
   void add_vacancies() {
@@ -210,10 +197,37 @@ class Dealer {
 
 }  // namespace
 
+std::vector<std::vector<std::uint32_t>> bins_of_choices(const MixProblem& problem, const std::vector<bool>& is_open) {
+  std::vector<std::vector<std::uint32_t>> bins;
+  std::map<std::tuple<std::uint32_t, double, Demand::Amounts, std::vector<std::pair<std::size_t, double>>>, std::size_t>
+      known;
+  for (std::uint32_t index = 0; index < is_open.size(); ++index) {
+    if (!is_open[index]) continue;
+    const MixProblem::Choice& choice = problem.choices[index];
+    const auto [bin, is_new] =
+        known.try_emplace({choice.admission, choice.price, choice.room, choice.uses}, bins.size());
+    if (is_new) bins.emplace_back();
+    bins[bin->second].push_back(index);
+  }
+  return bins;
+}
+
+Mix deal_over_domains(const MixProblem& problem, std::span<const std::vector<std::uint32_t>> bins,
+                      std::span<const double> counts) {
+  std::vector<std::size_t> order(bins.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](std::size_t bin) { return problem.choices[bins[bin].front()].price; });
+  Dealer dealer(problem, {});
+  for (const std::size_t bin : order) dealer.deal(bins[bin], std::llround(std::min<double>(counts[bin], kMostNodes)));
+  return dealer.mix();
+}
+
 MixBound::MixBound(const MixProblem& problem, std::span<const double> pods, std::span<const double> costs)
     : bin_of_(problem.choices.size()) {
   CoveringBuilder builder(problem, pods, true);
-  const auto members = builder.add_choices(std::vector(problem.choices.size(), true), costs);
+  const auto members = bins_of_choices(problem, std::vector(problem.choices.size(), true));
+  builder.add_choices(members, costs);
   for (std::size_t bin = 0; bin < members.size(); ++bin) {
     for (const std::uint32_t choice : members[bin]) bin_of_[choice] = bin;
   }
@@ -254,7 +268,8 @@ Mix add_nodes_for(std::span<const double> pods, Mix mix, const MixProblem& probl
   for (std::size_t choice = 0; guess.domain && choice < is_open.size(); ++choice)
     is_open[choice] = is_open[choice] && problem.choices[choice].domain == *guess.domain;
   CoveringBuilder builder(problem, pods, false);
-  const auto members = builder.add_choices(is_open, costs);
+  const auto members = bins_of_choices(problem, is_open);
+  builder.add_choices(members, costs);
   if (!guess.is_extra) builder.add_vacancies();
   Covering& covering = builder.covering;
   covering.limits = problem.headroom_after(mix);

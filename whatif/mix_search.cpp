@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "whatif/mix_enumeration.h"
+#include "whatif/mix_forecast.h"
 #include "whatif/mix_neighbours.h"
 #include "whatif/size.h"
 
@@ -16,6 +17,7 @@ namespace stowage::whatif {
 namespace {
 
 constexpr double kPriceTolerance = 1e-9;
+constexpr std::int64_t kManyNodes = 20;
 
 class MixSearch {
  public:
@@ -170,6 +172,7 @@ class MixSearch {
     if (!places_all()) try_small_mixes(mixes_run_ + (until - std::min(until, mixes_run_)) / 4);
     renew_bound();
     if (try_every_better_mix(mixes_run_ + (until - std::min(until, mixes_run_)) / 4)) return problem_.has_every_offer;
+    if (most_nodes_ == kMostAddedNodes) follow_forecasts(mixes_run_ + (until - std::min(until, mixes_run_)) / 4);
     walk(until);
     renew_bound();
     if (try_every_better_mix(until + until / 4)) return problem_.has_every_offer;
@@ -224,19 +227,36 @@ class MixSearch {
     return places_all();
   }
 
+  /// With many nodes, changing a few at a time would take too long.
+  void follow_forecasts(std::uint64_t until) {
+    if (nodes_in(best_.mix) < kManyNodes) return;
+    const std::vector<double> wanted = all_pods();
+    MixForecast forecast(problem_, costs_);
+    while (may_go_on(until)) {
+      const MixRun run = try_mix(forecast.propose());
+      if (run.unplaced > best_.unplaced) {
+        forecast.learn(missing_from(run, wanted));
+      } else {
+        forecast.dare_more();
+      }
+    }
+    guess_ = best_;
+  }
+
   /// Aims at a cost below the best, and moves the money about until all pods fit. If they will not, it aims higher.
   void walk(std::uint64_t until) {
     constexpr int kMostDraws = 100;
     constexpr int kMostDrySpells = 12;
+    const double cuts_in_gap = nodes_in(best_.mix) < kManyNodes ? 4 : 24;
     MixNeighbours neighbours(problem_, *bound_, costs_);
     for (Mix mix; is_new(mix = neighbours.trimmed(best_)) && may_go_on(until);) try_mix(mix);
     const std::vector<double> wanted = best_.placed;
     const auto gap = [&] { return cost_of(best_.mix, costs_) - least_cost(); };
-    const std::uint64_t patience = std::max<std::uint64_t>(4, (until - std::min(until, mixes_run_)) / 12);
+    const std::uint64_t patience = std::max<std::uint64_t>(4, (until - std::min(until, mixes_run_)) / 20);
     MixRun current = cost_of(guess_.mix, costs_) < cost_of(best_.mix, costs_) && nodes_in(guess_.mix) <= most_nodes_
                          ? guess_
                          : best_;
-    double cut = std::max(gap() / 4, (cost_of(best_.mix, costs_) - cost_of(current.mix, costs_)) * 0.75);
+    double cut = std::max(gap() / cuts_in_gap, (cost_of(best_.mix, costs_) - cost_of(current.mix, costs_)) * 0.75);
     std::uint64_t failures = 0;
     for (int dry_spells = 0;
          dry_spells < kMostDrySpells && gap() > kPriceTolerance * least_cost() && may_go_on(until);) {
@@ -261,7 +281,7 @@ class MixSearch {
       }
       MixRun run = try_mix(*mix);
       if (run.mix == best_.mix) {
-        cut = gap() / 8;
+        cut = std::min(cut * 1.5, gap() / cuts_in_gap);
         failures = dry_spells = 0;
         current = std::move(run);
         continue;
@@ -273,7 +293,7 @@ class MixSearch {
       if (++failures >= patience) {
         failures = 0;
         cut /= 2;
-        if (cut < gap() / 64) std::tie(cut, current) = std::pair(gap() / 4, best_);
+        if (cut < gap() / cuts_in_gap / 16) std::tie(cut, current) = std::pair(gap() / cuts_in_gap, best_);
       }
     }
   }

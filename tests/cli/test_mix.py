@@ -147,7 +147,8 @@ class Catalogs(Case):
             "semicolons and decimal commas": "sep=;\n" + TYPES.replace(",", ";").replace(".", ","),
             "tabs": TYPES.replace(",", "\t"),
             "title and empty rows": '"Prices" of May,,\n,,\n' + TYPES + ",,,,\n\n",
-            "other headings": 'Instance type,CPU,Memory,"Price\n(EUR/h)"\nsmall\u00a0,2,8 GiB,"1,50 €"\nlarge,8,32,"4,25 €"',
+            "other headings": 'Instance type,CPU,Memory,"Price\n(EUR/h)"\n'
+            'small\u00a0,2,8 GiB,"1,50 €"\nlarge,8,32,"4,25 €"',
         }.items():
             with self.subTest(name):
                 self.assertEqual(self.answer(pods(10), catalog=text)["add"], expected)
