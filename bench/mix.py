@@ -57,7 +57,8 @@ def measure(stowage: Path, pods: int, types: int, seed: int, has_pools: bool) ->
         seconds = f"{time.monotonic() - started:.1f}" + (", the time limit" if answer["hitTimeLimit"] else "")
     above = answer["cost"] / answer["bound"] - 1
     return (
-        f"| {POOLS if has_pools else 1} | {seed} | {pods:,} | {types:,} | {answer['nodes']:,} | {answer['cost']:,.2f} | {answer['bound']:,.2f} "
+        f"| {POOLS if has_pools else 1} | {seed} | {pods:,} | {types:,} | {answer['nodes']:,} "
+        f"| {answer['cost']:,.2f} | {answer['bound']:,.2f} "
         f"| {above:.1%} | {answer['mixesRun']:,} | {seconds} |"
     )
 

@@ -53,8 +53,8 @@ std::vector<MixProblem::Choice> MixProblem::classify_offers() {
   return all;
 }
 
-/// A larger node can draw pods away from where they would fit better, so a short list is kept whole. A template
-/// beats nothing, since it may come with static pods.
+/// A larger node can draw pods away from where they would fit better, so a short list is kept whole. So are the
+/// templates, which may come with static pods or devices.
 void MixProblem::drop_beaten(std::vector<Choice>& all) {
   constexpr std::size_t kMostKeptWhole = 32;
   if (all.size() <= kMostKeptWhole) return;
@@ -64,7 +64,7 @@ void MixProblem::drop_beaten(std::vector<Choice>& all) {
     const auto uses_no_more = [&](const auto& limit) {
       return use_of(ours.capacity, limit.first) <= use_of(theirs.capacity, limit.first);
     };
-    return !ours.is_template && fits_within(other.room, cheaper.room) &&
+    return !ours.is_template && !theirs.is_template && fits_within(other.room, cheaper.room) &&
            (!ours.pool || std::ranges::all_of(market_.pools()[*ours.pool].limits, uses_no_more));
   };
   std::ranges::sort(all, [](const Choice& a, const Choice& b) {
