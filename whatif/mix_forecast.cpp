@@ -217,12 +217,12 @@ void MixForecast::learn(std::span<const double> missing) {
     left[wave.kind] -= failed;
     const optimize::Need& need = needs_[needs_.size() - waves_.size() + i];
     const double surplus = std::max(0.0, yield_of(need, counts_) - need.amount);
-    wave.margin += 0.4 * surplus + (failed + 1) / 2;
+    wave.margin += 0.15 * surplus + 0.25 * failed + 0.5;
   }
 }
 
 void MixForecast::dare_more() {
-  for (Wave& wave : waves_) wave.margin *= 0.92;
+  for (Wave& wave : waves_) wave.margin *= 0.85;
 }
 
 }  // namespace stowage::whatif

@@ -187,7 +187,6 @@ TEST(Mix, MatchesTheReferenceOnClustersWithEveryRule) {
     Cluster& cluster = given.scenario.cluster;
     // The test's own run would queue the pods of new nodes, which `size` binds first.
     std::erase_if(cluster.workloads, [](const Workload& each) { return each.kind == Workload::Kind::kDaemonSet; });
-    for (Profile& profile : given.scenario.profiles) profile.allocates_devices = false;
     for (Node& shape : given.supply.templates.emplace().nodes = cluster.nodes) shape.name.insert(0, "like-");
     const whatif::MixAnswer answer = MixSetting(given).find(whatif::Minimize::kCost, 0.01);
     EXPECT_EQ(unplaced_with(given.scenario, nodes_bought(answer)), answer.left_out.size());
