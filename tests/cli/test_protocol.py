@@ -22,7 +22,7 @@ class Protocol:
 
     def test_a_pod_keeps_its_card_until_it_goes(self):
         def share(name):
-            made = pod(name, 0)
+            made = pod(name, "0")
             made["metadata"]["annotations"] = {"gpu-fraction": "0.6"}
             return made
 
