@@ -28,7 +28,7 @@ NO_CPU = "0/1 nodes are available: 1 Insufficient cpu."
 CALLS = {
     "explain": (SHOP, {"pod": "shop/cache-1"}),
     "capacity": (SHOP, {"workload": QUESTIONS / "checkout.yaml"}),
-    "size": (SHOP, {"node_template": QUESTIONS / "node.yaml"}),
+    "size": (QUESTIONS / "checkout.yaml", {"node_template": QUESTIONS / "node.yaml"}),
     "compare": (SHOP, {"config": EXAMPLES / "bin-packing.yaml"}),
     "check": (SHOP, {"apply": QUESTIONS / "release.yaml", "namespace": "shop"}),
     "survive": (QUESTIONS / "pools.yaml", {"each": ZONE, "trials": 2}),
