@@ -128,6 +128,9 @@ class DemandFinder {
     if (auto exclusion = is_scheduled && has_pod_filters_ ? exclusion_of(fresh, demand.territory) : std::nullopt)
       known.rivals = &*rivals_.try_emplace(*std::move(exclusion)).first;
     demand.excludes_its_like = known.rivals != nullptr;
+    for (const SpreadConstraint& each : fresh.spec->spread) {
+      if (each.hard && each.topology_key != kHostnameLabel) demand.spread_key = each.topology_key;
+    }
     census_.demands.push_back(std::move(demand));
     return known;
   }

@@ -42,6 +42,7 @@ struct Demand {
   std::uint32_t territory = 0;
   Sizes request;
   bool excludes_its_like = false;  ///< From its node.
+  std::string spread_key;          ///< Of a hard spread constraint that is not over hosts. May be empty.
 };
 
 struct Census {

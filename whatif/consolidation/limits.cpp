@@ -39,6 +39,7 @@ Limits::Limits(const Rehearsal& cluster, const Census& census, const Substitutes
       substitutes_(substitutes),
       market_(market),
       settings_(settings),
+      mean_room_(census.territories.size(), Sizes(census.columns.size())),
       of_nodes_(census.machines.size()),
       of_substitutes_(substitutes.all().size()) {
   for (std::uint32_t territory = 0; territory < census.territories.size(); ++territory) add_host_limit(territory);
@@ -115,6 +116,8 @@ void Limits::add_room_limit(std::uint32_t territory, std::size_t column,
     at_start_[limit].slack += free;
     at_start_[limit].capacity += capacity;
   }
+  mean_room_[territory][column] =
+      at_start_[limit].slack / std::max(1.0, static_cast<double>(census_.territories[territory].nodes.size()));
   for (std::uint32_t index = 0; index < of_substitutes_.size(); ++index) {
     const Substitute& each = substitutes_[index];
     if (std::ranges::binary_search(each.territories, territory))
@@ -221,7 +224,8 @@ void Limits::restart(Moves& moves) {
 
 double Limits::reserve_of(std::uint32_t limit, Caution caution) const {
   const Amount& left = left_[limit];
-  return left.capacity > 0 ? std::clamp(left.slack / left.capacity, 0.0, caution.reserve) : 0;
+  const double most = limits_[limit].territory == 0 ? caution.reserve : caution.reserve / 2;
+  return left.capacity > 0 ? std::clamp(left.slack / left.capacity, 0.0, most) : 0;
 }
 
 /// Above zero if the use is too much.
@@ -263,6 +267,19 @@ double Limits::strain_of(NodeIndex node) const {
       strain = std::max(strain, use.slack / std::max(1.0, at_start_[use.limit].slack));
   }
   return strain;
+}
+
+double Limits::awkwardness_of(NodeIndex node) const {
+  double most = 0;
+  for (const Census::Mover& mover : census_.machines[node].movers) {
+    if (!mover.demand) continue;
+    const Demand& demand = census_.demands[*mover.demand];
+    for (std::size_t column = 0; column < demand.request.size(); ++column) {
+      const double room = mean_room_[demand.territory][column];
+      if (room > 0) most = std::max(most, demand.request[column] / room);
+    }
+  }
+  return most;
 }
 
 Stay Limits::explain(std::uint32_t index) const {

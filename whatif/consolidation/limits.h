@@ -23,7 +23,8 @@ class Limits {
  public:
   /// What a move is held to beyond what is certainly needed.
   struct Caution {
-    double reserve = 0;          ///< The share of each territory that stays free, unless less is free already.
+    /// The share of the cluster that stays free, unless less is free already. A narrower territory keeps half of that.
+    double reserve = 0;
     bool heeds_outages = false;  ///< The room outside each domain of `--survive` must do too, which is a guess.
   };
 
@@ -43,6 +44,8 @@ class Limits {
                                            Caution caution) const;
   /// The largest share of some room that the node's removal uses up, at the start.
   double strain_of(NodeIndex node) const;
+  /// How large its largest pod is, beside the room on an average node that the pod may use, at the start.
+  double awkwardness_of(NodeIndex node) const;
 
   /// No plan saves more. Nodes that have a blocker stay.
   double most_saving() const;
@@ -86,6 +89,7 @@ class Limits {
   std::vector<Limit> limits_;
   std::vector<Amount> at_start_;
   std::vector<Amount> left_;
+  std::vector<Sizes> mean_room_;  ///< By territory.
   std::vector<Uses> of_nodes_;
   std::vector<Uses> of_substitutes_;
 };

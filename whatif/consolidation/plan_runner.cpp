@@ -16,7 +16,7 @@ namespace {
 /// In pods that a drain would evict. Up to this size, many trials are cheap, and so is a run for each pod.
 constexpr std::size_t kLargestSmallCluster = 2000;
 /// The margin is one more pod, and another for so many nodes that the pod may use.
-constexpr std::size_t kNodesPerSparePod = 50;
+constexpr std::size_t kNodesPerSparePod = 20;
 
 }  // namespace
 
@@ -68,7 +68,7 @@ Trial PlanRunner::run(const Moves& moves, std::uint32_t trial, Manner manner) {
   return outcome;
 }
 
-std::optional<Stay> PlanRunner::extend(const Move& move, bool wants_margin) {
+std::optional<Stay> PlanRunner::extend(const Move& move, Extension how) {
   std::optional<Stay> why = move.substitutes.empty() ? lack_of_room(move.nodes.front()) : std::nullopt;
   if (why) return why;
   const Rehearsal::Mark before = cluster_.mark();
@@ -76,9 +76,9 @@ std::optional<Stay> PlanRunner::extend(const Move& move, bool wants_margin) {
   for (const std::uint32_t each : move.substitutes) add(each, repeated);
   set_leaving(move, true);
   for (const NodeIndex node : move.nodes) {
-    if (!why) why = drain(node, wants_margin, nullptr, repeated);
+    if (!why) why = drain(node, how.wants_margin, nullptr, repeated);
   }
-  if (!why) return why;
+  if (!why && how.is_kept) return why;
   cluster_.roll_back(before);
   added_.resize(added_.size() - move.substitutes.size());
   for (const NodeIndex node : move.nodes) is_leaving_[node] = false;
@@ -182,8 +182,15 @@ bool PlanRunner::has_room(Availability::WorkloadId workload, std::optional<NodeI
   const Territory& territory = census_.territories[demand.territory];
   const host::TrialPods& pods = cluster_.bound_pods();
   const std::size_t wanted = own && !demand.excludes_its_like ? 1 + territory.nodes.size() / kNodesPerSparePod : 1;
+  // Spreading may leave it no other domain than the one that it has come to.
+  const std::string* domain = own ? cluster_.nodes()[*own].labels.find(demand.spread_key) : nullptr;
+  const auto is_elsewhere = [&](NodeIndex node) {
+    const std::string* other = cluster_.nodes()[node].labels.find(demand.spread_key);
+    return other == nullptr || *other != *domain;
+  };
   double found = 0;
   const auto is_enough_with = [&](NodeIndex node) {
+    if (domain != nullptr && is_elsewhere(node)) return false;
     auto copies = static_cast<double>(wanted);
     for (std::size_t column = 0; column < demand.request.size() && copies > 0; ++column) {
       const Census::Column& each = census_.columns[column];

@@ -34,6 +34,11 @@ class PlanRunner {
     std::size_t blames_for_outage = 1;  ///< So many moves, if the loss of a domain does more harm than before.
   };
 
+  struct Extension {
+    bool wants_margin = false;
+    bool is_kept = true;  ///< If it works.
+  };
+
   /// Plans start from the cluster as it is now. The arguments must outlive it.
   PlanRunner(Rehearsal& cluster, const Census& census, const Substitutes& substitutes,
              const ConsolidationSettings& settings, const DisruptionOptions& options);
@@ -41,7 +46,7 @@ class PlanRunner {
   /// Each trial breaks ties and orders evictions in its own way. The cluster is left as the plan leaves it.
   Trial run(const Moves& moves, std::uint32_t trial, Manner manner);
   /// Makes one more move after the last run, or says why not and changes nothing.
-  std::optional<Stay> extend(const Move& move, bool wants_margin);
+  std::optional<Stay> extend(const Move& move, Extension how);
   void rewind() { cluster_.roll_back(start_); }
 
   std::uint64_t evictions_so_far() const { return evictions_; }

@@ -91,8 +91,15 @@ void Proposer::set_moves(Moves moves) {
 
 void Proposer::forget_failures() { ceilings_.assign(census_.machines.size(), kNoCeiling); }
 
-void Proposer::put_replacements_first() {
-  std::ranges::stable_partition(moves_, [](const Move& move) { return !move.substitutes.empty(); });
+void Proposer::put_hardest_first() {
+  std::vector<double> awkwardness(goes_.size());
+  for (Move& move : moves_) {
+    for (const NodeIndex node : move.nodes) awkwardness[node] = limits_.awkwardness_of(node);
+    std::ranges::stable_sort(move.nodes, std::greater(), [&](NodeIndex node) { return awkwardness[node]; });
+  }
+  std::ranges::stable_sort(moves_, std::greater(), [&](const Move& move) {
+    return std::pair(!move.substitutes.empty(), awkwardness[move.nodes.front()]);
+  });
 }
 
 void Proposer::drop(std::span<const std::pair<std::size_t, Stay>> failures) {
@@ -105,8 +112,8 @@ void Proposer::drop(std::span<const std::pair<std::size_t, Stay>> failures) {
 }
 
 void Proposer::note_failure(const Move& move, const Stay& why) {
+  for (const NodeIndex node : move.nodes) ceilings_[node] = std::min(ceilings_[node], share_saved_by(move));
   const NodeIndex first = move.nodes.front();
-  ceilings_[first] = std::min(ceilings_[first], share_saved_by(move));
   if (move.nodes.size() == 1 && (move.substitutes.empty() || !failures_[first])) failures_[first] = why;
 }
 

@@ -26,6 +26,7 @@ class Proposer {
   Proposer(const Census& census, const Substitutes& substitutes, Limits& limits, std::vector<NodeIndex> order);
 
   const Moves& moves() const { return moves_; }
+  bool removes(NodeIndex node) const { return goes_[node]; }
   /// Why the node's last move has failed, if one has.
   const std::optional<Stay>& failure_of(NodeIndex node) const { return failures_[node]; }
 
@@ -35,8 +36,9 @@ class Proposer {
 
   void drop(std::span<const std::pair<std::size_t, Stay>> failures);
   void forget_failures();
-  /// Those that add nodes come first, while the new nodes have room for the pods that can go nowhere else.
-  void put_replacements_first();
+  /// The room that a pod needs is best taken before others have spread over it. So moves that add nodes come first, and
+  /// then those with the most awkward pods.
+  void put_hardest_first();
   void set_moves(Moves moves);
 
  private:

@@ -60,7 +60,6 @@ void Search::propose(Proposer& proposer, double reserve, bool replaces) const {
   if (!replaces) return;
   proposer.replace_nodes({reserve, true}, {});
   proposer.remove_nodes({reserve, true}, {});
-  proposer.put_replacements_first();
 }
 
 /// The plan is made with a margin and confirmed without, so that its trials are a test and not a fit.
@@ -68,8 +67,10 @@ Confirmed Search::search_from(double reserve, bool replaces) {
   Proposer proposer(census_, substitutes_, limits_, order_);
   blames_for_outage_ = 1;
   propose(proposer, reserve, replaces);
+  proposer.put_hardest_first();
   correct(proposer, 0, true);
-  if (extend(proposer, true, replaces) && !correct(proposer, 1 % trials_, true)) extend(proposer, true, replaces);
+  extend(proposer, true, replaces);
+  correct(proposer, 1 % trials_, true);
   Confirmed best = confirm(proposer, 2 % trials_);
   if (!runner_.is_small_cluster() && trials_ < kThoroughTrials) return best;
 
@@ -99,12 +100,13 @@ bool Search::correct(Proposer& proposer, std::uint32_t trial, bool wants_margin)
 /// From where the last trial has ended. Returns whether it has found any move.
 bool Search::extend(Proposer& proposer, bool wants_margin, bool replaces) {
   const std::size_t known = proposer.moves().size();
-  const Proposer::Judge judge = [&](const Move& move) { return runner_.extend(move, wants_margin); };
+  const Proposer::Judge judge = [&](const Move& move) { return runner_.extend(move, {wants_margin}); };
   proposer.remove_nodes({0, true}, judge);
   if (replaces) {
     for (const double reserve : {kFirstReserve, kFirstReserve * 2 / 3, kFirstReserve / 3, 0.0})
       proposer.replace_nodes({reserve, true}, judge);
   }
+  proposer.put_hardest_first();
   return proposer.moves().size() > known;
 }
 
@@ -118,8 +120,13 @@ Confirmed Search::confirm(Proposer& proposer, std::uint32_t first) {
     passed = passes ? passed + 1 : 0;
   }
   Confirmed confirmed{proposer.moves(), std::exchange(first_trial_, {})};
-  for (NodeIndex node{}; node < census_.machines.size(); ++node)
-    confirmed.failures.push_back(proposer.failure_of(node));
+  confirmed.failures.resize(census_.machines.size());
+  for (const NodeIndex node : order_) {
+    std::optional<Stay>& why = confirmed.failures[node];
+    why = proposer.failure_of(node);
+    if (!why && !proposer.removes(node) && !limits_.objection_to({{node}}, {.heeds_outages = true}))
+      why = runner_.extend({{node}}, {.wants_margin = !runner_.is_small_cluster(), .is_kept = false});
+  }
   return confirmed;
 }
 
