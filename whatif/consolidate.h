@@ -23,7 +23,6 @@ struct Stay {
     kLocalStorage,
     kSystemPod,
     kBudget,
-    kDevices,
     kFree,
     kNoRoom,
     kOnePerNode,
@@ -35,10 +34,10 @@ struct Stay {
     kSurvival,
     kUnconfirmed,
   };
-  static constexpr std::array<std::string_view, 18> kKindNames = {
-      "kept",      "controlPlane", "annotation", "barePod",      "localStorage", "systemPod",
-      "budget",    "devices",      "free",       "noRoom",       "onePerNode",   "notReplaced",
-      "comesBack", "closeCall",    "headroom",   "maxEvictions", "survive",      "unconfirmed"};
+  static constexpr std::array<std::string_view, 17> kKindNames = {
+      "kept",      "controlPlane", "annotation",   "barePod",    "localStorage", "systemPod",
+      "budget",    "free",         "noRoom",       "onePerNode", "notReplaced",  "comesBack",
+      "closeCall", "headroom",     "maxEvictions", "survive",    "unconfirmed"};
 
   Kind kind = Kind::kUnconfirmed;
   std::string reason;  ///< Whole sentences.

@@ -18,6 +18,26 @@ void add_held(const Pod& pod, Requests& total) {
   total.held_scored += pod.spec->requests.held_scored;
 }
 
+/// False, with nothing taken, if the total has to be added up again: a sum is cut off, or a resource may go unlisted.
+bool take_held(const Pod& pod, Requests& total) {
+  const Requests& own = pod.spec->requests;
+  const auto is_cut_off = [](const Resources& sum) {
+    return std::max({sum.cpu, sum.memory, sum.ephemeral_storage, sum.pods}) == INT64_MAX;
+  };
+  if (!own.held.scalars.empty() || !own.held_scored.scalars.empty() || is_cut_off(total.held) ||
+      is_cut_off(total.held_scored))
+    return false;
+  const auto take = [](const Resources& part, Resources& sum) {
+    sum.cpu -= part.cpu;
+    sum.memory -= part.memory;
+    sum.ephemeral_storage -= part.ephemeral_storage;
+    sum.pods -= part.pods;
+  };
+  take(own.held, total.held);
+  take(own.held_scored, total.held_scored);
+  return true;
+}
+
 }  // namespace
 
 TrialPods::TrialPods(const Backlog& backlog) : priorities_(backlog.cluster()), nodes_(backlog.nodes().size()) {
@@ -65,6 +85,7 @@ void TrialPods::count(Slot slot, int sign) {
     return add_held(*entry.group->pod, node.total);
   }
   std::erase(node.slots, slot);
+  if (take_held(*entry.group->pod, node.total)) return;
   node.total = {};
   for (const Slot other : node.slots) add_held(*slots_[other].group->pod, node.total);
 }

@@ -18,9 +18,9 @@ using Section = io::Report::Section;
 
 /// By `Stay::Kind`.
 constexpr std::array<std::string_view, Stay::kKindNames.size()> kKindWords = {
-    "--keep",     "control plane", "annotation", "bare pod",        "local storage", "system pod",
-    "budget",     "devices",       "free",       "no room",         "one per node",  "not replaced",
-    "comes back", "close call",    "--headroom", "--max-evictions", "--survive",     "unconfirmed"};
+    "--keep",     "control plane", "annotation",      "bare pod",     "local storage", "system pod",
+    "budget",     "free",          "no room",         "one per node", "not replaced",  "comes back",
+    "close call", "--headroom",    "--max-evictions", "--survive",    "unconfirmed"};
 
 std::string figure(double cost, const Answer& answer) { return price_text(cost, answer.is_priced_by_cpu); }
 std::string with_unit(double cost, const Answer& answer) {

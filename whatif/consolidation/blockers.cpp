@@ -31,7 +31,6 @@ std::optional<Stay> blocker_in_pod(const Rehearsal& cluster, Rehearsal::Slot slo
         cluster.availability().eviction_api().budgets_of(pod).empty())
       return because(kSystemPod, "is in kube-system, and has no PodDisruptionBudget");
   }
-  if (pod.resource_claims) return because(kDevices, "has a ResourceClaim, and consolidate does not move devices");
   return refusal_of_budgets(cluster, slot);
 }
 

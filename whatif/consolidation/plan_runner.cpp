@@ -17,6 +17,11 @@ namespace {
 constexpr std::size_t kLargestSmallCluster = 2000;
 /// The margin is one more pod, and another for so many nodes that the pod may use.
 constexpr std::size_t kNodesPerSparePod = 20;
+/// A pod that shares no node with its like may have few nodes left, however many it may use.
+constexpr std::size_t kMostSpareExclusivePods = 2;
+/// The scheduler keeps nodes level, so many are just large enough for a pod until, in another order, none is. Room
+/// counts toward the margin only beyond this fraction of the pod.
+constexpr double kOddFraction = 0.1;
 
 }  // namespace
 
@@ -181,7 +186,8 @@ bool PlanRunner::has_room(Availability::WorkloadId workload, std::optional<NodeI
   const Demand& demand = census_.demands[census_.demand_of_workload[workload].value_or(0)];
   const Territory& territory = census_.territories[demand.territory];
   const host::TrialPods& pods = cluster_.bound_pods();
-  const std::size_t wanted = own && !demand.excludes_its_like ? 1 + territory.nodes.size() / kNodesPerSparePod : 1;
+  std::size_t wanted = own ? 1 + territory.nodes.size() / kNodesPerSparePod : 1;
+  if (demand.excludes_its_like) wanted = std::min(wanted, kMostSpareExclusivePods);
   // Spreading may leave it no other domain than the one that it has come to.
   const std::string* domain = own ? cluster_.nodes()[*own].labels.find(demand.spread_key) : nullptr;
   const auto is_elsewhere = [&](NodeIndex node) {
@@ -197,7 +203,9 @@ bool PlanRunner::has_room(Availability::WorkloadId workload, std::optional<NodeI
       if (demand.request[column] == 0 || !each.is_filtered) continue;
       const auto free = static_cast<double>(cluster_.nodes()[node].allocatable.amount(each.resource) -
                                             pods.held_on(node).amount(each.resource));
-      copies = std::clamp(std::floor(free / demand.request[column]), 0.0, copies);
+      const double request = demand.request[column];
+      const bool is_fine_grained = own && (each.resource == kCpu || each.resource == kMemory);
+      copies = std::clamp(std::floor(free / request - (is_fine_grained ? kOddFraction : 0)), 0.0, copies);
     }
     const auto is_its_like = [&](Rehearsal::Slot slot) {
       return cluster_.lineage_of(slot).workload == workload && moves_in_a_drain(*pods[slot].pod);

@@ -61,9 +61,10 @@ std::vector<std::vector<NodeIndex>> rank_nodes(const Census& census, const Limit
   const auto for_each_eviction = [&](NodeIndex node) {
     return census.machines[node].cost / (static_cast<double>(census.machines[node].movers.size()) + 0.01);
   };
-  const auto for_each_strain = [&](NodeIndex node) {
-    constexpr double kWeight = 50;
-    return for_each_eviction(node) / (1 + kWeight * std::pow(limits.strain_of(node), 2));
+  // Where room is scarce, more nodes can go if they have little that needs it, and that in small pieces.
+  const auto for_its_trouble = [&](NodeIndex node) {
+    return for_each_eviction(node) /
+           (1 + 50 * std::pow(limits.strain_of(node), 2) + 30 * std::pow(limits.awkwardness_of(node), 4));
   };
   const std::size_t scarce = scarcest_column(census);
   const auto for_its_size = [&](NodeIndex node) {
@@ -71,7 +72,7 @@ std::vector<std::vector<NodeIndex>> rank_nodes(const Census& census, const Limit
     const double size = census.columns.empty() ? 0 : machine.allocatable[scarce];
     return std::pair(static_cast<float>(machine.cost / std::max(size, 1.0)), for_each_eviction(node));
   };
-  return {best_first(for_each_eviction), best_first(for_each_strain), best_first(for_its_size)};
+  return {best_first(for_its_trouble), best_first(for_each_eviction), best_first(for_its_size)};
 }
 
 Proposer::Proposer(const Census& census, const Substitutes& substitutes, Limits& limits, std::vector<NodeIndex> order)

@@ -14,7 +14,7 @@ namespace stowage::whatif::consolidation {
 double saving_of(std::span<const Move> moves, const Census& census, const Substitutes& substitutes);
 std::size_t evictions_of(std::span<const Move> moves, const Census& census);
 
-/// Several orders in which to try the nodes that have no blocker.
+/// Several orders in which to try the nodes that have no blocker. The first suits the scheduler best.
 std::vector<std::vector<NodeIndex>> rank_nodes(const Census& census, const Limits& limits);
 
 class Proposer {

@@ -11,7 +11,7 @@ namespace {
 /// The scheduler spreads its pods, and large ones find no room long before the nodes are full. So a first plan leaves
 /// this share of each territory free, and exact runs take it further.
 constexpr double kFirstReserve = 0.15;
-/// The work after which a small cluster's further sets of nodes are left untried.
+/// The work after which each way to improve a plan is given up.
 constexpr std::uint64_t kMostEvictionsToImprove = 30'000;
 
 }  // namespace
@@ -43,13 +43,19 @@ bool Search::is_better(const Moves& a, const Moves& b) const {
   return std::abs(gain) > census_.cost() * 1e-12 ? gain > 0 : evictions_of(a, census_) < evictions_of(b, census_);
 }
 
-/// The one that does best by counting.
+/// The first, unless counting shows another to be clearly better.
 void Search::choose_order() {
   std::optional<Moves> best;
   for (std::vector<NodeIndex>& order : rank_nodes(census_, limits_)) {
     Proposer proposer(census_, substitutes_, limits_, order);
     propose(proposer, kFirstReserve / 3, true);
-    if (best && !is_better(proposer.moves(), *best)) continue;
+    if (best) {
+      const double known = saving_of(*best, census_, substitutes_);
+      const bool saves_more = saving_of(proposer.moves(), census_, substitutes_) > 1.01 * known;
+      const bool evicts_fewer = is_better(proposer.moves(), *best) &&
+                                10 * evictions_of(proposer.moves(), census_) < 9 * evictions_of(*best, census_);
+      if (!saves_more && !evicts_fewer) continue;
+    }
     best = proposer.moves();
     order_ = std::move(order);
   }
@@ -66,12 +72,19 @@ void Search::propose(Proposer& proposer, double reserve, bool replaces) const {
 Confirmed Search::search_from(double reserve, bool replaces) {
   Proposer proposer(census_, substitutes_, limits_, order_);
   blames_for_outage_ = 1;
+  const std::uint64_t most = runner_.evictions_so_far() + kMostEvictionsToImprove;
   propose(proposer, reserve, replaces);
   proposer.put_hardest_first();
   correct(proposer, 0, true);
-  extend(proposer, true, replaces);
-  correct(proposer, 1 % trials_, true);
-  Confirmed best = confirm(proposer, 2 % trials_);
+  // Each round drops the moves that another order makes tight, and tries other nodes in their place.
+  constexpr std::uint32_t kMostRoundsWithMargin = 6;
+  std::uint32_t trial = 1;
+  for (bool may_gain = true; may_gain; ++trial) {
+    const bool has_grown = extend(proposer, true, replaces);
+    may_gain = !correct(proposer, trial % trials_, true) && has_grown && trial < kMostRoundsWithMargin &&
+               runner_.evictions_so_far() < most;
+  }
+  Confirmed best = confirm(proposer, trial % trials_);
   if (!runner_.is_small_cluster() && trials_ < kThoroughTrials) return best;
 
   proposer.forget_failures();

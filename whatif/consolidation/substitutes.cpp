@@ -113,6 +113,7 @@ void complete(Substitute& substitute, const Node& model, Rehearsal& cluster, con
   Node shape = std::move(substitute.pattern.shape);
   shape.name = model.name;
   substitute.pattern = cluster.factory().like(std::move(shape), warnings);
+  substitute.pattern.devices = {};  // Those are the model's hardware.
   Resources own;
   for (const Pod* pod : substitute.pattern.daemons) own += pod->spec->requests.held;
   substitute.allocatable = census.sizes_of(substitute.pattern.shape.allocatable);
