@@ -249,6 +249,24 @@ class Replacing(ConsolidateTest):
             answer = self.plan([node, *app("web", ["a"], nodeSelector={label: "x"})], catalog)
             self.assertEqual(answer["cost"]["after"], after, label)
 
+    def test_a_pod_with_a_device_goes_only_where_there_is_one(self):
+        def resource(kind, name, namespace=None, **spec):
+            return made(kind, name, namespace, apiVersion="resource.k8s.io/v1", spec=spec)
+
+        def gpu_on(node):
+            pool = {"name": node, "generation": 1, "resourceSliceCount": 1}
+            return resource("ResourceSlice", node, driver="gpu.io", nodeName=node, pool=pool, devices=[{"name": "g"}])
+
+        requests = [{"name": "gpu", "exactly": {"deviceClassName": "gpu"}}]
+        claims = [{"name": "gpu", "resourceClaimTemplateName": "gpu"}]
+        cluster = [typed("a", "old", 64), typed("b", "new", 4), gpu_on("a"), resource("DeviceClass", "gpu")]
+        cluster.append(resource("ResourceClaimTemplate", "gpu", "shop", spec={"devices": {"requests": requests}}))
+        cluster += app("train", [], missing=1, resourceClaims=claims)
+        catalog = f"--catalog={self.catalog('old,64,32,4', 'new,4,16,1')}"
+        self.assertEqual(self.plan(cluster, catalog)["remove"], ["b"])
+        answer = self.plan([*cluster, gpu_on("b")], catalog, "--verify")
+        self.assertEqual((answer["remove"], answer["evictions"], answer["add"]), (["a"], 1, []))
+
     def test_a_node_pool_and_its_limits(self):
         node = typed("a", "old", 8)
         node["metadata"]["labels"]["karpenter.sh/nodepool"] = "main"
@@ -284,7 +302,7 @@ class Outputs(ConsolidateTest):
         cluster = [machine("a", 9), machine("b", 8, unschedulable=True), machine("c"), *app("web", ["a", "b"])]
         status, calls = self.carry_out(cluster, pending="pod/web")
         steps = [(call[0], call[-1]) for call in calls]
-        self.assertEqual((status, steps), (1, [("cordon", "a"), ("cordon", "b"), ("drain", "a"), ("uncordon", "a")]))
+        self.assertEqual((status, steps), (1, [("cordon", "b"), ("cordon", "a"), ("drain", "b"), ("uncordon", "a")]))
 
     def test_the_script_does_nothing_without_the_new_nodes(self):
         catalog = f"--catalog={self.catalog('old,8,32,4', 'new,4,16,1')}"

@@ -64,7 +64,7 @@ std::vector<std::vector<NodeIndex>> rank_nodes(const Census& census, const Limit
   // Where room is scarce, more nodes can go if they have little that needs it, and that in small pieces.
   const auto for_its_trouble = [&](NodeIndex node) {
     return for_each_eviction(node) /
-           (1 + 50 * std::pow(limits.strain_of(node), 2) + 30 * std::pow(limits.awkwardness_of(node), 4));
+           (1 + 300 * std::pow(limits.strain_of(node), 2) + 30 * std::pow(limits.awkwardness_of(node), 4));
   };
   const std::size_t scarce = scarcest_column(census);
   const auto for_its_size = [&](NodeIndex node) {

@@ -73,18 +73,18 @@ Confirmed Search::search_from(double reserve, bool replaces) {
   Proposer proposer(census_, substitutes_, limits_, order_);
   blames_for_outage_ = 1;
   const std::uint64_t most = runner_.evictions_so_far() + kMostEvictionsToImprove;
-  propose(proposer, reserve, replaces);
-  proposer.put_hardest_first();
-  correct(proposer, 0, true);
-  // Each round drops the moves that another order makes tight, and tries other nodes in their place.
-  constexpr std::uint32_t kMostRoundsWithMargin = 6;
-  std::uint32_t trial = 1;
-  for (bool may_gain = true; may_gain; ++trial) {
-    const bool has_grown = extend(proposer, true, replaces);
-    may_gain = !correct(proposer, trial % trials_, true) && has_grown && trial < kMostRoundsWithMargin &&
-               runner_.evictions_so_far() < most;
+  // Other nodes take the place of those that fail, while that is cheap. Each round has another order of ties.
+  std::uint32_t round = 0;
+  for (bool is_settled = false; !is_settled && runner_.evictions_so_far() <= most; ++round) {
+    const std::size_t known = proposer.moves().size();
+    propose(proposer, reserve, replaces);
+    proposer.put_hardest_first();
+    if (round > 0 && proposer.moves().size() == known) break;
+    is_settled = correct(proposer, round % trials_, true);
   }
-  Confirmed best = confirm(proposer, trial % trials_);
+  extend(proposer, true, replaces);
+  correct(proposer, round % trials_, true);
+  Confirmed best = confirm(proposer, (round + 1) % trials_);
   if (!runner_.is_small_cluster() && trials_ < kThoroughTrials) return best;
 
   proposer.forget_failures();
