@@ -124,6 +124,7 @@ KnapsackLoad fill_with_whole_items(std::span<const KnapsackItem> items, std::spa
   constexpr int kMostBranches = 100;
   KnapsackLoad best{std::vector<double>(items.size())};
   std::vector<KnapsackBranch> open = {{{items.begin(), items.end()}, {room.begin(), room.end()}, best.amounts}};
+  if (!items.empty()) open.front().take(0, 0);  // Holds each item to the copies that fit.
   for (int branches = 0; !open.empty(); ++branches) {
     if (branches == kMostBranches) return fill_with_fractions(items, room);
     KnapsackBranch branch = std::move(open.back());
