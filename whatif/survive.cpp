@@ -1,10 +1,13 @@
 #include "whatif/survive.h"
 
 #include <algorithm>
+#include <atomic>
+#include <future>
 #include <set>
 
 #include <fmt/format.h>
 
+#include "kernels/cpu/runtime.h"
 #include "whatif/confined_volumes.h"
 #include "whatif/outages.h"
 
@@ -107,6 +110,50 @@ std::vector<std::vector<std::string>> find_confined_claims(const Rehearsal& clus
   return claims_confined_to_domains(cluster.cluster(), domain_of, domains.size());
 }
 
+/// Each thread needs its own copy of the cluster, which takes time and memory.
+std::size_t threads_for_losses(const Cluster& cluster, std::size_t losses, const RehearsalOptions& options) {
+  constexpr std::size_t kLeastLossesForAThread = 100;
+  constexpr std::size_t kMostObjectsCopied = 1'000'000;
+  if (options.check || options.place.backend == BackendKind::kCuda) return 1;
+  const std::size_t offered = options.place.threads > 0 ? options.place.threads : kernels::available_threads();
+  const std::size_t copies = kMostObjectsCopied / (cluster.nodes.size() + cluster.pods.size());
+  return std::max<std::size_t>(1, std::min({offered, losses / kLeastLossesForAThread, copies}));
+}
+
+/// The losses of some neighbouring domains.
+struct LossShare {
+  std::vector<Loss> losses;
+  std::size_t worst = 0;
+  std::vector<Resources> held_in_worst;  ///< By node.
+};
+
+/// Of the domains from `first` up to `end`.
+LossShare lose_in_turn(Rehearsal& cluster, std::span<const NodeGroup> domains, std::size_t first, std::size_t end,
+                       bool lists_moves, const std::function<void()>& note_progress, Warnings& warnings) {
+  std::vector<std::vector<std::string>> claims = find_confined_claims(cluster, domains);
+  const LossAssessor assessor(cluster, lists_moves);
+  LossShare share{.held_in_worst = std::vector<Resources>(cluster.nodes().size())};
+  for (std::size_t i = first; i < end; ++i) {
+    const Outage outage(cluster, domains[i].nodes, warnings);
+    Loss& loss = share.losses.emplace_back(assessor.assess(domains[i], outage));
+    loss.volumes = std::move(claims[i]);
+    note_progress();
+    if (i > first && !is_worse_loss(loss, share.losses[share.worst])) continue;
+    share.worst = i - first;
+    for (NodeIndex node{}; node < cluster.nodes().size(); ++node)
+      share.held_in_worst[node] = cluster.bound_pods().held_on(node);
+  }
+  return share;
+}
+
+void append_losses(LossShare later, LossShare& share) {
+  if (is_worse_loss(later.losses[later.worst], share.losses[share.worst])) {
+    share.worst = share.losses.size() + later.worst;
+    share.held_in_worst = std::move(later.held_in_worst);
+  }
+  std::ranges::move(later.losses, std::back_inserter(share.losses));
+}
+
 }  // namespace
 
 std::size_t Loss::workloads_at_zero() const { return std::ranges::count(workloads, 0, &WorkloadEffect::after); }
@@ -125,27 +172,47 @@ std::string SurviveAnswer::outcome() const {
 SurviveAnswer survive(Input input, const std::string& each, const Cluster* templates, const DisruptionOptions& options,
                       Warnings& warnings) {
   const std::vector<NodeGroup> domains = find_domains(input.cluster.nodes, each, warnings);
-  Rehearsal cluster(std::move(input), options.rehearsal, warnings);
+  const std::size_t threads = threads_for_losses(input.cluster, domains.size(), options.rehearsal);
+  RehearsalOptions how = options.rehearsal;
+  if (threads > 1) how.place.threads = 1;
+  if (threads > 1 && how.place.backend == BackendKind::kAuto) how.place.backend = BackendKind::kCpu;
+  std::atomic<std::size_t> done = 0;
+  const auto lose_share = [&](Rehearsal& cluster, std::size_t thread, Warnings& said) {
+    const auto note_progress = [&] {
+      ++done;
+      if (thread == 0 && options.report_progress) options.report_progress(done, domains.size());
+    };
+    return lose_in_turn(cluster, domains, domains.size() * thread / threads, domains.size() * (thread + 1) / threads,
+                        options.lists_moves, note_progress, said);
+  };
+  std::vector<Warnings> later_warnings(threads - 1);
+  std::vector<std::future<LossShare>> later_shares;
+  for (std::size_t thread = 1; thread < threads; ++thread) {
+    later_shares.push_back(std::async(std::launch::async, [&, thread] {
+      Warnings repeated;
+      Rehearsal copy(input, how, repeated);
+      deal_with_pending_pods(copy, domains.size(), options.settles, repeated);
+      return lose_share(copy, thread, later_warnings[thread - 1]);
+    }));
+  }
+
+  Rehearsal cluster(threads > 1 ? Input(input) : std::move(input), how, warnings);
   SurviveAnswer answer{.each = each};
   answer.pending = deal_with_pending_pods(cluster, domains.size(), options.settles, warnings);
   answer.after = answer.before = cluster.use();
-  std::vector<std::vector<std::string>> claims = find_confined_claims(cluster, domains);
-
-  const LossAssessor assessor(cluster, options.lists_moves);
-  std::vector<std::size_t> failing;
-  std::size_t worst = 0;
-  for (std::size_t i = 0; i < domains.size(); ++i) {
-    const Outage outage(cluster, domains[i].nodes, warnings);
-    Loss& loss = answer.losses.emplace_back(assessor.assess(domains[i], outage));
-    loss.volumes = std::move(claims[i]);
-    if (loss.harmed() > 0) failing.push_back(i);
-    if (options.report_progress) options.report_progress(i + 1, domains.size());
-    if (i > 0 && !is_worse_loss(loss, answer.losses[worst])) continue;
-    worst = i;
-    for (NodeIndex node{}; node < answer.after.size(); ++node)
-      answer.after[node].held = cluster.bound_pods().held_on(node);
+  LossShare all = lose_share(cluster, 0, warnings);
+  for (std::size_t i = 0; i < later_shares.size(); ++i) {
+    append_losses(later_shares[i].get(), all);
+    warnings.add_all(later_warnings[i]);
   }
-  for (const std::string& node : domains[worst].nodes) answer.after[cluster.index_of(node)].is_lost = true;
+
+  answer.losses = std::move(all.losses);
+  for (std::size_t node = 0; node < answer.after.size(); ++node) answer.after[node].held = all.held_in_worst[node];
+  for (const std::string& node : domains[all.worst].nodes) answer.after[cluster.index_of(node)].is_lost = true;
+  std::vector<std::size_t> failing;
+  for (std::size_t i = 0; i < domains.size(); ++i) {
+    if (answer.losses[i].harmed() > 0) failing.push_back(i);
+  }
   std::ranges::sort(answer.losses, is_worse_loss);
   if (templates != nullptr)
     answer.remedy = find_remedy(cluster, each, domains, std::move(failing), *templates, warnings);

@@ -49,13 +49,16 @@ bool PackedNodes::node_added() { return add_row(static_cast<NodeIndex>(nodes_.si
 bool PackedNodes::node_replaced(NodeIndex index, Node before) {
   if (!table_.may_change()) return false;
   const Node& node = nodes_[index];
-  if (node.taints != before.taints || node.unschedulable != before.unschedulable ||
-      !table_.packed_labels_agree(node, before)) {
+  const NodeId id = table_.id_of(index);
+  const bool has_other_taints = node.taints != before.taints || node.unschedulable != before.unschedulable;
+  // A late row is in no cell, so nothing that is kept rests on its taints.
+  if ((has_other_taints && id < table_.sorted_rows()) || !table_.packed_labels_agree(node, before)) {
     vacate_row(index, std::move(before));
     return add_row(index, node);
   }
-  images_.change(table_.id_of(index), before.images, node.images);
-  if (node.allocatable != before.allocatable) mark(table_.id_of(index), Change::kCapacity);
+  if (has_other_taints) columns_.taint_sets[id] = taint_set_of(node);
+  images_.change(id, before.images, node.images);
+  if (node.allocatable != before.allocatable) mark(id, Change::kCapacity);
   return true;
 }
 

@@ -1,6 +1,7 @@
 #include "host/run/driver.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "host/run/backend_choice.h"
 #include "host/run/engine.h"
@@ -77,7 +78,10 @@ void Driver::drop_engine_if_outgrown(const Job& job) {
 
 void Driver::start_engine(const Job& job) {
   const std::vector<Node>& nodes = job.backlog.nodes();
-  const std::size_t spare_rows = options_.tuning.spare_rows.value_or(std::max<std::size_t>(32, nodes.size() / 256));
+  // Most trials use up a row. Packing costs in proportion to the nodes, and each run in proportion to the late rows.
+  const auto for_trials = static_cast<std::size_t>(use_ == Use::kTrials ? std::sqrt(nodes.size()) : 0);
+  const std::size_t spare_rows =
+      options_.tuning.spare_rows.value_or(std::max<std::size_t>({32, nodes.size() / 256, for_trials}));
   const auto make = [this](const kernels::Columns& columns) {
     return make_backend(backend_, columns, most_threads(), clock_, options_.tuning);
   };

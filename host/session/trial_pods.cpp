@@ -1,44 +1,45 @@
 #include "host/session/trial_pods.h"
 
 #include <algorithm>
+#include <string>
+#include <tuple>
 
 #include "controlplane/admission.h"
 #include "model/assertion.h"
+#include "model/hashing.h"
 
 namespace stowage::host {
 
 namespace {
 
-bool have_like_traits(const Pod& a, const Pod& b) {
-  return are_counted_alike(a, b) && !a.volumes == !b.volumes && !a.group == !b.group;
+auto group_key_of(const Pod& pod) {
+  return std::tuple<bool, bool, bool, const std::string&, const Labels&, ByValue<PodSpec>>(
+      pod.terminating, pod.volumes != nullptr, pod.group != nullptr, pod.ns, pod.labels, {pod.spec.get()});
 }
 
-void add_held(const Pod& pod, Requests& total) {
-  total.held += pod.spec->requests.held;
-  total.held_scored += pod.spec->requests.held_scored;
+void add_held(const Requests& requests, Requests& total) {
+  total.held += requests.held;
+  total.held_scored += requests.held_scored;
 }
 
-/// False, with nothing taken, if the total has to be added up again: a sum is cut off, or a resource may go unlisted.
-bool take_held(const Pod& pod, Requests& total) {
-  const Requests& own = pod.spec->requests;
-  const auto is_cut_off = [](const Resources& sum) {
-    return std::max({sum.cpu, sum.memory, sum.ephemeral_storage, sum.pods}) == INT64_MAX;
-  };
-  if (!own.held.scalars.empty() || !own.held_scored.scalars.empty() || is_cut_off(total.held) ||
-      is_cut_off(total.held_scored))
+/// Returns false if the sum must be made anew: it has been cut off, or may list a resource that no pod holds now.
+bool subtract_held(const Resources& held, Resources& sum) {
+  if (!held.scalars.empty() || std::max({sum.cpu, sum.memory, sum.ephemeral_storage, sum.pods}) == INT64_MAX)
     return false;
-  const auto take = [](const Resources& part, Resources& sum) {
-    sum.cpu -= part.cpu;
-    sum.memory -= part.memory;
-    sum.ephemeral_storage -= part.ephemeral_storage;
-    sum.pods -= part.pods;
-  };
-  take(own.held, total.held);
-  take(own.held_scored, total.held_scored);
+  sum.cpu -= held.cpu;
+  sum.memory -= held.memory;
+  sum.ephemeral_storage -= held.ephemeral_storage;
+  sum.pods -= held.pods;
   return true;
 }
 
 }  // namespace
+
+std::size_t TrialPods::HashOfTraits::operator()(const Pod& pod) const { return absl::HashOf(group_key_of(pod)); }
+
+bool TrialPods::HaveLikeTraits::operator()(const Pod& a, const Pod& b) const {
+  return group_key_of(a) == group_key_of(b);
+}
 
 TrialPods::TrialPods(const Backlog& backlog) : priorities_(backlog.cluster()), nodes_(backlog.nodes().size()) {
   slots_.reserve(backlog.bound_pods().size());
@@ -46,9 +47,10 @@ TrialPods::TrialPods(const Backlog& backlog) : priorities_(backlog.cluster()), n
 }
 
 TrialPods::Group& TrialPods::group_of(const Pod& pod) {
-  if (!slots_.empty() && have_like_traits(*slots_.back().group->pod, pod)) return *slots_.back().group;
-  Group*& group = by_first_pod_[&pod];
-  if (group == nullptr) index_.add(group = &groups_.emplace_back(Group{&pod, priorities_.priority_of(*pod.spec)}), pod);
+  if (!slots_.empty() && HaveLikeTraits()(*slots_.back().group->sample, pod)) return *slots_.back().group;
+  auto& [sample, group] = *by_sample_.try_emplace(pod).first;
+  if (group == nullptr)
+    index_.add(group = &groups_.emplace_back(Group{&sample, priorities_.priority_of(*pod.spec)}), sample);
   return *group;
 }
 
@@ -62,14 +64,8 @@ TrialPods::Slot TrialPods::add(const BoundPod& pod) {
 
 void TrialPods::drop_last() {
   assert_that(!slots_.back().is_present, "a slot is dropped only once its pod has left");
-  Group& group = *slots_.back().group;
-  group.slots.pop_back();
+  slots_.back().group->slots.pop_back();
   slots_.pop_back();
-  if (!group.slots.empty()) return;
-  assert_that(&group == &groups_.back(), "groups are dropped in the order of their first slots");
-  index_.remove(&group, *group.pod);
-  by_first_pod_.erase(group.pod);
-  groups_.pop_back();
 }
 
 void TrialPods::count(Slot slot, int sign) {
@@ -78,16 +74,18 @@ void TrialPods::count(Slot slot, int sign) {
   const bool is_first_or_last = (entry.group->present += sign) == (sign > 0 ? 1 : 0);
   if (is_first_or_last && (groups_by_priority_[entry.group->priority] += sign) == 0)
     groups_by_priority_.erase(entry.group->priority);
-  using_stand_ins_ += entry.group->pod->spec->requests.use_stand_ins() ? sign : 0;
+  const Requests& requests = entry.group->sample->spec->requests;
+  using_stand_ins_ += requests.use_stand_ins() ? sign : 0;
   OnNode& node = nodes_[entry.pod.node];
   if (sign > 0) {
     node.slots.push_back(slot);
-    return add_held(*entry.group->pod, node.total);
+    return add_held(requests, node.total);
   }
   std::erase(node.slots, slot);
-  if (take_held(*entry.group->pod, node.total)) return;
+  if (subtract_held(requests.held, node.total.held) && subtract_held(requests.held_scored, node.total.held_scored))
+    return;
   node.total = {};
-  for (const Slot other : node.slots) add_held(*slots_[other].group->pod, node.total);
+  for (const Slot other : node.slots) add_held(slots_[other].group->sample->spec->requests, node.total);
 }
 
 void TrialPods::drop_last_node() {
@@ -103,6 +101,14 @@ void TrialPods::swap_nodes(NodeIndex a, NodeIndex b) {
 }
 
 void TrialPods::for_each_on(NodeIndex node, Visitor visit) const {
+  // Each pod is a few cache misses, which this lets overlap.
+  for (const Slot slot : nodes_[node].slots) __builtin_prefetch(&slots_[slot].pod.pod->labels);
+  for (const Slot slot : nodes_[node].slots) {
+    const Pod& pod = *slots_[slot].pod.pod;
+    __builtin_prefetch(&pod.spec->requests);
+    __builtin_prefetch(&pod.terminating);
+    if (!pod.labels.empty()) __builtin_prefetch(&*pod.labels.begin());
+  }
   for (const Slot slot : nodes_[node].slots) visit(slots_[slot].pod);
 }
 
@@ -116,12 +122,24 @@ const Requests* TrialPods::total_on(NodeIndex node) const {
 
 std::span<const BoundPod> TrialPods::of_concern(absl::FunctionRef<Concerns()> concerns) {
   concerned_.clear();
-  for (const ConcernIndex::Group group : index_.find(concerns())) {
-    for (const Slot slot : static_cast<const Group*>(group)->slots) {
-      if (slots_[slot].is_present) concerned_.push_back(slots_[slot].pod);
+  for (const ConcernIndex::Group found : index_.find(concerns())) {
+    const Group& group = *static_cast<const Group*>(found);
+    const bool are_alike = !group.sample->volumes && !group.sample->group;
+    for (const Slot slot : group.slots) {
+      if (!slots_[slot].is_present) continue;
+      BoundPod& bound = concerned_.emplace_back(slots_[slot].pod);
+      if (are_alike) bound.pod = group.sample;
     }
   }
   return concerned_;
+}
+
+void TrialPods::collect(const Concerns& concerns, std::vector<const Pod*>& pods) const {
+  for (const ConcernIndex::Group group : index_.find(concerns)) {
+    for (const Slot slot : static_cast<const Group*>(group)->slots) {
+      if (slots_[slot].is_present) pods.push_back(slots_[slot].pod.pod);
+    }
+  }
 }
 
 std::int32_t TrialPods::lowest_priority(const Priorities&) const {

@@ -4,6 +4,8 @@
 #include <map>
 #include <vector>
 
+#include <absl/container/node_hash_map.h>
+
 #include "host/session/concern_index.h"
 
 namespace stowage::host {
@@ -33,15 +35,19 @@ class TrialPods final : public BoundPods {
 
   void for_each_on(NodeIndex node, Visitor visit) const override;
   const Requests* total_on(NodeIndex node) const override;
+  /// Like pods point to one sample, unless they have volumes or a gang.
   std::span<const BoundPod> of_concern(absl::FunctionRef<Concerns()> concerns) override;
+  /// Adds the pods themselves, for at least those of concern.
+  void collect(const Concerns& concerns, std::vector<const Pod*>& pods) const;
   bool any_uses_stand_ins() const override { return using_stand_ins_ > 0; }
   std::int32_t lowest_priority(const Priorities& priorities) const override;
   std::shared_ptr<const BudgetIndex> budgets_in(const Catalog& catalog) override;
 
  private:
-  /// Pods that no rule tells apart but by their names and volumes.
+  /// Pods that no rule tells apart but by their names, volumes and gangs. It outlasts them, since trials bind like
+  /// pods again and again.
   struct Group {
-    const Pod* pod = nullptr;
+    const Pod* sample = nullptr;
     std::int32_t priority = 0;
     std::vector<Slot> slots;
     std::int64_t present = 0;
@@ -58,13 +64,20 @@ class TrialPods final : public BoundPods {
     Requests total;
   };
 
+  struct HashOfTraits {
+    std::size_t operator()(const Pod& pod) const;
+  };
+  struct HaveLikeTraits {
+    bool operator()(const Pod& a, const Pod& b) const;
+  };
+
   Group& group_of(const Pod& pod);
 
   Priorities priorities_;
   std::vector<Entry> slots_;
   std::vector<OnNode> nodes_;
   std::deque<Group> groups_;
-  absl::flat_hash_map<const Pod*, Group*> by_first_pod_;
+  absl::node_hash_map<Pod, Group*, HashOfTraits, HaveLikeTraits> by_sample_;
   ConcernIndex index_;
   std::int64_t using_stand_ins_ = 0;
   std::map<std::int32_t, std::int64_t> groups_by_priority_;  ///< Those that have a pod present.

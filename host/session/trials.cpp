@@ -98,7 +98,7 @@ Placement Trials::run_only(GivenPods pods, bool lists_bound_pods, Warnings& warn
   if (queue_->original().cluster().catalog.has_any<ResourceQuota>()) {
     Concerns namespaces;
     for (const Replicas& each : pods.pending) namespaces.traits.push_back(label_bucket(each.pod->ns));
-    for (const BoundPod& each : pods_->of_concern([&] { return namespaces; })) pods.users_of_quotas.push_back(each.pod);
+    pods_->collect(namespaces, pods.users_of_quotas);
   }
   auto backlog = std::make_shared<const Backlog>(queue_->make_instead(std::move(pods), warnings));
   JobResult result;

@@ -134,6 +134,19 @@ class Survive(QuestionTest):
         self.assertEqual(self.survive(cluster, f"--seed={unlucky}")["domains"], answer["domains"])
         self.assertIn("depends on luck", run("survive", "-", "--each", ZONE, "--trials=8", stdin=listing(*cluster))[1])
 
+    def test_threads_give_the_same_answer(self):
+        names = [f"n{i:03}" for i in range(300)]
+        nodes = [machine(name, pool="q" if name in ("n150", "n299") else "p") for name in names]
+        cluster = [
+            *nodes,
+            *app("web", names[::7], missing=2),
+            *app("big", ["n150", "n299"], 3, nodeSelector={"pool": "q"}),
+        ]
+        cluster += app("once", ["n010", "n110", "n299"], kind="Job")
+        alone, shared = (self.ask(cluster, "survive", "--each=node", "--all", f"--threads={n}") for n in (1, 3))
+        self.assertEqual(shared, alone)
+        self.assertEqual([row["name"] for row in shared["domains"] if row["stranded"]], ["n299", "n150"])
+
     def test_a_table_is_short_unless_all_is_asked_for(self):
         names = [f"n{i}" for i in range(30)]
         cluster = listing(*map(machine, names), *app("web", names, 3))
