@@ -53,7 +53,7 @@ def with_new_image(workload: dict[str, Any]) -> dict[str, Any]:
 
 def chart(objects: list[dict[str, Any]]) -> list[dict[str, Any]]:
     own = [each for each in objects if each["kind"] == "Deployment" and each["metadata"]["namespace"] == "team-1"]
-    hook = deployment("migrate", 1, "500m", "1Gi") | {"kind": "Job"}
+    hook: dict[str, Any] = deployment("migrate", 1, "500m", "1Gi") | {"kind": "Job"}
     hook["metadata"]["annotations"] = {"helm.sh/hook": "pre-upgrade"}
     return [*map(with_new_image, own[:10]), deployment("db", 3, "1", "4Gi") | {"kind": "StatefulSet"}, hook]
 
