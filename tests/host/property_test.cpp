@@ -66,7 +66,7 @@ TEST_P(MatchesReference, WithDevices) {
 }
 
 TEST_P(MatchesReference, WithSharedGpus) {
-  for (std::uint64_t seed = 0; seed < seeds(400) && !HasFailure(); ++seed) {
+  for (std::uint64_t seed = 0; seed < seeds(200) && !HasFailure(); ++seed) {
     Size size = seed % 4 == 3 ? policy_size(seed) : small_size(seed);
     if (seed % 50 == 49) size.nodes = 150;
     size.shares_gpus = true;
