@@ -27,7 +27,7 @@ class Timing:
 
 
 @contextmanager
-def stock_scheduler(programs: Path, server: Server, folder: Path) -> Iterator[Server]:
+def stock_scheduler(programs: Path, server: Server, folder: Path, gates: str = "") -> Iterator[Server]:
     """The stock configuration, without the client's rate limit."""
     kubeconfig = server.write_kubeconfig(folder / "kubeconfig")
     config = {
@@ -40,6 +40,7 @@ def stock_scheduler(programs: Path, server: Server, folder: Path) -> Iterator[Se
     scheduler = Server(free_ports(1)[0], folder / "kube-scheduler.crt")
     flags = {
         "config": folder / "config.json",
+        "feature-gates": gates,
         "bind-address": LOOPBACK,
         "secure-port": scheduler.port,
         "cert-dir": folder,

@@ -68,6 +68,13 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [deviceclasses, resourceclaims]
     verbs: [get]
+  # For extended resources that devices provide. The pod owns the claim, and some clusters ask who may say so.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create, delete]
+  - apiGroups: [""]
+    resources: [pods/finalizers]
+    verbs: [update]
   # For preemption.
   - apiGroups: [""]
     resources: [pods]

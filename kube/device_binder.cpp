@@ -31,20 +31,28 @@ bool is_reserved_for(const ResourceClaim& claim, std::uint64_t uid) {
 
 }  // namespace
 
+DeviceBinder::Consumer DeviceBinder::consumer_for(const Pod& pod) const {
+  return {{pod.name, mirror_.stamp_of("Pod", pod.qualified_name())->uid}, pod.uid};
+}
+
 void DeviceBinder::prepare(const Pod& pod, const Prerequisites* prerequisites, Latches& latches) {
   if (prerequisites == nullptr || prerequisites->devices.empty()) return;
-  const std::string key = pod.qualified_name();
-  auto& [consumer, claims] = placed_[key] = {{{pod.name, mirror_.stamp_of("Pod", key)->uid}, pod.uid}, {}};
+  auto& [consumer, claims] = placed_[pod.qualified_name()] = {consumer_for(pod), {}};
   for (const ClaimAllocation& each : prerequisites->devices) {
-    if (std::ranges::count(claims, each.claim) > 0) continue;
+    if (each.name == kExtendedResourcesClaim || std::ranges::count(claims, each.claim) > 0) continue;
     claims.push_back(each.claim);
-    const auto& latch = latches.emplace_back(std::make_shared<Latch>());
-    latch->add_step();
-    Work& work = work_[each.claim];
-    std::erase_if(work.leaving, [&](const Consumer& other) { return other.hashed_uid == pod.uid; });
-    work.wishes.push_back({consumer, each, latch});
-    post(each.claim, std::int64_t{pod.spec->priority.value_or(0)} - 1);  // After the binds that are ready to go.
+    latches.push_back(reserve(pod, each));
   }
+}
+
+std::shared_ptr<Latch> DeviceBinder::reserve(const Pod& pod, const ClaimAllocation& claim) {
+  auto latch = std::make_shared<Latch>();
+  latch->add_step();
+  Work& work = work_[claim.claim];
+  std::erase_if(work.leaving, [&](const Consumer& other) { return other.hashed_uid == pod.uid; });
+  work.wishes.push_back({consumer_for(pod), claim, latch});
+  post(claim.claim, std::int64_t{pod.spec->priority.value_or(0)} - 1);  // After the binds that are ready to go.
+  return latch;
 }
 
 void DeviceBinder::unreserve(const std::string& pod) {
@@ -139,7 +147,9 @@ std::optional<std::string> DeviceBinder::outcome_of(const Wish& wish, const Reso
   }
   // The assumption is what keeps the devices from other claims. It ends once the claim has shown any allocation.
   const AssumedDevices::Assumption* assumed = mirror_.store().surroundings().assumed_devices.find(claim->key);
-  if (assumed == nullptr || assumed->allocation != wish.claim.allocation) return "has been deallocated meanwhile";
+  if (wish.claim.name != kExtendedResourcesClaim &&
+      (assumed == nullptr || assumed->allocation != wish.claim.allocation))
+    return "has been deallocated meanwhile";
   if (const std::string_view kind = mirror_.kind_that_hides_devices(); !kind.empty())
     return fmt::format("cannot be allocated while some {} cannot be read", kind);
   return std::nullopt;

@@ -27,6 +27,9 @@ class DeviceBinder {
 
   /// Adds a latch for each of the pod's claims, which opens when the claim shows its reservation.
   void prepare(const Pod& pod, const Prerequisites* prerequisites, Latches& latches);
+  /// The same for one claim that is deleted if its placement is given up, so that `unreserve` need not know of it. For
+  /// as long as the latch lives, the caller must see to it that the devices are kept from other claims.
+  std::shared_ptr<Latch> reserve(const Pod& pod, const ClaimAllocation& claim);
   /// For a placement that is certainly void. The allocations stay, as with kube-scheduler.
   void unreserve(const std::string& pod);
   void forget(const std::string& pod) { placed_.erase(pod); }
@@ -77,6 +80,7 @@ class DeviceBinder {
   using News = std::vector<std::pair<std::weak_ptr<Latch>, std::string>>;
   static void tell(const News& news);
 
+  Consumer consumer_for(const Pod& pod) const;
   void post(const std::string& key, std::int64_t rank = Outbox::kUrgent);
   std::optional<Request> compose(const std::string& key);
   News settle(const std::string& key, Work& work) const;

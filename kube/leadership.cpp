@@ -9,7 +9,8 @@ Leadership::Leadership(Credentials& credentials, const LiveOptions& options, Mon
 
 void Leadership::step() {
   const auto has_work = [&] {
-    return mirror_.is_current() && waitlist_.may_have_work() && !devices_.awaits_deallocation();
+    return mirror_.is_current() && waitlist_.may_have_work() && !devices_.awaits_deallocation() &&
+           !extended_.awaits_removal();
   };
   client_.run_once(has_work() ? std::clamp<Duration>(next_round_ - Clock::now(), 0s, 100ms) : 100ms);
   if (mirror_.is_current() && !std::exchange(has_been_current_, true)) {
@@ -39,9 +40,12 @@ bool Leadership::wind_up() {
   return !binder_.has_doubts() && !devices_.has_doubts();
 }
 
-void Leadership::pod_pending(const std::string& key, Pod pod, Verdict shown, std::string fault) {
+void Leadership::pod_pending(const std::string& key, Pod pod, io::Field object, Verdict shown, std::string fault) {
   reporter_.note_shown(key, std::move(shown));
-  if (fault.empty()) return binder_.pod_pending(key, waitlist_.put(key, std::move(pod)));
+  if (fault.empty()) {
+    const bool shows_other_claim = !options_.is_dry_run && extended_.pod_pending(key, pod, object);
+    return binder_.pod_pending(key, waitlist_.put(key, std::move(pod)) || shows_other_claim);
+  }
   binder_.pod_pending(key, true);
   waitlist_.erase(key);
   report(key, {kSchedulerError, std::move(fault)});
@@ -66,6 +70,7 @@ void Leadership::pod_bound(const std::string& key, const std::string& node) {
   waitlist_.erase(key);
   reporter_.forget(key);
   devices_.forget(key);
+  extended_.forget(key);
   binder_.pod_bound(key, node);
   if (!forget_rival(key, true)) return;
   binder_.withdraw_from(node);  // What is left has been bound, or sent.
@@ -79,6 +84,7 @@ void Leadership::pod_gone(const std::string& key) {
   forget_rival(key, false);
   reporter_.forget(key);
   devices_.forget(key);
+  extended_.forget(key);
   binder_.pod_gone(key);
   evictor_.pod_left(key);
 }
@@ -204,6 +210,7 @@ void Leadership::bind(const std::vector<std::string>& placed) {
     if (const auto latch = rivals_.latch_for(*assumed.site->name); latch && !has_cleared_node) latches.push_back(latch);
     claims_.prepare(pod, *assumed.site->name, assumed.prerequisites.get(), latches);
     devices_.prepare(pod, assumed.prerequisites.get(), latches);
+    extended_.prepare(pod, assumed.prerequisites.get(), latches);
   }
   for (auto& [members, latches] : crews) binder_.start(std::move(members), std::move(latches));
   if (!behind_victims.empty())
@@ -231,6 +238,7 @@ void Leadership::stop_waiting_for_victims(std::vector<std::pair<std::string, std
 void Leadership::take_back(const std::string& key, const std::string& failure) {
   mirror_.release(key);
   devices_.unreserve(key);
+  extended_.withdraw(key);
   waitlist_.retry(key, !failure.empty());
   if (!failure.empty()) report(key, {kSchedulerError, failure, lasting_nomination(key)});
   evictor_.pod_left(key);

@@ -4,6 +4,7 @@
 #include "kube/claim_binder.h"
 #include "kube/device_binder.h"
 #include "kube/evictor.h"
+#include "kube/extended_claims.h"
 #include "kube/options.h"
 #include "kube/rivals.h"
 #include "kube/waitlist.h"
@@ -24,7 +25,7 @@ class Leadership final : private Mirror::Observer {
   bool wind_up();
 
  private:
-  void pod_pending(const std::string& key, Pod pod, Verdict shown, std::string fault) override;
+  void pod_pending(const std::string& key, Pod pod, io::Field object, Verdict shown, std::string fault) override;
   void rival_pending(const std::string& key, const Pod& pod) override;
   void pod_bound(const std::string& key, const std::string& node) override;
   void pod_gone(const std::string& key) override;
@@ -33,6 +34,7 @@ class Leadership final : private Mirror::Observer {
   void claim_changed(const std::string& key) override { claims_.claim_changed(key); }
   void resource_claim_changed(const std::string& key, std::optional<io::Field> object) override {
     devices_.claim_changed(key, object);
+    extended_.claim_changed(key);
   }
   void device_class_changed(const std::string& name, std::optional<io::Field> object) override {
     devices_.class_changed(name, object);
@@ -62,6 +64,7 @@ class Leadership final : private Mirror::Observer {
   Evictor evictor_{outbox_, mirror_, reporter_, monitor_};
   ClaimBinder claims_{outbox_, mirror_};
   DeviceBinder devices_{client_, outbox_, mirror_, monitor_};
+  ExtendedClaims extended_{client_, outbox_, mirror_, devices_, monitor_};
   Binder binder_{client_, outbox_, mirror_, reporter_, monitor_, std::bind_front(&Leadership::take_back, this)};
   Clock::time_point next_round_;
   bool has_been_current_ = false;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "controlplane/claim_lookup.h"
 #include "io/read/decode_devices.h"
 #include "io/read/decode_objects.h"
 #include "io/read/object_reader.h"
@@ -149,7 +150,7 @@ void Mirror::put_pod(const std::string& key, Pod pod, io::Field object, std::str
   if (pod.node_name.empty()) {
     if (pod.terminating) return erase_pod(key);
     if (!store().has_profile(pod.spec->scheduler_name)) return observer_.rival_pending(key, pod);
-    return observer_.pod_pending(key, std::move(pod), decode_verdict(object["status"]), std::move(fault));
+    return observer_.pod_pending(key, std::move(pod), object, decode_verdict(object["status"]), std::move(fault));
   }
   const std::string node = pod.node_name;
   const host::SessionPod* known = find_bound(key);
@@ -190,13 +191,8 @@ void Mirror::put_resource_claim(ResourceClaim claim, io::Field object) {
   if (!node.empty()) observer_.node_upset(node);
 }
 
-/// For an extended resource, a scheduler has to create a claim and map it to the pod's containers.
 void Mirror::put_device_class(DeviceClass device_class, io::Field object) {
   const std::string name = device_class.key;
-  if (const std::string resource = std::exchange(device_class.extended_resource, {}); !resource.empty()) {
-    monitor_.warn("extendedResourceName is not supported, so pods get such a resource only on nodes that list it",
-                  fmt::format("{} of DeviceClass {}", resource, name));
-  }
   put_other(kKindOf<DeviceClass>, name, Record(std::move(device_class)));
   observer_.device_class_changed(name, object);
 }
@@ -223,7 +219,7 @@ void Mirror::erase(const ObjectKind& kind, const std::string& key) {
 
 void Mirror::erase_pod(const std::string& key) {
   if (const host::SessionPod* bound = find_bound(key)) {
-    const bool held_devices = bound->is_assumed && bound->cohort->pod.resource_claims;
+    const bool held_devices = bound->is_assumed && asks_for_devices(bound->cohort->pod, catalog());
     if (!bound->is_assumed) observer_.room_opened(*bound->site->name);
     apply(Removal::of(kKindOf<Pod>, key));
     observer_.wake(kKindOf<Pod>.wakes | (held_devices ? kDevices : 0U));

@@ -29,7 +29,7 @@ class Mirror {
     virtual ~Observer() = default;
 
     /// For each version of a pod that is this scheduler's to place. `fault` is empty unless it could not be read.
-    virtual void pod_pending(const std::string& key, Pod pod, Verdict shown, std::string fault) = 0;
+    virtual void pod_pending(const std::string& key, Pod pod, io::Field object, Verdict shown, std::string fault) = 0;
     /// For each version of a pod that is another scheduler's to place.
     virtual void rival_pending(const std::string& key, const Pod& pod) = 0;
     virtual void pod_bound(const std::string& key, const std::string& node) = 0;

@@ -16,7 +16,7 @@ unsigned changes_that_may_lift(const Explanation& reason, const Pod& pod) {
   if (pod.group && pod.group->is_implied()) changes |= kOwners;  // Its Job may come to need fewer pods.
   if (reason.kind != kNoFeasibleNode) changes |= kRoom;
   if (pod.volumes || pod.group) changes |= kStorage;
-  if (pod.resource_claims || pod.group) changes |= kDevices;
+  if (pod.resource_claims || !pod.spec->requests.extended.empty() || pod.group) changes |= kDevices;
   if (pod.group || std::ranges::any_of(pod.spec->spread, &SpreadConstraint::hard) ||
       !std::ranges::all_of(pod.spec->affinity, &PodAffinityTerm::is_preferred)) {
     changes |= kCounts;

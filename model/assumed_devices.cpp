@@ -33,6 +33,8 @@ void AssumedDevices::note(const Record* before, const Record* after) {
   // A watch can still show a claim as it was, while the allocation is on the way.
   if (claim == nullptr || !claim->allocation) return;
   if (const auto assumed = by_claim_.find(claim->key); assumed != by_claim_.end()) assumed->second.allocation.reset();
+  // What it showed before cannot come from a later placement. Its owner may be an earlier pod of the same name.
+  if (earlier != nullptr && !uids_differ(earlier->uid, claim->uid) && earlier->allocation == claim->allocation) return;
   const auto owner = by_pod_.find(std::string(claim->ns()) + '/' + claim->owner.name);
   if (owner == by_pod_.end()) return;
   std::erase_if(owner->second, [&](const ClaimAllocation& each) {

@@ -20,6 +20,7 @@ COLLECTIONS = {
     "ResourceClaim": CLAIMS,
 }
 FULL = "cannot allocate all claims"
+EXTENDED = resource("DeviceClass", "gpu", {"extendedResourceName": "x.io/gpu"})
 
 
 def claim(name, *requests, **more):
@@ -37,6 +38,11 @@ def devices_in(shown):
 
 def users_of(shown):
     return sorted(each["name"] for each in shown["status"].get("reservedFor", []))
+
+
+def with_limits(made, **limits):
+    made["spec"]["containers"][0]["resources"]["limits"] = {f"x.io/{name}": str(n) for name, n in limits.items()}
+    return made
 
 
 def opaque(**parameters):
@@ -71,6 +77,12 @@ class Devices(ClusterTest):
 
     def claim(self, name):
         return self.api("GET", f"{CLAIMS}/{name}")
+
+    def all_claims(self):
+        return self.api("GET", CLAIMS)["items"]
+
+    def extended_claim(self, name):
+        return self.claim(self.pod(name)["status"]["extendedResourceClaimStatus"]["resourceClaimName"])
 
     def allocate(self, name, *devices):
         self.api("PATCH", f"{CLAIMS}/{name}/status", {"status": {"allocation": allocation(*devices)}})
@@ -207,15 +219,95 @@ class Devices(ClusterTest):
         self.assertEqual(self.wait_until_bound(2), {"moved": "b", "next": "a"})
         self.assertEqual([devices_in(self.claim(name)) for name in ("moved", "next")], [["b/g0"], ["a/g0"]])
 
-    def test_a_snapshot_and_extended_resources(self):
-        self.publish(resource("DeviceClass", "gpu", {"extendedResourceName": "x.io/gpu"}), gpus("a", 2), claim("c"))
-        self.allocate("c", "a", "g0")
-        wanting = pod("p")
-        wanting["spec"]["containers"][0]["resources"]["limits"] = {"x.io/gpu": "1"}
-        self.create(node("a"), wanting)
-        self.start().wait_for("extendedResourceName is not supported")
-        self.wait_for_message("p", "Insufficient x.io/gpu")
+    def test_extended_resources_get_the_claim_that_kube_scheduler_makes(self):
+        self.publish(
+            EXTENDED, resource("DeviceClass", "nic", {"extendedResourceName": "x.io/a", "config": [opaque(n=1)]})
+        )
+        for name, make in (("ours", pod), ("theirs", rival)):
+            made = with_limits(make(name, nodeSelector={"side": name}), gpu=2, a=1)
+            first = {"name": "first", "image": "x", "resources": {"limits": {"x.io/gpu": "1"}}}
+            made["spec"]["initContainers"] = [first]
+            self.publish(gpus(name, 4))
+            self.create(node(name, side=name), made)
+        self.start()
+        with stock_scheduler(PROGRAMS, self.plane.server, self.folder, gates="DRAExtendedResource=true"):
+            self.wait_until_bound(2)
 
+        def written(name):
+            shown, owner = self.extended_claim(name), self.pod(name)
+            self.assertRegex(shown["metadata"]["name"], rf"^{name}-extended-resources-\w{{5}}$")
+            # kube-scheduler orders the requests at random, and so hands out the devices in any order.
+            results = shown["status"]["allocation"]["devices"]["results"]
+            devices = sorted(each.pop("device") for each in results)
+            mappings = owner["status"]["extendedResourceClaimStatus"]["requestMappings"]
+            for each in (results, mappings, shown["spec"]["devices"]["requests"]):
+                each.sort(key=json.dumps)
+            metadata = [shown["metadata"][field] for field in ("annotations", "ownerReferences", "finalizers")]
+            text = json.dumps([metadata, shown["spec"], shown["status"], devices, mappings])
+            return json.loads(text.replace(owner["metadata"]["uid"], "UID").replace(name, "NAME"))
+
+        self.assertEqual(written("ours"), written("theirs"))
+        self.assertEqual(len(self.all_claims()), 2)
+
+    def test_extended_resources_wait_for_devices_and_need_no_claim_where_the_node_lists_them(self):
+        self.publish(EXTENDED, gpus("a", 1))
+        listed = node("b")
+        for amounts in listed["status"].values():
+            if "cpu" in amounts:
+                amounts["x.io/gpu"] = "1"
+        self.create(node("a"), listed, *(with_limits(pod(name), gpu=1) for name in "pqr"))
+        self.start()
+        bound = self.wait_until_bound(2)
+        (left,) = set("pqr") - set(bound)
+        on = {where: name for name, where in bound.items()}
+        self.wait_for_message(left, FULL)
+        self.assertEqual([users_of(each) for each in self.all_claims()], [[on["a"]]])
+        self.assertNotIn("extendedResourceClaimStatus", self.pod(on["b"])["status"])
+        self.delete(on["a"])
+        eventually(self.nodes_by_pod, lambda now: left in now)
+        self.assertEqual(devices_in(self.extended_claim(left)), ["a/g0"])
+
+    def test_a_crash_at_each_step_for_extended_resources(self):
+        steps = {"created": "resourceclaims/created-", "allocated": "pods/allocated/status", "named": "/binding"}
+        self.publish(EXTENDED, gpus("a", 3))
+        self.create(node("a", 9), *(with_limits(pod(name), gpu=1) for name in steps))
+        first = self.through(lambda each: None if any(part in each.path for part in steps.values()) else each.forward())
+        eventually(lambda: all(map(self.proxy.paths, steps.values())))
+        first.process.kill()
+        self.assertEqual((len(self.all_claims()), self.nodes_by_pod()), (3, {}))
+
+        self.start()
+        self.wait_until_bound(3)
+        held = [self.extended_claim(name) for name in steps]
+        self.assertEqual([users_of(each) for each in held], [[name] for name in steps])
+        self.assertEqual(sorted(map(devices_in, held)), [["a/g0"], ["a/g1"], ["a/g2"]])
+        self.assertEqual(len(self.all_claims()), 3)
+
+    def test_a_claim_for_extended_resources_is_made_once_and_goes_with_its_placement(self):
+        def lose_answers(each):
+            if each.command == "POST" and "resourceclaims" in each.path:
+                each.forward(relays=False)
+                return each.answer(504)
+            return each.answer(403) if "/binding" in each.path else each.forward()
+
+        self.publish(EXTENDED, gpus("a", 1))
+        self.create(node("a"), with_limits(pod("p"), gpu=1))
+        self.through(lose_answers)
+        self.wait_for_message("p", "cannot bind")
+        self.proxy.intercept = lambda each: (
+            each.answer(403) if each.command == "POST" and "resourceclaims" in each.path else each.forward()
+        )
+        self.wait_for_message("p", "the resourceclaim for its extended resources could not be written")
+        self.assertEqual(self.all_claims(), [])
+        self.assertNotIn("extendedResourceClaimStatus", self.pod("p")["status"])
+        self.proxy.intercept = lambda each: each.forward()
+        self.wait_until_bound(1)
+        self.assertEqual(list(map(devices_in, self.all_claims())), [["a/g0"]])
+
+    def test_a_snapshot_and_extended_resources(self):
+        self.publish(EXTENDED, gpus("a", 2), claim("c"))
+        self.allocate("c", "a", "g0")
+        self.create(node("a"), with_limits(pod("p"), gpu=1))
         snapshot = run("snapshot", "--kubeconfig", self.folder / "admin")[1].encode()
         plan = run("place", "-", "--scheduler-name=stowage", "-ojson", stdin=snapshot)[1]
         self.assertEqual([each["device"] for each in json.loads(plan)["decisions"][0]["devices"]], ["g1"])
