@@ -31,10 +31,11 @@ class Workloads : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(Workloads, MatchTheReferenceInBothForms) {
-  const Decisions expected = place(generate(200), {.backend = BackendKind::kReference}).decisions;
+  const std::uint32_t nodes = GetParam() == "devices" ? 42 : 200;  // The reference searches each node for each pod.
+  const Decisions expected = place(generate(nodes), {.backend = BackendKind::kReference}).decisions;
   ASSERT_GE(expected.size(), (GetParam() == bench::kBusy ? 50 : 200) / kShrinkage);
   for (const bool explicit_pods : {false, true}) {
-    const Scenario scenario = generate(200, explicit_pods);
+    const Scenario scenario = generate(nodes, explicit_pods);
     EXPECT_EQ(place(scenario, {.backend = BackendKind::kCpu}).decisions, expected);
   }
 }
