@@ -77,13 +77,18 @@ void warn_of_bare_nodes(const Backlog& backlog, const MixAnswer& answer, Warning
   }
 }
 
-void warn_of_devices(const Backlog& backlog, Warnings& warnings) {
+void warn_of_devices(const Backlog& backlog, const Plan& plan, const Market& market, Warnings& warnings) {
+  const bool has_types = !std::ranges::all_of(market.offers(), &Offer::is_template);
   for (const QueueEntry& entry : backlog.queue()) {
     if (!entry.has_devices) continue;
-    warnings.add(
-        "the search does not count these pods' devices, so a better mix may exist; of new nodes, only copies of "
-        "--node-template have any",
-        entry.describe(backlog.nodes()));
+    if (has_types && entry.pod->resource_claims) {
+      warnings.add("these pods have ResourceClaims, and of new nodes only copies of --node-template have devices",
+                   entry.describe(backlog.nodes()));
+    }
+    if (plan.next_unplaced(entry.first, entry.end()) < entry.end()) {
+      warnings.add("the search only counts the devices that these pods select, so another mix may hold more of them",
+                   entry.describe(backlog.nodes()));
+    }
   }
 }
 
@@ -170,7 +175,7 @@ MixAnswer find_mix(std::span<host::Trials* const> trials, Market& market, std::s
                answer.left_out = list_left_out(*placement.backlog, placement.plan);
                if (!found.mix.empty()) warn_of_narrow_spreads(*placement.backlog, market, own);
                warn_of_bare_nodes(*placement.backlog, answer, own);
-               warn_of_devices(*placement.backlog, own);
+               warn_of_devices(*placement.backlog, placement.plan, market, own);
              });
   add_new_warnings(own, warnings);
   return answer;

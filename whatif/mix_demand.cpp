@@ -60,18 +60,6 @@ double least_gpu_shares_of(const QueueEntry& entry) {
   return asks_in_annotations(spec) && ask.mebibytes == 0 ? ask.milli * ask.count : 0;
 }
 
-Demand::Amounts least_size_of(const QueueEntry& entry, const std::vector<std::string>& dimensions) {
-  const Requests& requests = entry.pod->spec->requests;
-  Demand::Amounts size;
-  for (const std::string& name : dimensions) {
-    const bool is_checked = filters_by(entry, Plugin::kNodeResourcesFit) && !entry.profile->ignores(name);
-    const std::int64_t amount = name == kPods ? 1 : std::min(requests.ask.amount(name), requests.held.amount(name));
-    const double checked = is_checked ? static_cast<double>(amount) : 0;
-    size.push_back(name == Demand::kGpuShares ? least_gpu_shares_of(entry) : checked);
-  }
-  return size;
-}
-
 void add_keys(const std::vector<NodeSelectorTerm>& terms, std::set<std::string>& keys) {
   for (const NodeSelectorTerm& term : terms) {
     for (const Requirement& each : term.labels) keys.insert(each.key);
@@ -110,8 +98,8 @@ void add_policy_keys(const Catalog& catalog, std::set<std::string>& keys) {
   });
 }
 
-auto kind_key_of(const QueueEntry& entry, const Mounts* mounts, const std::vector<std::string>& dimensions) {
-  return std::tuple(node_rules_of(entry, mounts), least_size_of(entry, dimensions), exclusion_of(entry),
+auto kind_key_of(const QueueEntry& entry, const Mounts* mounts, Demand::Amounts size) {
+  return std::tuple(node_rules_of(entry, mounts), std::move(size), exclusion_of(entry),
                     !topology_keys_of(entry, mounts).empty());
 }
 
@@ -155,7 +143,23 @@ double Demand::Kind::most_in(const Amounts& room) const {
   return std::floor(most);
 }
 
-Demand::Demand(const Backlog& backlog) {
+Demand::Amounts Demand::least_size_of(const QueueEntry& entry, const Cluster& cluster) const {
+  const Requests& requests = entry.pod->spec->requests;
+  const bool gets_devices =
+      entry.profile->runs(Plugin::kDynamicResources, Stage::kPreFilter) && filters_by(entry, Plugin::kDynamicResources);
+  Amounts size;
+  for (const std::string& name : std::span(dimensions).first(dimensions.size() - device_sorts.size())) {
+    const bool is_checked = filters_by(entry, Plugin::kNodeResourcesFit) && !entry.profile->ignores(name) &&
+                            (gets_devices || !device_sorts.sort_for(name));
+    const std::int64_t amount = name == kPods ? 1 : std::min(requests.ask.amount(name), requests.held.amount(name));
+    const double checked = is_checked ? static_cast<double>(amount) : 0;
+    size.push_back(name == kGpuShares ? least_gpu_shares_of(entry) : checked);
+  }
+  for (const double each : device_sorts.taken_by(entry, cluster)) size.push_back(each);
+  return size;
+}
+
+Demand::Demand(const Backlog& backlog) : device_sorts(backlog) {
   std::set<std::string, std::less<>> asked = {std::string(kCpu), std::string(kMemory), std::string(kPods)};
   const auto add_requests = [&](const Pod& pod) {
     pod.spec->requests.ask.for_each([&](std::string_view name, std::int64_t) { asked.emplace(name); });
@@ -166,13 +170,15 @@ Demand::Demand(const Backlog& backlog) {
     if (each.kind == Workload::Kind::kDaemonSet) add_requests(each.pod);
   }
   dimensions.assign(asked.begin(), asked.end());
+  dimensions.resize(asked.size() + device_sorts.size());
   add_policy_keys(backlog.cluster().catalog, topology_keys);
   const bool has_policy_keys = !topology_keys.empty();
 
   std::map<NodeRules, std::uint32_t> known_rules;
   for_each_like_run(backlog, [&](const QueueEntry& entry, PodIndex first, std::uint32_t count, const Mounts* mounts) {
     topology_keys.merge(topology_keys_of(entry, mounts));
-    const auto [known, is_new] = kinds_by_key_.try_emplace(kind_key_of(entry, mounts, dimensions), kinds.size());
+    const auto [known, is_new] =
+        kinds_by_key_.try_emplace(kind_key_of(entry, mounts, least_size_of(entry, backlog.cluster())), kinds.size());
     if (is_new) {
       const auto& [node_rules, size, exclusion, has_keys] = known->first;
       const std::uint32_t index = known_rules.try_emplace(node_rules, rules.size()).first->second;
@@ -190,7 +196,8 @@ std::vector<Demand::Range> Demand::ranges_in(const Backlog& backlog) const {
   for_each_like_run(backlog, [&](const QueueEntry& entry, PodIndex first, std::uint32_t count, const Mounts* mounts) {
     if (const auto same = kinds_by_pod_.find(entry.pod); same != kinds_by_pod_.end()) {
       found.push_back({first, count, same->second});
-    } else if (const auto like = kinds_by_key_.find(kind_key_of(entry, mounts, dimensions));
+    } else if (const auto like =
+                   kinds_by_key_.find(kind_key_of(entry, mounts, least_size_of(entry, backlog.cluster())));
                like != kinds_by_key_.end()) {
       found.push_back({first, count, like->second});
     }
@@ -198,18 +205,25 @@ std::vector<Demand::Range> Demand::ranges_in(const Backlog& backlog) const {
   return found;
 }
 
-Demand::Amounts Demand::room_on(const Node& node, std::span<const BoundPod> pods) const {
+Demand::Amounts Demand::room_on(const Node& node, std::span<const BoundPod> pods,
+                                std::span<const Record> devices) const {
   Resources held;
   for (const BoundPod& each : pods) held += each.pod->spec->requests.held;
   const auto free_shares = [&] {
     const NodeGpus gpus = gpus_of(node);
     return RunningGpuPods(node, gpus, pods).room.free_milli() + kWholeGpu * gpus.further;
   };
+  const DeviceSorts::Counts free_devices = device_sorts.free_on(node, devices);
   Amounts room;
-  for (const std::string& name : dimensions) {
+  for (const std::string& name : std::span(dimensions).first(dimensions.size() - device_sorts.size())) {
+    if (const auto sort = device_sorts.sort_for(name); sort && !node.allocatable.lists(name)) {
+      room.push_back(free_devices[*sort]);
+      continue;
+    }
     const std::int64_t left = name == kGpuShares ? free_shares() : node.allocatable.amount(name) - held.amount(name);
     room.push_back(static_cast<double>(std::max<std::int64_t>(0, left)));
   }
+  room.insert(room.end(), free_devices.begin(), free_devices.end());
   return room;
 }
 

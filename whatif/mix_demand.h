@@ -15,6 +15,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "model/backlog.h"
+#include "whatif/mix_devices.h"
 
 namespace stowage::whatif {
 
@@ -70,10 +71,11 @@ class Demand {
 
   /// For any run of the same pods. Its queue may differ, since what Kueue admits depends on the nodes.
   std::vector<Range> ranges_in(const Backlog& backlog) const;
-  /// What the node has left beside these pods.
-  Amounts room_on(const Node& node, std::span<const BoundPod> pods) const;
+  /// What the node has left beside these pods. `devices` are the slices and claims that a new node comes with.
+  Amounts room_on(const Node& node, std::span<const BoundPod> pods, std::span<const Record> devices = {}) const;
 
-  std::vector<std::string> dimensions;
+  DeviceSorts device_sorts;
+  std::vector<std::string> dimensions;  ///< The last ones have no names, and are the sorts of devices.
   std::vector<NodeRules> rules;
   std::vector<Kind> kinds;
   std::vector<Range> ranges;
@@ -85,6 +87,8 @@ class Demand {
  private:
   /// The last member says whether the pod has topology keys of its own.
   using Key = std::tuple<NodeRules, Amounts, Exclusion, bool>;
+
+  Amounts least_size_of(const QueueEntry& entry, const Cluster& cluster) const;
 
   std::map<Key, std::uint32_t> kinds_by_key_;
   absl::flat_hash_map<const Pod*, std::uint32_t> kinds_by_pod_;  ///< For those without volumes.

@@ -95,7 +95,7 @@ void MixProblem::measure_rooms(std::vector<Choice> all, Warnings& warnings) {
     Resources held;
     std::vector<BoundPod> daemons;
     for (const Pod* pod : pattern.daemons) held += daemons.emplace_back(BoundPod{pod}).pod->spec->requests.held;
-    choice.room = demand.room_on(pattern.shape, daemons);
+    choice.room = demand.room_on(pattern.shape, daemons, pattern.devices.records_for(pattern.shape.name));
     bool has_room = true;
     for (const Replicas& each : pattern.misfits) {
       (Resources(held) += each.pod->spec->requests.held).for_each([&](std::string_view name, std::int64_t amount) {

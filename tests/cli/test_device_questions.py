@@ -1,5 +1,6 @@
 """Claims in the questions, the optimiser and replays."""
 
+import itertools
 import json
 import random
 import tempfile
@@ -144,6 +145,75 @@ class Room(DeviceTest):
         self.assertEqual(self.ask(cluster, "place", "--optimize=pods", "--verify")["summary"]["placed"], 5)
 
 
+class Minimize(DeviceTest):
+    """Without prices, a node costs its cpu."""
+
+    def mix(self, cluster, *shapes, goal="cost"):
+        answer = self.ask([*BASICS, *cluster], "size", f"--minimize={goal}", "--node-template", self.file(*shapes))
+        self.assertLessEqual(answer["bound"], answer[goal])
+        return {each["type"]: each["count"] for each in answer["add"]}, round(answer["bound"], 3), answer["isBest"]
+
+    def test_devices_are_counted(self):
+        shapes = [machine("bare", 8), machine("one", 16), gpus("one", 1), machine("eight", 64), gpus("eight", 8)]
+        jobs = app("job", [], missing=400, **ONE)
+        self.assertEqual(self.mix(jobs, *shapes), ({"eight": 50}, 3200, True))
+        running = [*servers(a=9), *gpu_app("web", ("a", "g0"))]
+        self.assertEqual(self.mix([*jobs, *running], *shapes, goal="nodes"), ({"eight": 49}, 49, True))
+        agent = app("agent", [], kind="DaemonSet", **ONE)
+        self.assertEqual(self.mix([*jobs, *agent], *servers(five=5), goal="nodes"), ({"five": 100}, 100, True))
+
+    def test_only_the_selected_devices_count(self):
+        odd = template("odd", request(selector="device.attributes['x.io'].numa == 1"))
+        shapes = [machine("even", 2), gpus("even", 1), machine("both", 64), gpus("both", 2)]
+        jobs = [*app("picky", [], missing=100, **claims("odd")), *app("job", [], missing=200, **ONE)]
+        self.assertEqual(self.mix([odd, *jobs], *shapes), ({"even": 100, "both": 100}, 6600, True))
+
+    def test_an_extended_resource_that_devices_provide(self):
+        provider = resource("DeviceClass", "provider", {"extendedResourceName": "x.io/gpu"})
+        pods = [made("Pod", f"p{i}", spec=asking(1)) for i in range(12)]
+        for each in pods:
+            each["spec"]["containers"][0]["resources"]["limits"] = {"x.io/gpu": "2"}
+        self.assertEqual(self.mix([provider, *pods], machine("bare", 8), *servers(four=4)), ({"four": 6}, 384, True))
+
+    def test_sharing_keeps_the_bound_sound(self):
+        shapes = [machine("bare", 8), *servers(one=1)]
+        shared = resource("ResourceClaim", "shared", {"devices": {"requests": [request()]}})
+        users = app("job", [], missing=7, **claims("shared", "resourceClaimName"))
+        self.assertEqual(self.mix([shared, *users], *shapes), ({"one": 1}, 64, True))
+        jobs = app("job", [], missing=7, **ONE)
+        shareable = gpus("one", 1, allowMultipleAllocations=True)
+        self.assertEqual(self.mix(jobs, *shapes[:2], shareable), ({"one": 1}, 64, True))
+        fabric = gpus("fabric", 7)
+        fabric["spec"]["allNodes"] = bool(fabric["spec"].pop("nodeName"))
+        self.assertEqual(self.mix([fabric, *jobs], *shapes), ({"bare": 1}, 8, True))
+
+    def test_it_finds_what_a_run_of_every_mix_finds(self):
+        odd = "device.attributes['x.io'].numa == 1"
+        wants = [
+            template("pair", request(count=2), constraints=[{"matchAttribute": "x.io/numa"}]),
+            template("odd", request(selector=odd)),
+        ]
+        for seed in range(3):
+            dice = random.Random(seed)
+            shapes = {
+                "s": (dice.choice([4, 8]), dice.choice([1, 2])),
+                "l": (dice.choice([12, 16]), dice.choice([4, 5])),
+            }
+            cluster = [*wants, *(waiting(f"p{i}", dice.choice(["one", "pair", "odd"])) for i in range(4))]
+
+            def nodes(name, count, shapes=shapes):
+                names = [f"{name}{i}" for i in range(count)]
+                return [each for one in names for each in (machine(one, shapes[name][0]), gpus(one, shapes[name][1]))]
+
+            mix, _, is_best = self.mix(cluster, *nodes("s", 1), *nodes("l", 1))
+            found = sum(shapes[name[0]][0] * count for name, count in mix.items())
+            self.assertTrue(is_best, seed)
+            for small, large in itertools.product(range(5), range(4)):
+                if 0 < small * shapes["s"][0] + large * shapes["l"][0] < found:
+                    plan = self.ask([*BASICS, *cluster, *nodes("s", small), *nodes("l", large)], "place")
+                    self.assertLess(plan["summary"]["placed"], 4, (seed, small, large))
+
+
 class Disruptions(DeviceTest):
     def moves(self, cluster, fate):
         drain = self.ask([*BASICS, *cluster], "place", "--drain=a", f"--as={fate}", "--verify")["drain"]
@@ -153,6 +223,15 @@ class Disruptions(DeviceTest):
         cluster = [*servers(a=2, b=1), *gpu_app("web", ("a", "g0"), ("a", "g1"))]
         for fate in ("removed", "cordoned", "unreachable"):
             self.assertEqual(self.moves(cluster, fate), ["b", None], fate)
+
+    def test_consolidate_moves_running_pods_to_free_devices(self):
+        def removed(**counts):
+            cluster = [*BASICS, *servers(**counts), *gpu_app("web", ("a", "g0"), ("b", "g0"), ("c", "g0"))]
+            return self.ask(cluster, "consolidate", "--verify", "--trials=2")["remove"]
+
+        self.assertEqual(removed(a=1, b=1, c=1), [])
+        self.assertIn(removed(a=1, b=2, c=1), (["a"], ["c"]))
+        self.assertCountEqual(removed(a=1, b=3, c=1), ["a", "c"])
 
     def test_only_a_pod_that_has_stopped_frees_its_devices(self):
         fabric = gpus("a", 1)
