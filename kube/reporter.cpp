@@ -18,6 +18,12 @@ Request status_patch(const std::string& key, const Stamp& stamp, const Verdict& 
           kStrategicPatch};
 }
 
+void Reporter::note_shown(const std::string& key, Verdict shown) {
+  File& file = files_[key];
+  file.shown = std::move(shown);
+  if (std::exchange(file.awaits_version, false)) post(key, Outbox::kBackground);
+}
+
 void Reporter::report(const std::string& key, Verdict verdict) {
   File& file = files_[key];
   const bool nominates = !verdict.nominated_node.empty() && verdict.nominated_node != file.shown.nominated_node;
@@ -35,7 +41,7 @@ void Reporter::post_when_due(const std::string& key, File& file) {
 }
 
 void Reporter::post(const std::string& key, std::int64_t rank) {
-  const auto sent = std::make_shared<std::pair<std::string, Verdict>>();
+  const auto sent = std::make_shared<std::pair<Stamp, Verdict>>();
   const auto compose = [=, this]() -> std::optional<Request> {
     const auto found = files_.find(key);
     if (found == files_.end()) return std::nullopt;
@@ -43,16 +49,21 @@ void Reporter::post(const std::string& key, std::int64_t rank) {
     file.is_posted = false;
     if (!file.wanted || file.wanted == file.shown) return std::nullopt;
     const Stamp& stamp = *mirror_.stamp_of("Pod", key);
-    *sent = {stamp.uid, *file.wanted};
+    *sent = {stamp, *file.wanted};
     file.quiet_until = Clock::now() + file.quiet.next();
     return status_patch(key, stamp, *file.wanted, file.shown.reason.empty());
   };
   const auto on_response = [=, this](const Response& response) {
-    const auto& [uid, verdict] = *sent;
-    if (response.ok()) return emit(key, uid, {"FailedScheduling", "Scheduling", verdict.message, true});
+    const auto& [stamp, verdict] = *sent;
+    if (response.ok()) return emit(key, stamp.uid, {"FailedScheduling", "Scheduling", verdict.message, true});
     if (response.is_deferral() || response.status == 404) return;
     if (response.status != 409) monitor_.warn("cannot update a pod's status", response.describe());
-    if (files_.contains(key)) post_when_due(key, files_.at(key));
+    if (!files_.contains(key)) return;
+    // After a pause, the pod's next attempt could retract the report, and so each time.
+    if (response.status == 409 && mirror_.stamp_of("Pod", key)->version != stamp.version)
+      return post(key, Outbox::kBackground);
+    files_.at(key).awaits_version = response.status == 409;
+    post_when_due(key, files_.at(key));
   };
   outbox_.post(rank, {compose, on_response});
 }

@@ -25,7 +25,7 @@ class Reporter {
   Reporter(Client& client, Outbox& outbox, const Mirror& mirror, std::string instance, Monitor& monitor)
       : client_(client), outbox_(outbox), mirror_(mirror), instance_(std::move(instance)), monitor_(monitor) {}
 
-  void note_shown(const std::string& key, Verdict shown) { files_[key].shown = std::move(shown); }
+  void note_shown(const std::string& key, Verdict shown);
   void report(const std::string& key, Verdict verdict);
   /// What was to be reported no longer holds.
   void retract(const std::string& key) { files_[key].wanted.reset(); }
@@ -38,6 +38,7 @@ class Reporter {
     Verdict shown;
     std::optional<Verdict> wanted;
     bool is_posted = false;
+    bool awaits_version = false;  ///< The last report was for one that had passed.
     Clock::time_point quiet_until;
     Backoff quiet{1s, 5min};
   };

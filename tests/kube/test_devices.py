@@ -264,6 +264,7 @@ class Devices(ClusterTest):
         self.assertEqual([users_of(each) for each in self.all_claims()], [[on["a"]]])
         self.assertNotIn("extendedResourceClaimStatus", self.pod(on["b"])["status"])
         self.delete(on["a"])
+        self.api("DELETE", CLAIMS)  # As the garbage collector would.
         eventually(self.nodes_by_pod, lambda now: left in now)
         self.assertEqual(devices_in(self.extended_claim(left)), ["a/g0"])
 
