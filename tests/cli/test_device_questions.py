@@ -165,8 +165,8 @@ class Minimize(DeviceTest):
     def test_only_the_selected_devices_count(self):
         odd = template("odd", request(selector="device.attributes['x.io'].numa == 1"))
         shapes = [machine("even", 2), gpus("even", 1), machine("both", 64), gpus("both", 2)]
-        jobs = [*app("picky", [], missing=100, **claims("odd")), *app("job", [], missing=200, **ONE)]
-        self.assertEqual(self.mix([odd, *jobs], *shapes), ({"even": 100, "both": 100}, 6600, True))
+        jobs = [*app("picky", [], missing=4, **claims("odd")), *app("job", [], missing=8, **ONE)]
+        self.assertEqual(self.mix([odd, *jobs], *shapes), ({"even": 4, "both": 4}, 264, True))
 
     def test_an_extended_resource_that_devices_provide(self):
         provider = resource("DeviceClass", "provider", {"extendedResourceName": "x.io/gpu"})
