@@ -1,5 +1,9 @@
 #include <csignal>
+#include <memory>
 #include <new>
+#include <string_view>
+
+#include <absl/strings/str_replace.h>
 
 #include "bench/gpu_trace.h"
 #include "cli/check.h"
@@ -48,7 +52,10 @@ void describe(CLI::App& app, ExplainCommand& command) {
   add_drain(app, command);
   add_trials(app, command.trials);
   add_report(app, command.report);
-  app.footer("Example:\n  stowage explain cluster.json --pod shop/frontend-2");
+  app.footer(R"(Example:
+  stowage explain cluster.json --pod shop/frontend-2
+
+Exit status: 0 if the pod has or gets a node, 1 if not, 2 for bad input, 3 for any other failure.)");
 }
 
 void describe(CLI::App& app, CapacityCommand& command) {
@@ -61,7 +68,10 @@ void describe(CLI::App& app, CapacityCommand& command) {
   add_drain(app, command);
   add_trials(app, command.trials);
   add_report(app, command.report, {"--workload"});
-  app.footer("Example:\n  stowage capacity cluster.json --workload web.yaml --workload db.yaml");
+  app.footer(R"(Example:
+  stowage capacity cluster.json --workload web.yaml --workload db.yaml
+
+Exit status: 0 if any more pods fit, 1 if none does, 2 for bad input, 3 for any other failure.)");
 }
 
 void describe(CLI::App& app, SizeCommand& command) {
@@ -82,7 +92,9 @@ void describe(CLI::App& app, SizeCommand& command) {
   app.footer(R"(Examples:
   kubectl get node worker-1 -o yaml > worker.yaml
   stowage size cluster.json new-manifests/ --node-template worker.yaml
-  stowage size manifests/ --minimize cost --catalog types.csv --reserved cpu=100m,memory=8%)");
+  stowage size manifests/ --minimize cost --catalog types.csv --reserved cpu=100m,memory=8%
+
+Exit status: 0 if every pod then fits, 1 if some are beyond help, 2 for bad input, 3 for any other failure.)");
 }
 
 void describe(CLI::App& app, CheckCommand& command) {
@@ -122,7 +134,10 @@ void describe(CLI::App& app, CompareCommand& command) {
   add_reclaim(app, command.reclaims);
   add_trials(app, command.trials);
   add_report(app, command.report);
-  app.footer("Example:\n  stowage compare cluster.json --config default --config bin-packing.yaml");
+  app.footer(R"(Example:
+  stowage compare cluster.json --config default --config bin-packing.yaml
+
+Exit status: 0 whichever is best, 2 for bad input, 3 for any other failure.)");
 }
 
 void describe(CLI::App& app, SurviveCommand& command) {
@@ -388,15 +403,27 @@ void add_commands(CLI::App& app, ExitStatus& status) {
   scheduling.add<ConvertCommand>("convert", "Write Kubernetes files as a Protobuf stream file");
 }
 
+/// CLI11 puts a colon between a value's type and its choices, even if the type has no name.
+struct FormatterOfBareChoices : CLI::Formatter {
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return absl::StrReplaceAll(Formatter::make_option_opts(option), {{" :{", " {"}});
+  }
+};
+
 int run(int argc, char** argv) {
   CLI::App app("", "stowage");
+  app.formatter(std::make_shared<FormatterOfBareChoices>());
   app.set_version_flag("--version", "stowage " STOWAGE_VERSION "\nbackends: " STOWAGE_BACKENDS);
   app.require_subcommand(0, 1);
   ExitStatus status = kSuccess;
   add_commands(app, status);
   add_self_description(app, STOWAGE_VERSION);
   try {
-    app.parse(argc, argv);
+    if (argc > 1 && std::string_view(argv[1]) == "help") {
+      app.parse(fmt::format("{} --help", argc > 2 ? argv[2] : ""));
+    } else {
+      app.parse(argc, argv);
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kSuccess : kBadInput;
   }

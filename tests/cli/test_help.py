@@ -29,6 +29,19 @@ class Help(unittest.TestCase):
         for command in commands():
             self.assertRegex(overview, rf"\n  {command} .*\n +\$ .*stowage {command}")
 
+    def test_each_command_that_answers_says_what_its_exit_status_means(self):
+        pages = {command: run(command, "--help")[1] for command in commands()}
+        answering = [command for command, page in pages.items() if "\n  --report " in page]
+        self.assertIn("capacity", answering)
+        self.assertEqual([command for command in answering if "\nExit status: 0 " not in pages[command]], [])
+
+    def test_help_is_also_a_word_as_in_kubectl(self):
+        self.assertEqual(run("help"), run("--help"))
+        self.assertEqual(run("help", "place"), run("place", "--help"))
+
+    def test_choices_follow_their_flag(self):
+        self.assertIn("--output {table,json}", run("explain", "--help")[1])
+
     def test_the_version_names_the_backends(self):
         self.assertRegex(run("--version")[1], r"^stowage \d.*\nbackends: (cuda, )?cpu, reference\n$")
 
