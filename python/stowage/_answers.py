@@ -55,11 +55,10 @@ class Size(Answer):
     nodes: int
     pods: int
     placed: int
+    add: Table
     beyond_help: Table
 
-    def to_frame(self) -> DataFrame:
-        """With `minimize`, a row for each sort of node to `add`. Otherwise one for each number that was tried."""
-        return Table(self["add" if "add" in self else "runs"]).to_frame()
+    _main_table = "add"
 
 
 class Consolidation(Answer):

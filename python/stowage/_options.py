@@ -99,17 +99,20 @@ class CheckOptions(RehearsalOptions, total=False):
     allow_stranding: bool
 
 
-class SurviveOptions(RehearsalOptions, total=False):
+class DisruptionOptions(RehearsalOptions, total=False):
+    settle: bool
+    all: bool
+
+
+class SurviveOptions(DisruptionOptions, total=False):
     each: Required[str]
     node_template: Source | None
-    settle: bool
 
 
-class UpgradeOptions(RehearsalOptions, total=False):
+class UpgradeOptions(DisruptionOptions, total=False):
     by: Required[str]
     max_surge: int | str | None
     max_unavailable: int | str | None
-    settle: bool
 
 
 class SimulateOptions(InputOptions, total=False):

@@ -38,6 +38,7 @@ CALLS = {
 # The commands that have no function, and the flags that only concern a terminal or a file.
 OTHER_COMMANDS = {"bench", "completion", "convert", "kube", "man", "serve", "snapshot"}
 OTHER_FLAGS = {"--all", "--help", "--output"}
+WHERE_ALL_CHANGES_JSON = {"survive", "upgrade"}
 
 
 def outcomes(plan):
@@ -72,7 +73,8 @@ class Signatures(unittest.TestCase):
                 (options,) = typing.get_args(typing.get_type_hints(getattr(stowage, command))["options"])
                 hints = {flag_of(name): hint for name, hint in typing.get_type_hints(options).items()}
                 lines = re.findall(r"^  (?:-\w,)?(--[\w-]+) ?(\S*)", run(command, "--help")[1], re.MULTILINE)
-                flags = {flag: form for flag, form in lines if flag not in OTHER_FLAGS}
+                others = OTHER_FLAGS - {"--all"} if command in WHERE_ALL_CHANGES_JSON else OTHER_FLAGS
+                flags = {flag: form for flag, form in lines if flag not in others}
                 self.assertCountEqual(hints, flags, "update python/stowage/_options.py")
                 for flag, form in flags.items():
                     choices = set(re.findall(r"[\w-]+", form)) if "{" in form else set()
@@ -189,6 +191,12 @@ class Questions(Quiet):
         self.assertIsInstance(answer.workloads, stowage.Table)
         self.assertIn("runs_out", dir(answer))
         self.assertRaisesRegex(AttributeError, "no 'copys' here, but .*copies", getattr, answer, "copys")
+
+    def test_all_adds_the_moves_that_succeed(self):
+        source, options = QUESTIONS / "pools.yaml", {"each": ZONE, "settle": True}
+        self.assertEqual(
+            [len(stowage.survive(source, all=each, **options).domains[0].moves) for each in (False, True)], [1, 4]
+        )
 
     def test_a_configuration_in_memory_is_named_by_its_position(self):
         packing = (EXAMPLES / "bin-packing.yaml").read_text()
