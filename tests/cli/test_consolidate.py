@@ -7,6 +7,7 @@ import os
 import random
 import subprocess
 import tempfile
+import unittest
 from pathlib import Path
 
 from disruptions import (
@@ -413,3 +414,7 @@ class Properties(ConsolidateTest):
         drain = f"--drain={','.join(answer['remove'])}"
         status, output, _ = run("place", "-", drain, "--seed=99", "--no-preemption", stdin=listing(*objects))
         self.assertEqual(status, 0, output)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import time
+import unittest
 
 from cluster import ClusterTest, condition, eventually
 from controlled import PROGRAMS, ControlledTest
@@ -116,3 +117,7 @@ class Consolidation(ControlledTest):
         evicted = [pod for uid, pod in before.items() if uid not in after]
         self.assertIn(f"Remove {len(drained)} of 12 nodes, with {len(evicted)} evictions.", script)
         self.assertNotIn("batch", [pod["metadata"]["labels"]["app"] for pod in evicted])
+
+
+if __name__ == "__main__":
+    unittest.main()
