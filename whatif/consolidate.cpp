@@ -89,6 +89,11 @@ ConsolidationAnswer answer_for(Rehearsal& cluster, const AutoscalerMarks& marks,
   answer.removals = std::move(plan.first_trial.removals);
   answer.after = std::move(plan.first_trial.after);
   add_new_warnings(plan.first_trial.warnings, warnings);
+  if (!answer.additions.empty() && answer.pending.placed < answer.pending.count) {
+    warnings.add(
+        "some pending pods fit nowhere today, and may take the room on the new nodes that the plan needs; add nodes "
+        "for them first, as stowage size says");
+  }
 
   answer.cost_before = census.cost();
   answer.cost_after = answer.cost_of_additions();
@@ -97,7 +102,9 @@ ConsolidationAnswer answer_for(Rehearsal& cluster, const AutoscalerMarks& marks,
   answer.bound = std::max(0.0, answer.cost_before - limits.most_saving());
   assert_that(answer.bound <= answer.cost_after + rounding, "no plan costs less than the bound");
   if (answer.bound >= answer.cost_after - rounding) answer.bound = answer.cost_after;
-  answer.is_best = search.was_exhaustive() || answer.bound == answer.cost_after;
+  // The enumeration adds at most one node for each evicted pod, but spare room may be cheapest on more.
+  const bool may_buy_spare_room = market && (settings.headroom_percent > 0 || !settings.survive.empty());
+  answer.is_best = (search.was_exhaustive() && !may_buy_spare_room) || answer.bound == answer.cost_after;
   return answer;
 }
 

@@ -22,11 +22,11 @@ std::string first_unsafe_volume(Field pod) {
   return {};
 }
 
-whatif::AutoscalerMarks::OfPod marks_of_pod(Field object, const Pod& pod) {
+whatif::AutoscalerMarks::OfPod marks_of_pod(Field object, bool belongs_to_node) {
   const auto safe = find_annotation(object["metadata"], kSafeToEvictAnnotation);
   whatif::AutoscalerMarks::OfPod marks{.local_volume = first_unsafe_volume(object), .is_safe_to_evict = safe == "true"};
   // cluster-autoscaler passes over the pods that belong to their node, and Karpenter does not.
-  if (safe == "false" && !pod.is_static && pod.owner.kind != "DaemonSet") marks.protection = kSafeToEvictAnnotation;
+  if (safe == "false" && !belongs_to_node) marks.protection = kSafeToEvictAnnotation;
   // A duration protects the pod for a while, and the input does not say what time it is.
   const std::string_view value = find_annotation(object["metadata"], kDoNotDisruptAnnotation).value_or("");
   if (value == "true" || (!value.empty() && absl::ascii_isdigit(value.front()) && absl::ascii_isalpha(value.back())))
@@ -45,11 +45,17 @@ void MarksCollector::inspect(const Change& object, Field field) {
     }
   }
   const auto* pod = std::get_if<Pod>(&object);
-  if (pod == nullptr) return;
-  whatif::AutoscalerMarks::OfPod marks = marks_of_pod(field, *pod);
+  const auto* workload = std::get_if<Workload>(&object);
+  if (pod == nullptr && workload == nullptr) return;
+  whatif::AutoscalerMarks::OfPod marks =
+      pod != nullptr ? marks_of_pod(field, pod->is_static || pod->owner.kind == "DaemonSet")
+                     : marks_of_pod(field["spec"]["template"], workload->kind == Workload::Kind::kDaemonSet);
   if (marks == whatif::AutoscalerMarks::OfPod()) return;
   const std::lock_guard lock(mutex_);
-  marks_.pods[pod->qualified_name()] = std::move(marks);
+  // A template goes by KIND/NAMESPACE/NAME, which is no pod's name.
+  const std::string key = pod != nullptr ? pod->qualified_name()
+                                         : std::string(name_of(workload->kind)) + '/' + workload->pod.qualified_name();
+  marks_.pods[key] = std::move(marks);
 }
 
 }  // namespace stowage::io

@@ -106,6 +106,14 @@ class Blockers(ConsolidateTest):
             with self.subTest(marks=marks, kind=kind):
                 self.assertEqual(self.kind_of(annotated(app("web", ["a"], kind=kind), marks)), expected)
 
+    def test_a_missing_replica_goes_by_its_template(self):
+        for kind in ("Deployment", "Job"):
+            objects = app("web", [], kind=kind, missing=1, nodeSelector={HOST: "a"})
+            objects[0]["spec"]["template"]["metadata"]["annotations"] = {KARPENTER: "true"}
+            self.assertEqual(self.kind_of(objects), "annotation", kind)
+        scratch = app("web", [], missing=1, nodeSelector={HOST: "a"}, volumes=[{"name": "v", "emptyDir": {}}])
+        self.assertEqual(self.kind_of(scratch), "localStorage")
+
     def test_local_storage(self):
         def web(source, **marks):
             objects = app("web", ["a"], volumes=[{"name": "data", **source}])
@@ -209,6 +217,12 @@ class Removing(ConsolidateTest):
             self.assertEqual((answer["cost"]["after"], answer["cost"]["bound"]), (after, after))
         self.assertEqual(set(kinds(answer).values()), {"headroom"})
 
+    def test_a_node_that_is_down_is_no_headroom(self):
+        down = machine("down", 8, taints=[{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}])
+        cluster = [machine("a"), machine("b"), down, *app("web", ["a", "a", "b", "b"])]
+        self.assertEqual(self.plan(cluster, "--headroom=40")["remove"], ["down"])
+        self.assertEqual(self.plan(cluster, "--headroom=40", "--keep=down")["remove"], [])
+
     def test_survive(self):
         answer = self.plan(self.quarter_full("aabbcc"), f"--survive={ZONE}")
         self.assertEqual({int(node[1]) // 2 for node in kinds(answer)}, {0, 1, 2})
@@ -249,6 +263,28 @@ class Replacing(ConsolidateTest):
             node["metadata"]["labels"][label] = "x"
             answer = self.plan([node, *app("web", ["a"], nodeSelector={label: "x"})], catalog)
             self.assertEqual(answer["cost"]["after"], after, label)
+
+    def test_a_local_volume_does_not_move_to_a_new_node(self):
+        catalog = f"--catalog={self.catalog('old,8,32,4', 'new,4,16,1')}"
+        for key, value, removed in (("openebs.io/nodeid", "disk-7", []), ("disk.example.com/site", "a", ["n"])):
+            node = typed("n", "old", 8, zone="a")
+            node["metadata"]["labels"][key] = value
+            answer = self.plan([node, *app("db", ["n"], **mounting("d")), *disk("d", key, value)], catalog)
+            self.assertEqual(answer["remove"], removed, key)
+
+    def test_pending_pods_that_may_take_a_new_node_are_warned_of(self):
+        catalog = f"--catalog={self.catalog('old,4,16,4', 'new,4,16,1')}"
+        for missing in (0, 1):
+            answer = self.plan([typed("a", "old", 4), *app("web", ["a"], 3, missing=missing)], catalog)
+            self.assertEqual("room on the new nodes" in str(answer["warnings"]), missing > 0)
+
+    def test_spare_room_that_could_be_cheaper_is_not_called_best(self):
+        """The headroom takes 6 more cpu, which one node of each size gives for 1.6."""
+        catalog = f"--catalog={self.catalog('old,8,32,4', 'four,4,16,1', 'two,2,8,0.6')}"
+        cluster = [typed("a", "four", 4), typed("b", "old", 8), *app("web", ["a"], 4)]
+        answer = self.plan(cluster, catalog, "--keep=a", "--headroom=60")
+        self.assertEqual(answer["remove"], ["b"])
+        self.assertTrue(answer["cost"]["after"] < 2.7 or not answer["isBest"], answer["cost"])
 
     def test_a_pod_with_a_device_goes_only_where_there_is_one(self):
         def resource(kind, name, namespace=None, **spec):

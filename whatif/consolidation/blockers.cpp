@@ -7,6 +7,18 @@
 namespace stowage::whatif::consolidation {
 namespace {
 
+/// A missing replica has those of its workload's template, and that workload's position in the input.
+AutoscalerMarks::OfPod marks_of_bound_pod(const Rehearsal& cluster, const BoundPod& bound,
+                                          const AutoscalerMarks& marks) {
+  if (marks.pods.empty()) return {};
+  const Workload* workload = cluster.owners().controller_of(*bound.pod);
+  const bool is_missing_replica = workload != nullptr && workload->pod.position == bound.pod->position;
+  const auto marked =
+      marks.pods.find(is_missing_replica ? fmt::format("{}/{}", name_of(workload->kind), workload->pod.qualified_name())
+                                         : bound.qualified_name());
+  return marked != marks.pods.end() ? marked->second : AutoscalerMarks::OfPod();
+}
+
 std::optional<Stay> blocker_in_pod(const Rehearsal& cluster, Rehearsal::Slot slot, const AutoscalerMarks& all_marks,
                                    const ConsolidationSettings& settings) {
   using enum Stay::Kind;
@@ -16,8 +28,7 @@ std::optional<Stay> blocker_in_pod(const Rehearsal& cluster, Rehearsal::Slot slo
   const auto because = [&](Stay::Kind kind, std::string_view text) {
     return Stay{kind, fmt::format("Pod {} {}.", bound.qualified_name(), text)};
   };
-  const auto marked = all_marks.pods.empty() ? all_marks.pods.end() : all_marks.pods.find(bound.qualified_name());
-  const AutoscalerMarks::OfPod marks = marked != all_marks.pods.end() ? marked->second : AutoscalerMarks::OfPod();
+  const AutoscalerMarks::OfPod marks = marks_of_bound_pod(cluster, bound, all_marks);
   if (!marks.protection.empty() && !settings.ignores_annotations)
     return because(kAnnotation, "is protected by the annotation " + marks.protection);
   if (!moves_in_a_drain(pod)) return std::nullopt;

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "optimize/linear_bound.h"
+#include "whatif/node_factory.h"
 
 namespace stowage::whatif::consolidation {
 namespace {
@@ -28,6 +29,13 @@ double round_down_to_prices(double saving, const optimize::LinearProgram& progra
   }
   const double unit = static_cast<double>(divisor) / kMillion;
   return divisor == 0 ? saving : std::floor(saving / unit * (1 + 1e-9) + 1e-6) * unit;
+}
+
+/// Cordoned, or tainted for its state, as one that is not ready is.
+bool is_closed_for_now(const Node& node) {
+  return node.unschedulable || std::ranges::any_of(node.taints, [](const Taint& taint) {
+           return taint.effect != TaintEffect::kPreferNoSchedule && is_passing(taint);
+         });
 }
 
 }  // namespace
@@ -161,7 +169,7 @@ void Limits::add_headroom_limit(std::size_t column) {
   double slack = 0;
   for (NodeIndex node{}; node < of_nodes_.size(); ++node) {
     const Census::Machine& machine = census_.machines[node];
-    double use = cluster_.nodes()[node].unschedulable ? 0 : spare(machine.free, machine.allocatable);
+    double use = is_closed_for_now(cluster_.nodes()[node]) ? 0 : spare(machine.free, machine.allocatable);
     slack += use;
     for (const Census::Mover& mover : machine.movers)
       use += mover.demand ? 100 * census_.demands[*mover.demand].request[column] : 0;

@@ -50,6 +50,28 @@ Keys keys_to_pass_on(const Cluster& cluster, const std::string& label) {
   return keys;
 }
 
+using LabelSet = std::set<std::pair<std::string, std::string>>;
+
+/// The labels by which a volume reaches one node alone, other than its zone or region. The data is on that machine.
+LabelSet labels_of_local_volumes(const Rehearsal& cluster) {
+  Keys keys;
+  cluster.cluster().catalog.for_each<Volume>([&](const Volume& volume) { add_keys(volume.affinity, keys); });
+  for (const std::string_view key : kSharedLabels) keys.erase(std::string(key));
+  LabelSet local;
+  LabelSet seen;
+  for (const Node& node : cluster.nodes()) {
+    for (const auto& [key, value] : node.labels) {
+      if (!keys.contains(key) || value == zone_of(node) || value == region_of(node)) continue;
+      if (seen.emplace(key, value).second) {
+        local.emplace(key, value);
+      } else {
+        local.erase({key, value});
+      }
+    }
+  }
+  return local;
+}
+
 struct Group {
   Labels labels;
   std::vector<Taint> taints;
@@ -131,6 +153,7 @@ void complete(Substitute& substitute, const Node& model, Rehearsal& cluster, con
 Substitutes::Substitutes(Rehearsal& cluster, const Census& census, const Market& market, const std::string& label,
                          Warnings& warnings) {
   const Keys keys = keys_to_pass_on(cluster.cluster(), label);
+  const LabelSet local = labels_of_local_volumes(cluster);
   std::map<Group, std::uint32_t> numbers;
   std::vector<std::vector<NodeIndex>> members;
   for (NodeIndex index{}; index < census.machines.size(); ++index) {
@@ -138,7 +161,7 @@ Substitutes::Substitutes(Rehearsal& cluster, const Census& census, const Market&
     Group group{.taints = node.taints};
     std::erase_if(group.taints, is_passing);
     for (const auto& [key, value] : node.labels) {
-      if (keys.contains(key) && value != node.name) group.labels.set(key, value);
+      if (keys.contains(key) && value != node.name && !local.contains({key, value})) group.labels.set(key, value);
     }
     group_of_.push_back(numbers.try_emplace(std::move(group), numbers.size()).first->second);
     members.resize(numbers.size());
