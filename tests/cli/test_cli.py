@@ -190,7 +190,7 @@ class Benchmarks(unittest.TestCase):
     def test_the_table_has_a_row_for_every_workload_that_takes_pods(self):
         status, out, _ = run("bench", "--nodes", 20, "--pods", 40, "--repeat", 1, "--backend", "cpu")
         self.assertEqual(status, 0)
-        self.assertEqual(sum(" cpu " in line for line in out.splitlines()), 16)
+        self.assertEqual(sum(" cpu " in line for line in out.splitlines()), 19)
 
 
 if __name__ == "__main__":
