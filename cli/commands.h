@@ -30,6 +30,7 @@ struct PlanningCommand {
   bool keeps_nominated_room = false;
   bool runs_cron_jobs = false;
   bool strict = false;
+  bool expects_nodes = true;
 
   Input read(Warnings& warnings, io::ReadOptions reading = {}) const;
   void apply_flags_to(std::vector<Profile>& profiles) const;

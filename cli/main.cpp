@@ -79,6 +79,7 @@ void describe(CLI::App& app, SizeCommand& command) {
   CLI::Option* minimize =
       one_of({"nodes", "cost"},
              app.add_option("--minimize", command.minimize, "Find the best mix of the templates or the catalog"));
+  minimize->each([&command](const std::string&) { command.expects_nodes = false; });
   for (CLI::Option* each : add_supply_options(app, command.supply)) each->needs(minimize);
   add_time_limit(app, "--minimize", [&command](double seconds) {
     command.time_limit_seconds = seconds;

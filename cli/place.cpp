@@ -144,7 +144,7 @@ Input PlanningCommand::read(Warnings& warnings, io::ReadOptions reading) const {
   input.cluster.reclaims = reclaims;
   input.cluster.gpu_policy = gpu_policy;
   settle_quota_usage(input.cluster);
-  if (input.cluster.nodes.empty())
+  if (expects_nodes && input.cluster.nodes.empty())
     warnings.inform("the input has no nodes; `kubectl get nodes -o yaml` writes a cluster's");
   return input;
 }
