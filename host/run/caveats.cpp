@@ -40,6 +40,11 @@ static void warn_of_freed_quota(const Backlog& backlog, const Plan& plan, Warnin
   }
 }
 
+static bool asks_for_gpus_twice(const PodSpec& spec) {
+  const bool is_annotated = spec.gpus && (spec.gpus->scheme == GpuScheme::kKai || spec.gpus->scheme == GpuScheme::kFgd);
+  return is_annotated && spec.requests.ask.amount(kNvidiaGpu) > 0;
+}
+
 static void warn_of_unshared_gpus(const Backlog& backlog, Warnings& warnings) {
   if (!backlog.tracks_gpus() || !backlog.shares_gpus()) return;
   for (const Node& node : backlog.nodes()) {
@@ -85,6 +90,8 @@ void add_pod_caveats(const Backlog& backlog, const Plan& plan, Warnings& warning
         warn("the topology annotations of these pods are ignored, since their gang is held to one value of a label");
       if (pod_set != nullptr && !pod_set->caveat.empty()) warn(pod_set->caveat);
     }
+    if (asks_for_gpus_twice(*pod.spec))
+      warn("these pods ask for a share of a GPU and for nvidia.com/gpu too, and only the share is put on a card");
     Rules::add_caveats(entry, backlog, plan, warnings);
   }
   warn_of_waiting_ordinals(backlog, plan, warnings);

@@ -210,6 +210,7 @@ class Schemes(SharingTest):
         for objects, words in (
             ([gpu_node("a"), on("a", kai("x", 0.5))], "do not say which they have"),
             ([hami_node("a", {"mode": "mig"})], "MIG mode"),
+            ([gpu_node("a"), kai("p", 0.5, limits={"nvidia.com/gpu": 1})], "only the share is put on a card"),
             ([gpu_node("a", 65), kai("p", 0.5)], "only the first 64 GPUs"),
             ([listed, hami("p", gpumem=1)], "lack the annotation that registers"),
         ):
