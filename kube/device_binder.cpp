@@ -216,8 +216,11 @@ void DeviceBinder::take_answer(const std::string& key, const Response& response)
   work.has_letter = false;
   if (config) {
     std::optional<DriverConfigs> read = response.ok() ? read_driver_configs(response.body) : std::nullopt;
-    if (read) work.configs[*config] = *std::move(read);
-    if (!read) news = give_up(key, work, response);
+    if (read) {
+      work.configs[*config] = *std::move(read);
+    } else {
+      news = give_up(key, work, response);
+    }
   } else if (!work.write) {
     work.stored = response.ok() ? response.body : "";
     if (work.stored.empty()) news = give_up(key, work, {.status = response.status, .failure = response.failure});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 #include <tuple>
 
@@ -86,7 +87,7 @@ void GpuRoom::add(const GpuHolding& holding, int sign) {
   if (whole_ == 0 && holding.whole == 0) return;
   whole_ += sign * holding.whole;
   std::int64_t left = whole_ - gpus_->further;
-  for (auto use = uses_.rbegin(); use != uses_.rend(); ++use) use->is_taken_whole = use->users == 0 && left-- > 0;
+  for (Use& use : std::views::reverse(uses_)) use.is_taken_whole = use.users == 0 && left-- > 0;
 }
 
 bool GpuRoom::has_room(const GpuRequest& request, const GpuAsk& ask, std::uint32_t card) const {

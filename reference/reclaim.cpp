@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <tuple>
 
 #include "controlplane/borrowers.h"
@@ -40,11 +41,11 @@ class ReclaimTrial {
     }
     if (!fits()) return {};
     Crew victims;
-    for (auto crew = taken.rbegin(); crew != taken.rend(); ++crew) {
-      move(*crew, 1);
+    for (const Crew& crew : std::views::reverse(taken)) {
+      move(crew, 1);
       if (fits()) continue;
-      move(*crew, -1);
-      victims.insert(victims.end(), crew->begin(), crew->end());
+      move(crew, -1);
+      victims.insert(victims.end(), crew.begin(), crew.end());
     }
     return victims;
   }

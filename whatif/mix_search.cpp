@@ -243,9 +243,18 @@ class MixSearch {
     guess_ = best_;
   }
 
+  std::optional<Mix> draw_untried(MixNeighbours& neighbours, const MixRun& from, const std::vector<double>& missing,
+                                  double budget, std::size_t boldness) {
+    constexpr int kMostDraws = 100;
+    for (int draws = 0; draws < kMostDraws; ++draws) {
+      Mix mix = neighbours.draw(from, missing, budget, boldness);
+      if (bound_->might_hold(mix) && is_new(mix)) return mix;
+    }
+    return std::nullopt;
+  }
+
   /// Aims at a cost below the best, and moves the money about until all pods fit. If they will not, it aims higher.
   void walk(std::uint64_t until) {
-    constexpr int kMostDraws = 100;
     constexpr int kMostDrySpells = 12;
     const double cuts_in_gap = nodes_in(best_.mix) < kManyNodes ? 4 : 24;
     MixNeighbours neighbours(problem_, *bound_, costs_);
@@ -268,11 +277,7 @@ class MixSearch {
           shortfall / (cost_of(current.mix, prices_) + 1e-9) * static_cast<double>(current.nodes.size());
       const auto boldness =
           static_cast<std::size_t>(std::min(2 + 8 * nodes_short, 2 + static_cast<double>(current.nodes.size()) / 8));
-      std::optional<Mix> mix;
-      for (int draws = 0; draws < kMostDraws && !mix; ++draws) {
-        mix = neighbours.draw(current, missing, budget, boldness);
-        if (!bound_->might_hold(*mix) || !is_new(*mix)) mix.reset();
-      }
+      const std::optional<Mix> mix = draw_untried(neighbours, current, missing, budget, boldness);
       if (!mix) {
         ++dry_spells;
         cut /= 2;

@@ -167,7 +167,8 @@ void Rehearsal::lose(std::span<const std::string> nodes, Replacements& replaceme
 }
 
 void Rehearsal::remove_node(const std::string& node, Replacements& replacements, Warnings& warnings) {
-  const std::string name = node;  // `node` may be the Node's own.
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): `node` may be the Node's own name, which goes.
+  const std::string name = node;
   delete_pods(movable_pods({&name, 1}), replacements, warnings);
   const NodeIndex index = index_of(name);
   for (const Slot slot : bound_pods().on(index)) claims_.devices().release(reservation_of(slot));

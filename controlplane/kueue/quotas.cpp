@@ -1,5 +1,7 @@
 #include "controlplane/kueue/quotas.h"
 
+#include <ranges>
+
 #include <fmt/format.h>
 
 namespace stowage::kueue {
@@ -115,9 +117,9 @@ Member* Cohorts::cohort_named(std::string_view name) {
   }
   Member* member = name.empty() ? nullptr : &cohorts_.at(name);
   if (member != nullptr && member->depth + std::ssize(path) >= kDeepestCohort) return nullptr;
-  for (auto step = path.rbegin(); step != path.rend(); ++step) {
+  for (const std::string_view step : std::views::reverse(path)) {
     const int depth = member != nullptr ? member->depth + 1 : 0;
-    member = &cohorts_.emplace(*step, Member{.name = *step, .parent = member, .depth = depth}).first->second;
+    member = &cohorts_.emplace(step, Member{.name = step, .parent = member, .depth = depth}).first->second;
   }
   return member;
 }

@@ -29,7 +29,6 @@ class PolicyRun {
   std::optional<Explanation> explain_booked_hold(const Account& account) const;
   /// Whether the pod may not be placed, since the rest of its queue's grant has been lent out.
   bool has_forfeited(const Account& account) const { return quotas_.has_forfeited(account); }
-  Amount cap_on_grant(QueueId holder, std::string_view resource) { return accounts_.grant_cap(holder, resource).limit; }
   std::span<const QuotaAward> first_awards(std::string_view resource) const { return quotas_.first_awards(resource); }
   /// All that were on nodes before the run.
   std::span<const BoundPod> bound_pods() const { return bound_pods_; }

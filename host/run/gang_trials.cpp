@@ -70,8 +70,9 @@ bool GangTrials::try_in_order(const Gang& gang, std::span<const PodRange> waitin
                               GangFailure& failure) {
   if (gang.is_nested()) {
     std::optional<GangFailure> found = pod_sets_.try_to_start(gang, order);
-    if (found) failure = *std::move(found);
-    return !found;
+    if (!found) return true;
+    failure = *std::move(found);
+    return false;
   }
   const GangDomain settled = state_.gangs()[gang].domain();
   return settled.is_open() ? try_domains(gang, waiting, order, failure) : try_under({&gang, settled}, order, &failure);

@@ -109,6 +109,14 @@ std::array<std::int64_t, kSwfFields> read_swf_row(const TableText& table) {
   return fields;
 }
 
+/// On a cluster, a job has a pod for each processor. On the header's machine, it is one pod.
+JobShape swf_shape(std::int64_t processors, std::int64_t kibibytes, bool has_cluster) {
+  if (!has_cluster) return {{{std::string(kCpu), Thousandths{1000} * processors}}, 1};
+  JobShape shape{{{std::string(kCpu), Thousandths{1000}}}, static_cast<std::uint32_t>(processors)};
+  if (kibibytes > 0) shape.requests.emplace_back(kMemory, Thousandths{1024'000} * kibibytes);
+  return shape;
+}
+
 Trace read_swf(const Source& source, bool has_cluster, Warnings& warnings) {
   enum : std::size_t {
     kId,
@@ -146,13 +154,7 @@ Trace read_swf(const Source& source, bool has_cluster, Warnings& warnings) {
     }
     if (has_cluster && size > kMostPodsInAJob) table.fail(size_field, "is past the limit of 1,000,000 pods in a job");
     if (fields[kAfter] > 0) warnings.add("these jobs do not wait for their preceding jobs", table.place());
-    const auto read_shape = [&] {
-      JobShape shape{{{std::string(kCpu), Thousandths{1000} * (has_cluster ? 1 : size)}},
-                     has_cluster ? static_cast<std::uint32_t>(size) : 1};
-      if (has_cluster && fields[kKibibytes] > 0)
-        shape.requests.emplace_back(kMemory, Thousandths{1024'000} * fields[kKibibytes]);
-      return shape;
-    };
+    const auto read_shape = [&] { return swf_shape(size, fields[kKibibytes], has_cluster); };
     const auto name_in = [&](std::size_t field) { return fields.at(field) < 0 ? "" : table.cells()[field]; };
     builder.add(std::string(table.cells()[kId]), {fields[kSubmit], fields[kRun], std::max<Time>(fields[kLimit], 0)},
                 name_in(kUser), name_in(kQueue),

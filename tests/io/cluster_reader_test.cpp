@@ -103,7 +103,8 @@ TEST(Reader, WarnsOfSkippedKindsThatWouldChangeAPlan) {
 --- {apiVersion: quota.openshift.io/v1, kind: ClusterResourceQuota, metadata: {name: q}}
 --- {apiVersion: scheduling.run.ai/v2alpha2, kind: PodGroup, metadata: {name: g}}
 )");
-  EXPECT_THAT(outcome.subjects_of("would create pods"), ElementsAre("Rollout r", "CronJob c"));
+  EXPECT_THAT(outcome.subjects_of("would create pods"), ElementsAre("Rollout r"));
+  EXPECT_THAT(outcome.subjects_of("would create pods on a schedule"), ElementsAre("CronJob c"));
   EXPECT_THAT(outcome.subjects_of("kinds of quota"), ElementsAre("ClusterResourceQuota q"));
   EXPECT_THAT(outcome.subjects_of("pod group"), ElementsAre("PodGroup g"));
 }

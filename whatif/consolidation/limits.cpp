@@ -321,6 +321,15 @@ double Limits::gain_from(const Offer& offer, const Limit& limit) const {
   return limit.kind == Limit::Kind::kRoom ? amount : amount * (100 - settings_.headroom_percent);
 }
 
+static std::map<Sizes, const Offer*> cheapest_of_each_size(std::span<const Offer> offers, const Census& census) {
+  std::map<Sizes, const Offer*> cheapest;
+  for (const Offer& offer : offers) {
+    const Offer*& known = cheapest[census.sizes_of(offer.shape.allocatable)];
+    if (known == nullptr || offer.price < known->price) known = &offer;
+  }
+  return cheapest;
+}
+
 double Limits::most_saving() const {
   // A new node might be in any territory, so with a catalog only the widest says something.
   const auto counts = [&](std::uint32_t index) {
@@ -343,12 +352,8 @@ double Limits::most_saving() const {
       if (counts(use.limit)) removal.uses.emplace_back(use.limit, use.slack);
     }
   }
-  std::map<Sizes, const Offer*> cheapest;
-  for (const Offer& offer : market_ != nullptr ? std::span(market_->offers()) : std::span<const Offer>()) {
-    const Offer*& known = cheapest[census_.sizes_of(offer.shape.allocatable)];
-    if (known == nullptr || offer.price < known->price) known = &offer;
-  }
-  for (const auto& [size, offer] : cheapest) {
+  const std::span<const Offer> offers = market_ != nullptr ? std::span(market_->offers()) : std::span<const Offer>();
+  for (const auto& [size, offer] : cheapest_of_each_size(offers, census_)) {
     if (offer->price == 0) return all;
     optimize::LinearProgram::Activity& purchase = program.activities.emplace_back();
     purchase.gain = -offer->price;
@@ -360,8 +365,7 @@ double Limits::most_saving() const {
   }
   const double saving = std::min(all, optimize::most_gain(program));
   // Dearer offers of one size count toward what divides all prices.
-  for (const Offer& offer : market_ != nullptr ? std::span(market_->offers()) : std::span<const Offer>())
-    program.activities.push_back({offer.price});
+  for (const Offer& offer : offers) program.activities.push_back({offer.price});
   return round_down_to_prices(saving, program);
 }
 

@@ -38,7 +38,7 @@ class Limits {
 
   /// The limit that the move would exceed, after those that have been taken.
   std::optional<std::uint32_t> objection_to(const Move& move, Caution caution) const;
-  Stay explain(std::uint32_t limit) const;
+  Stay explain(std::uint32_t index) const;
   /// The fewest copies of the substitute with which the nodes can go. Nothing if no number would do.
   std::optional<std::size_t> copies_needed(const std::vector<NodeIndex>& nodes, std::uint32_t substitute,
                                            Caution caution) const;

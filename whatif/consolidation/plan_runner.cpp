@@ -179,6 +179,20 @@ std::optional<Stay> PlanRunner::lack_of_room(NodeIndex node) const {
   return std::nullopt;
 }
 
+/// `odd_fraction` of a pod's cpu and memory is taken to be of no use.
+static double copies_in_room(const Census& census, const Demand& demand, const Resources& allocatable,
+                             const Resources& held, double odd_fraction) {
+  double copies = HUGE_VAL;
+  for (std::size_t column = 0; column < demand.request.size() && copies > 0; ++column) {
+    const Census::Column& each = census.columns[column];
+    if (demand.request[column] == 0 || !each.is_filtered) continue;
+    const auto free = static_cast<double>(allocatable.amount(each.resource) - held.amount(each.resource));
+    const bool is_fine_grained = each.resource == kCpu || each.resource == kMemory;
+    copies = std::clamp(std::floor(free / demand.request[column] - (is_fine_grained ? odd_fraction : 0)), 0.0, copies);
+  }
+  return copies;
+}
+
 /// For the margin of a pod of the workload that has come to `own`, or else for one such pod outside `except`.
 bool PlanRunner::has_room(Availability::WorkloadId workload, std::optional<NodeIndex> own,
                           std::optional<NodeIndex> except) const {
@@ -197,16 +211,9 @@ bool PlanRunner::has_room(Availability::WorkloadId workload, std::optional<NodeI
   double found = 0;
   const auto is_enough_with = [&](NodeIndex node) {
     if (domain != nullptr && is_elsewhere(node)) return false;
-    auto copies = static_cast<double>(wanted);
-    for (std::size_t column = 0; column < demand.request.size() && copies > 0; ++column) {
-      const Census::Column& each = census_.columns[column];
-      if (demand.request[column] == 0 || !each.is_filtered) continue;
-      const auto free = static_cast<double>(cluster_.nodes()[node].allocatable.amount(each.resource) -
-                                            pods.held_on(node).amount(each.resource));
-      const double request = demand.request[column];
-      const bool is_fine_grained = own && (each.resource == kCpu || each.resource == kMemory);
-      copies = std::clamp(std::floor(free / request - (is_fine_grained ? kOddFraction : 0)), 0.0, copies);
-    }
+    const double copies =
+        std::min(static_cast<double>(wanted), copies_in_room(census_, demand, cluster_.nodes()[node].allocatable,
+                                                             pods.held_on(node), own ? kOddFraction : 0));
     const auto is_its_like = [&](Rehearsal::Slot slot) {
       return cluster_.lineage_of(slot).workload == workload && moves_in_a_drain(*pods[slot].pod);
     };

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <ranges>
 
 #include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
@@ -75,7 +76,7 @@ Value Value::of_number(double number) {
 }
 
 Value Value::nested_in(std::initializer_list<std::string_view> keys, Value value) {
-  for (auto key = std::rbegin(keys); key != std::rend(keys); ++key) value = mapping({{std::string(*key), value}});
+  for (const std::string_view key : std::views::reverse(keys)) value = mapping({{std::string(key), value}});
   return value;
 }
 
