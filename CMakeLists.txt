@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(stowage VERSION 0.3.0 DESCRIPTION "kube-scheduler's placements, in bulk" LANGUAGES CXX)
+project(stowage VERSION 0.4.0 DESCRIPTION "kube-scheduler's placements, in bulk" LANGUAGES CXX)
 
 option(STOWAGE_CUDA "Build the CUDA backend if nvcc is found" ON)
 option(STOWAGE_TESTS "Build the tests" ON)
