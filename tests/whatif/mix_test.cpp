@@ -181,7 +181,8 @@ TEST(Mix, TheBoundMatchesNodesThatPodsWereCutFrom) {
 
 TEST(Mix, MatchesTheReferenceOnClustersWithEveryRule) {
   std::int64_t bought = 0;
-  for (std::uint64_t seed = 0; seed < seeds_for(BackendKind::kCpu, 12) && !HasFailure(); ++seed) {
+  const auto seeds = [&] { return bought == 0 ? 12 : seeds_for(BackendKind::kCpu, 12); };
+  for (std::uint64_t seed = 0; seed < seeds() && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     MixCase given{random_scenario(9'000'000 + seed, {.nodes = 3, .workloads = 5, .has_policy = seed % 4 == 0})};
     Cluster& cluster = given.scenario.cluster;
