@@ -96,6 +96,8 @@ endforeach()
 
 if(STOWAGE_SANITIZE STREQUAL thread)
   stowage_skipped_test(Thread.other_tests "the thread preset runs only the tests of the server")
+elseif(STOWAGE_SANITIZE)
+  stowage_skipped_test(Sanitize.other_suites "the sanitize preset leaves out the suites that CMakePresets.json names")
 endif()
 
 stowage_python_suites(Structure structure)
