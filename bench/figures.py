@@ -143,7 +143,7 @@ def replay(args: argparse.Namespace) -> str:
 def devices(args: argparse.Namespace) -> str:
     flags = [f"--nodes={max(50, sized(5000, args))}", "--backend=cpu", f"--repeat={args.repeat}"]
     (result,) = bench(args.stowage, "devices", *flags)["results"]
-    seconds = result["seconds"]["pack"] + result["seconds"]["schedule"]
+    seconds = result["seconds"]["schedule"]
     return (
         "| Nodes | Pods | Engine time, ms | µs a pod |\n|--:|--:|--:|--:|\n"
         f"| {result['nodes']:,} | {result['pods']:,} | {1000 * seconds:,.0f} | {1e6 * seconds / result['pods']:.1f} |"
