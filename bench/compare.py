@@ -109,8 +109,9 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def expanded(inputs: list[str], stowage: str) -> list[str]:
-    """`all` leaves out the workloads whose objects kube-scheduler 1.34 does not know."""
-    every = [name for name in workload_names(stowage) if name not in ("gangs", "nested-gangs", "gridengine", "queues")]
+    """`all` leaves out the workloads whose objects kube-scheduler 1.34 does not know, or that cannot be loaded."""
+    left_out = ("gangs", "nested-gangs", "gridengine", "queues", "devices")
+    every = [name for name in workload_names(stowage) if name not in left_out]
     return [name for given in inputs or ["all"] for name in (every if given == "all" else [given])]
 
 
