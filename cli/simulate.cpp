@@ -40,6 +40,7 @@ Input read_timed_objects(const SimulateCommand& command, simulate::Trace& trace,
     throw InputError(command.trace +
                      ": no Pod or workload has the annotations stowage.io/arrival and stowage.io/duration");
   }
+  io::require_one_clock(trace, command.trace);
   return input;
 }
 
@@ -64,7 +65,7 @@ std::pair<Input, simulate::Trace> read_cluster_and_trace(const SimulateCommand& 
     if (!command.inputs.empty()) input = command.read(warnings);
     input.cluster.gpu_policy = command.gpu_policy;
   }
-  if (!command.node_events.empty()) trace.node_events = io::read_node_events(io::load(command.node_events));
+  if (!command.node_events.empty()) trace.node_events = io::read_node_events(io::load(command.node_events), trace);
   return {std::move(input), std::move(trace)};
 }
 

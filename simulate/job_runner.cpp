@@ -455,7 +455,14 @@ Outcome JobRunner::finish(std::span<const JobId> waiting) && {
     for (const JobId id : waiting) note_reason(id, "It can start only together with other jobs.");
     for (const QueueEntry& entry : round.backlog->queue()) {
       const PodIndex pod = round.plan.next_unplaced(entry.first, entry.end());
-      if (pod < entry.end()) note_reason(offered_[entry.pod->position].job, round.plan.reason(pod));
+      if (pod >= entry.end()) continue;
+      const JobId id = offered_[entry.pod->position].job;
+      std::string reason = round.plan.reason(pod);
+      // The gang of a table's row has a name that the user has never seen.
+      const bool is_of_row = entry.gang != nullptr && roster_.jobs[id].origin == Job::Origin::kRow;
+      if (const std::size_t at = is_of_row ? reason.find(entry.gang->name) : std::string::npos; at != std::string::npos)
+        reason.replace(at, entry.gang->name.size(), roster_.outcomes[id].name);
+      note_reason(id, reason);
     }
   }
   occupancy_.history().add_to(outcome_);

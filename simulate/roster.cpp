@@ -270,7 +270,8 @@ void Roster::add_rows(const Trace& trace, std::span<const std::uint64_t> templat
          .user = row.user,
          .queue = row.queue,
          .arrival = timing.arrival,
-         .duration = timing.duration});
+         .duration = timing.duration,
+         .exceeds_estimate = timing.duration < row.timing.duration});
   }
 }
 
@@ -313,13 +314,14 @@ void Roster::add_objects(Warnings& warnings) {
   }
 }
 
-JobOutcome Roster::outcome_for(std::string name, const QueueEntry& entry, Timing timing) {
+JobOutcome Roster::outcome_for(std::string name, const QueueEntry& entry, Timing timing, bool exceeds_estimate) {
   const std::string queue = queue_named_by(*entry.pod, cluster_.catalog);
   return {.name = std::move(name),
           .user = number_of(entry.pod->labels.find(kUserLabel), user_ids_, users),
           .queue = number_of(&queue, queue_ids_, queues),
           .arrival = timing.arrival,
-          .duration = timing.duration};
+          .duration = timing.duration,
+          .exceeds_estimate = exceeds_estimate};
 }
 
 void Roster::add_tasks(std::span<const QueueEntry* const> entries) {
@@ -334,7 +336,8 @@ void Roster::add_tasks(std::span<const QueueEntry* const> entries) {
            .array = array,
            .estimate = timing.estimate,
            .origin = jobs.size() - first < source.parallelism ? Job::Origin::kObject : Job::Origin::kLaterTask},
-          outcome_for(entry->qualified_name(replica, cluster_.nodes), *entry, timing));
+          outcome_for(entry->qualified_name(replica, cluster_.nodes), *entry, timing,
+                      timing.duration < source.timing.duration));
     }
   }
   if (array != 0) later_tasks.emplace_back(std::min(first + source.parallelism, jobs.size()), jobs.size());
@@ -354,9 +357,11 @@ void Roster::add_whole(std::span<const QueueEntry* const> entries) {
   Job job{.origin = Job::Origin::kObject, .gang = gang_of(*entries.front())};
   Timing whole{.arrival = INT64_MIN};
   std::uint32_t members = 0;
+  bool exceeds_estimate = false;
   for (const QueueEntry* entry : entries) {
     const Pod& pod = *entry->pod;
     const Timing timing = within_limit(timed_.at(pod.position).timing, pod);
+    exceeds_estimate |= timing.duration < timed_.at(pod.position).timing.duration;
     whole = {std::max(whole.arrival, timing.arrival), std::max(whole.duration, timing.duration),
              std::max(whole.estimate, timing.estimate)};
     // The pods of a part share their flavors.
@@ -369,7 +374,7 @@ void Roster::add_whole(std::span<const QueueEntry* const> entries) {
   }
   job.minimum = job.gang != nullptr ? std::min(job.gang->minimum, members) : members;
   job.estimate = whole.estimate;
-  JobOutcome outcome = outcome_for(name_of_whole(*entries.front()), *entries.front(), whole);
+  JobOutcome outcome = outcome_for(name_of_whole(*entries.front()), *entries.front(), whole, exceeds_estimate);
   add(std::move(job), std::move(outcome));
 }
 

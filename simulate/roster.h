@@ -90,7 +90,7 @@ class Roster {
   void add_tasks(std::span<const QueueEntry* const> entries);
   void add_whole(std::span<const QueueEntry* const> entries);
   std::string name_of_whole(const QueueEntry& entry) const;
-  JobOutcome outcome_for(std::string name, const QueueEntry& entry, Timing timing);
+  JobOutcome outcome_for(std::string name, const QueueEntry& entry, Timing timing, bool exceeds_estimate);
   void add_own_pods();
   /// The queue before Kueue has had its say.
   const std::vector<QueueEntry>& submitted() const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include <fmt/format.h>
+
 #include "simulate/dispatcher.h"
 
 namespace stowage::simulate {
@@ -16,6 +18,18 @@ std::vector<JobId> in_order_of_arrival(const Roster& roster) {
   const auto arrival = [&](JobId job) { return roster.outcomes[job].arrival; };
   if (!std::ranges::is_sorted(jobs, {}, arrival)) std::ranges::stable_sort(jobs, {}, arrival);
   return jobs;
+}
+
+/// It names only one, since a real log has thousands.
+void tell_of_stopped_jobs(const Outcome& outcome, Warnings& warnings) {
+  const auto first = std::ranges::find_if(outcome.jobs, &JobOutcome::was_stopped);
+  if (first == outcome.jobs.end()) return;
+  const auto stopped = std::ranges::count_if(outcome.jobs, &JobOutcome::was_stopped);
+  const std::string name = in_quotes(first->name);
+  warnings.inform(
+      stopped == 1
+          ? fmt::format("1 job, {}, is stopped at its estimate, and counts as finished", name)
+          : fmt::format("{} jobs, such as {}, are stopped at their estimates, and count as finished", stopped, name));
 }
 
 }  // namespace
@@ -55,6 +69,7 @@ Outcome replay(Input input, const Trace& trace, const Options& options, Warnings
   }
 
   Outcome outcome = std::move(runner).finish(dispatcher.all_waiting());
+  tell_of_stopped_jobs(outcome, warnings);
   outcome.skipped_rows = trace.skipped_rows;
   outcome.events = events;
   outcome.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();

@@ -43,9 +43,11 @@ struct JobOutcome {
   Time lost = 0;                 ///< In the runs that it did not.
   std::uint64_t first_node = 0;  ///< In `Outcome::nodes_of_jobs`.
   std::uint32_t node_count = 0;
-  std::uint32_t reason = 0;  ///< In `Outcome::reasons`.
+  std::uint32_t reason = 0;       ///< In `Outcome::reasons`.
+  bool exceeds_estimate = false;  ///< `duration` has been cut to it.
 
   bool has_finished() const { return start != kNever; }
+  bool was_stopped() const { return has_finished() && exceeds_estimate; }
   Time end() const { return start + duration; }
   Time wait() const { return start - arrival - lost; }
   double bounded_slowdown() const {

@@ -35,6 +35,7 @@ std::vector<GroupSummary> summarise(const Outcome& outcome, const std::vector<st
   for (const JobOutcome& job : outcome.jobs) {
     const std::size_t i = group_of(job);
     ++groups[i].jobs;
+    groups[i].stopped += job.was_stopped() ? 1 : 0;
     groups[i].evictions += job.evictions;
     groups[i].lost_work += job.size * static_cast<double>(job.lost);
     if (!job.has_finished()) continue;

@@ -22,6 +22,7 @@ struct GroupSummary {
   std::string name;
   std::uint64_t jobs = 0;
   std::uint64_t finished = 0;
+  std::uint64_t stopped = 0;  ///< Those of the finished that ended at their estimates, before their time.
   std::uint64_t evictions = 0;
   double lost_work = 0;  ///< The main resource, in cores or pieces, times seconds.
   Distribution wait;

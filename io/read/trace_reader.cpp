@@ -32,6 +32,28 @@ constexpr std::string_view kArrivalAnnotation = "stowage.io/arrival";
 constexpr std::string_view kDurationAnnotation = "stowage.io/duration";
 constexpr std::size_t kSwfFields = 18;
 
+/// Tells when dates are mixed with durations since the start. A date may be written as its seconds since 1970, so only
+/// the values count.
+class ClockCheck {
+ public:
+  /// Returns how the time clashes with an earlier one, or nothing. `describe` names it, for a later message.
+  std::optional<std::string> note(Time time, absl::FunctionRef<std::string()> describe) {
+    const bool is_date = time >= 2 * kDecade;
+    if (!is_date && time >= kDecade) return std::nullopt;
+    if (!first_) first_.emplace(time, describe());
+    if (is_date == (first_->first >= kDecade)) return std::nullopt;
+    return fmt::format("is {} years {} {}; write all times as dates, or all as durations since the start",
+                       (std::abs(time - first_->first) + kYear / 2) / kYear, is_date ? "after" : "before",
+                       first_->second);
+  }
+
+ private:
+  static constexpr Time kYear = 31'557'600;
+  static constexpr Time kDecade = 10 * kYear;
+
+  std::optional<std::pair<Time, std::string>> first_;
+};
+
 /// Numbers the shapes, users and queues, and counts the rows that are skipped.
 class TraceBuilder {
  public:
@@ -41,6 +63,8 @@ class TraceBuilder {
   void add(std::string name, Timing timing, std::string_view user, std::string_view queue,
            std::span<const std::size_t> shape_columns, absl::FunctionRef<JobShape()> read_shape) {
     if (trace.rows.size() == kMostPendingPods) table_.fail("is past the limit of 50,000,000 jobs");
+    const auto describe = [&] { return fmt::format("that of line {}", table_.line()); };
+    if (const auto clash = clock_.note(timing.arrival, describe)) table_.fail("the arrival " + *clash);
     key_.clear();
     for (const std::size_t column : shape_columns) (key_ += table_.cells()[column]) += '\0';
     const auto [shape, is_new] = shapes_.try_emplace(key_, trace.shapes.size());
@@ -67,6 +91,7 @@ class TraceBuilder {
 
   const TableText& table_;
   Warnings& warnings_;
+  ClockCheck clock_;
   Numbers shapes_;
   Numbers users_;
   Numbers queues_;
@@ -205,7 +230,21 @@ JobShape read_tres(const TableText& table, std::size_t column, std::int64_t node
   return shape;
 }
 
+/// The column Submit alone does not say that the table is meant to be sacct's.
+void require_columns_of_sacct(const TableText& table) {
+  std::vector<std::string_view> missing;
+  if (!table.find_column({"jobidraw", "jobid"})) missing.emplace_back("JobIDRaw");
+  if (!table.find_column({"elapsedraw", "elapsed"})) missing.emplace_back("ElapsedRaw");
+  if (!table.find_column({"reqtres", "alloctres"})) missing.emplace_back("ReqTRES");
+  if (missing.empty()) return;
+  table.fail(
+      fmt::format("the header lacks the columns arrival and duration, which a CSV trace needs; if this is the output "
+                  "of sacct, add {} to its -o",
+                  fmt::join(missing, ",")));
+}
+
 Trace read_sacct(TableText table, Warnings& warnings) {
+  require_columns_of_sacct(table);
   const std::size_t id = table.column({"jobidraw", "jobid"});
   const std::size_t submit = table.column({"submit"});
   const std::size_t elapsed = table.column({"elapsedraw", "elapsed"});
@@ -340,11 +379,23 @@ bool is_named_as_table(const Source& source) {
                              [&](const char* ending) { return name.ends_with(ending); });
 }
 
+/// Whether its first line is a list of plain words, as no YAML, JSON or stream file's is.
+bool starts_with_header(const Source& source) {
+  const std::string_view text = without_byte_order_mark(source.text);
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view(" _./-\",;|\t").find(c) != std::string_view::npos;
+  };
+  return line.find_first_of(",;|") != std::string_view::npos && std::ranges::all_of(line, is_plain) &&
+         !line.starts_with('-');
+}
+
 }  // namespace
 
 bool is_table_of_jobs(const Source& source) {
-  return is_named_as_table(source) || is_swf(source) || TableText::with_header(source, kSacctSeparators, "submit") ||
-         TableText::with_header(source, " ", "submit") || TableText::with_header(source, kCsvSeparators, "arrival") ||
+  return is_named_as_table(source) || is_swf(source) || starts_with_header(source) ||
+         TableText::with_header(source, kSacctSeparators, "submit") || TableText::with_header(source, " ", "submit") ||
+         TableText::with_header(source, kCsvSeparators, "arrival") ||
          TableText::with_header(source, kCsvSeparators, "duration");
 }
 
@@ -387,17 +438,34 @@ void note_timed_object(const Change& change, Field object, Trace& trace) {
                                                                                                              *seconds};
 }
 
-std::vector<simulate::NodeEvent> read_node_events(const Source& source) {
+void require_one_clock(const Trace& trace, const std::string& source) {
+  ClockCheck clock;
+  for (const auto& [name, timing] : trace.objects) {
+    const std::string title =
+        printable(fmt::format("{} {}/{}", std::get<0>(name), std::get<1>(name), std::get<2>(name)));
+    if (const auto clash = clock.note(timing.arrival, [&] { return "that of " + title; }))
+      throw InputError(
+          fmt::format("{}: {}: its {} or creationTimestamp {}", source, title, kArrivalAnnotation, *clash));
+  }
+}
+
+std::vector<simulate::NodeEvent> read_node_events(const Source& source, const Trace& trace) {
   std::optional<TableText> table = TableText::with_header(source, kCsvSeparators, "event");
   if (!table) throw InputError(source.name + ": needs a header with the columns time, node and event");
   const std::size_t time = table->column({"time"});
   const std::size_t node = table->column({"node"});
   const std::size_t event = table->column({"event"});
   constexpr std::array<std::string_view, 3> kEventNames = {"join", "fail", "return"};
+  ClockCheck clock;
+  const auto of_trace = [] { return std::string("the trace's arrivals"); };
+  if (!trace.rows.empty()) clock.note(trace.rows.front().timing.arrival, of_trace);
+  if (!trace.objects.empty()) clock.note(trace.objects.begin()->second.arrival, of_trace);
   std::vector<simulate::NodeEvent> events;
   while (table->next_row()) {
     const auto* kind = std::ranges::find(kEventNames, absl::AsciiStrToLower(std::string(table->text(event))));
     if (kind == kEventNames.end()) table->fail(event, "is not join, fail or return");
+    const auto describe = [&] { return fmt::format("that of line {}", table->line()); };
+    if (const auto clash = clock.note(table->moment(time), describe)) table->fail(time, *clash);
     events.push_back({table->moment(time), static_cast<simulate::NodeEvent::Kind>(kind - kEventNames.begin()),
                       std::string(table->text(node)), table->place()});
   }

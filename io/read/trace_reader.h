@@ -1,6 +1,7 @@
 // Reads the traces of docs/simulate.md. All of it throws InputError.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "io/read/source.h"
@@ -21,6 +22,10 @@ bool is_timed(Field object);
 /// Notes a pod or a workload that has the annotations of a job. Throws FieldError instead.
 void note_timed_object(const Change& change, Field object, simulate::Trace& trace);
 
-std::vector<simulate::NodeEvent> read_node_events(const Source& source);
+/// Once all are noted: their arrivals must all be dates, or all be durations.
+void require_one_clock(const simulate::Trace& trace, const std::string& source);
+
+/// Their times must be of the sort that the trace's arrivals are.
+std::vector<simulate::NodeEvent> read_node_events(const Source& source, const simulate::Trace& trace);
 
 }  // namespace stowage::io

@@ -63,6 +63,7 @@ io::Json::Members members_of(const GroupSummary& group) {
   };
   return {{"jobs", group.jobs},
           {"finished", group.finished},
+          {"stoppedAtEstimate", group.stopped},
           {"meanWaitSeconds", known(group.wait.mean)},
           {"waitSeconds", percentiles(group.wait)},
           {"meanBoundedSlowdown", known(group.slowdown.mean)},
@@ -97,6 +98,7 @@ io::Json json_of(const JobOutcome& job, const Outcome& outcome) {
                            {"end", if_finished(&JobOutcome::end)},
                            {"waitSeconds", if_finished(&JobOutcome::wait)},
                            {"boundedSlowdown", if_finished(&JobOutcome::bounded_slowdown)},
+                           {"stoppedAtEstimate", job.was_stopped()},
                            {"evictions", job.evictions},
                            {"lostSeconds", job.lost},
                            {"nodes", nodes_of(job, outcome)},
@@ -173,6 +175,8 @@ TextTable overview_of(const Contenders& contenders) {
     for (const Contender& each : contenders) row.push_back(figure(each.outcome, each.summary.all));
   };
   add("Jobs finished", [](auto&, auto& all) { return io::with_commas(all.finished); });
+  if (std::ranges::any_of(contenders, [](const Contender& each) { return each.summary.all.stopped > 0; }))
+    add("Of those, stopped at their estimate", [](auto&, auto& all) { return io::with_commas(all.stopped); });
   add("Time to the last end",
       [](auto& outcome, auto&) { return describe_seconds(static_cast<double>(outcome.whole.seconds)); });
   add("Mean wait", [](auto&, auto& all) { return describe_seconds(all.wait.mean); });

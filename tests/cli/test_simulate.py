@@ -175,6 +175,7 @@ class Traces(Case):
     def test_bad_input_is_named(self):
         events = lambda text: ["--node-events", self.file(f"{hash(text)}.csv", "time,node,event\n" + text)]  # noqa: E731
         good = "arrival,duration\n0,1\n"
+        dated = "arrival,duration\n2026-01-01 08:00:00,1\n"
         for trace, arguments, complaint in (
             (good + "\n1,soon\n", [NODES], 'input:4: duration: "soon" is not a duration'),
             (good + "-1,1\n", [NODES], 'input:3: arrival: "-1" is neither'),
@@ -190,6 +191,18 @@ class Traces(Case):
             ("\n".join(SACCT.splitlines()[:3:2]), [NODES], "skipped, since they are steps of jobs"),
             ("arrival,duration\n46053.33,1\n46054.5,1\n", [NODES, "--strict"], "a spreadsheet's numbers of days"),
             (good, [], "name a cluster too"),
+            (dated + "1h,1\n", [NODES], "input:3: the arrival is 56 years before that of line 2"),
+            (good + "1767254400,1\n", [NODES], "input:3: the arrival is 56 years after that of line 2"),
+            (dated, [NODES, *events("1h,gpu-a,fail")], '.csv:2: time: "1h" is 56 years before the trace\'s arrivals'),
+            (good, [NODES, *events("2026-01-01 09:00,gpu-a,fail")], "is 56 years after the trace's arrivals"),
+            (
+                listing(timed(pod("p"), "1h", 1), timed(pod("q"), "2026-01-01T08:00:00Z", 1)).decode(),
+                [NODES],
+                "Pod shop/q: its stowage.io/arrival or creationTimestamp is 56 years after that of Pod shop/p",
+            ),
+            ("submit,runtime\n0,1\n", [NODES], "input:1: the header lacks the columns arrival and duration"),
+            (SACCT.replace("ReqTRES", "Comment"), [NODES], "if this is the output of sacct, add ReqTRES to its -o"),
+            ("start,runtime\n0,1\n", [NODES], "needs a header with arrival and duration"),
             ("; MaxProcs: 4\n1 0 0 5\n", [], "input:2: has 4 fields"),
             ("1 0 0 5 1 -1 -1 1 5 -1 1 1 1 -1 -1 -1 -1 -1\n", [], "has no MaxProcs"),
             (SACCT.replace("cpu=8", "cpu=x"), [NODES], "input:2: reqtres"),
@@ -208,6 +221,30 @@ class Traces(Case):
 
 
 class Rules(Case):
+    def test_jobs_that_are_stopped_at_their_estimates_are_counted(self):
+        trace = "job,arrival,duration,estimate,gpu\ncut,0,2h,1h,8\nexact,0,1h,1h,8\nnever,0,2h,1h,99\n"
+        result = self.replay(trace, NODES, "--strict", status=1)
+        self.assertEqual(self.column(result, "stoppedAtEstimate"), {"cut": True, "exact": False, "never": False})
+        self.assertEqual((result["summary"]["stoppedAtEstimate"], self.column(result, "end")["cut"]), (1, 3600))
+        self.assertIn('1 job, "cut", is stopped at its estimate', self.err)
+
+        jobs = [workload("Job", "tasks", 1, parallelism=2), pytorch_job("whole", 1)]
+        jobs[0]["spec"]["template"]["spec"]["activeDeadlineSeconds"] = 5
+        jobs[1]["spec"]["pytorchReplicaSpecs"]["Master"]["template"]["spec"]["activeDeadlineSeconds"] = 5
+        result = self.replay(listing(*(timed(each, 0, 9) for each in jobs)), NODES)
+        self.assertEqual(result["summary"]["stoppedAtEstimate"], 3)
+
+    def test_a_date_may_be_written_as_its_seconds(self):
+        events = self.file("events.csv", "time,node,event\n2026-01-01 09:00,gpu-a,fail\n")
+        result = self.replay("arrival,duration\n2026-01-01 08:00,1\n1767254405,1\n", NODES, "--node-events", events)
+        self.assertEqual(self.column(result, "start"), {"1": 1767254400, "2": 1767254405})
+
+    def test_the_gang_of_a_row_is_called_by_its_job(self):
+        events = self.file("events.csv", "time,node,event\n1h,gpu-b,fail\n")
+        result = self.replay(JOBS.read_text(), NODES, "--node-events", events, "--queueing=kubernetes,easy", status=1)
+        for each in result["runs"]:
+            self.assertRegex(self.column(each, "reason")["train"], "^gang train needs 2 members: 1 fitted, and ")
+
     def test_a_victim_runs_again_under_every_queueing(self):
         trace = "job,arrival,duration,pods,gpu,priority\nlow,0,100,2,8,0\nhigh,30,10,1,1,5\n"
         for each in self.replay(trace, NODES, "--queueing", "kubernetes,fcfs,easy,conservative")["runs"]:
