@@ -34,9 +34,15 @@ ExitStatus CheckCommand::run() const {
   if (std::ranges::count(inputs, "-") + std::ranges::count(manifests, "-") > 1)
     throw InputError("standard input can hold the cluster or the manifests, but not both");
   Warnings warnings;
-  const Release release = io::read_release(manifests, ns, warnings);
+  io::ReleasedObjects objects(ns, runs_cron_jobs, settings.autoscaled_count);
+  Release release = io::read_release(manifests, ns, objects, warnings);
   io::DetailsCollector collector(release);
-  Input input = read(warnings, {[&](const Change& object, io::Field field) { collector.inspect(object, field); }});
+  const auto inspect = [&](const Change& object, io::Field field) {
+    collector.inspect(object, field);
+    objects.inspect(object, field);
+  };
+  Input input = read(warnings, {inspect, objects.operator_options()});
+  objects.add_to(release, input.cluster, collector.details(), warnings);
 
   std::uint32_t trial = 0;
   std::size_t verified = 0;

@@ -48,16 +48,41 @@ struct ReleaseHook {
   std::int64_t weight = 0;
 };
 
+/// A JobSet, a CronJob or the like, and what applying it comes to.
+struct OperatorObject {
+  enum class State {
+    kUnchanged,
+    kNotChecked,
+    kNotDue,   ///< It runs on a schedule, and no run is asked for.
+    kNextRun,  ///< One is, in place of that of the cluster's own object.
+    kNew,
+    kResumed,
+    kGrown,  ///< It asks for more pods of the templates that it has.
+  };
+
+  bool is_played() const {
+    return state != State::kUnchanged && state != State::kNotChecked && state != State::kNotDue;
+  }
+
+  std::string kind;
+  State state = State::kNotChecked;
+  std::string reason;               ///< Why it is not checked or not due, in whole sentences.
+  std::vector<Workload> workloads;  ///< Those that it implies.
+  bool is_autoscaled = false;
+};
+
 struct ReleasedWorkload {
   Workload workload;
   RolloutFields fields;
   std::optional<ReleaseHook> hook;
-  bool is_bare_pod = false;  ///< Only `workload.pod` counts.
+  bool is_bare_pod = false;              ///< Only `workload.pod` counts.
+  std::optional<OperatorObject> object;  ///< With it, `workload` has only its name, its position and its `made_by`.
 };
 
 struct Release {
   std::vector<ReleasedWorkload> workloads;  ///< In the order of the input.
   std::vector<Change> others;
+  std::vector<Change> implied;     ///< The PodGroups, Services and claims of the operators' objects that are played.
   bool guesses_namespace = false;  ///< An object names none, and neither does the user.
 };
 
@@ -72,8 +97,13 @@ inline std::string title_of(const Workload& workload) {
   return std::string(name_of(workload.kind)) + ' ' + workload.pod.qualified_name();
 }
 
+inline std::string kind_name_of(const ReleasedWorkload& released) {
+  if (released.object) return released.object->kind;
+  return released.is_bare_pod ? "Pod" : std::string(name_of(released.workload.kind));
+}
+
 inline std::string title_of(const ReleasedWorkload& released) {
-  return released.is_bare_pod ? "Pod " + released.workload.pod.qualified_name() : title_of(released.workload);
+  return kind_name_of(released) + ' ' + released.workload.pod.qualified_name();
 }
 
 }  // namespace stowage

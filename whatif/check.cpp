@@ -110,16 +110,23 @@ class ReleasePlayer {
     std::vector<rollout::Existing> existing;
     for (rollout::Members::Member& member : members_.list()) existing.push_back(existing_of(member));
     answer_.objects = stepped_.apply(release_.others);
+    stepped_.apply(release_.implied);
     std::map<std::string, const Autoscaler*> autoscalers;
     cluster_.catalog.for_each<Autoscaler>([&](const Autoscaler& each) {
       const Autoscaler*& kept = autoscalers[rollout::title_of_target(each)];
       if (kept == nullptr || kept->key < each.key) kept = &each;
     });
+    bool has_autoscaler = false;
     for (std::size_t i = 0; i < existing.size(); ++i) {
       const ReleasedWorkload& manifest = *members_.list()[i].manifest;
-      add_play(rollout::plan_update(manifest, existing[i], stage_.details, autoscalers[title_of(manifest)],
-                                    settings_.autoscaled_count, stage_.warnings));
+      const Autoscaler* autoscaler = autoscalers[title_of(manifest)];
+      has_autoscaler |= manifest.object ? manifest.object->is_autoscaled : autoscaler != nullptr;
+      add_play(rollout::plan_update(manifest, existing[i], stage_.details, autoscaler, settings_.autoscaled_count,
+                                    stage_.warnings));
     }
+    if (!has_autoscaler && settings_.autoscaled_count != rollout::AutoscaledCount::kCurrent)
+      stage_.warnings.inform(
+          "--hpa has no effect, since no HorizontalPodAutoscaler in the input scales a workload of the release");
     set_scales();
     stepped_.start_watching();
   }
@@ -128,7 +135,7 @@ class ReleasePlayer {
     const ReleasedWorkload& manifest = *update.manifest;
     const rollout::OwnedPods& pods = *update.existing.pods;
     const bool is_daemon_set = manifest.workload.kind == Workload::Kind::kDaemonSet;
-    CheckAnswer::Rollout outcome{.kind = manifest.is_bare_pod ? "Pod" : std::string(name_of(manifest.workload.kind)),
+    CheckAnswer::Rollout outcome{.kind = kind_name_of(manifest),
                                  .name = manifest.workload.pod.qualified_name(),
                                  .hook = manifest.hook ? manifest.hook->events : "",
                                  .effect = update.effect,
@@ -138,6 +145,11 @@ class ReleasePlayer {
                                  .least_ready = pods.ready};
     if (manifest.hook && time_of(manifest) == ReleaseHook::Time::kNever) {
       outcome.result = Result::kSkipped;
+    } else if (manifest.object && !manifest.object->reason.empty()) {
+      const bool is_due = manifest.object->state != OperatorObject::State::kNotDue;
+      outcome.result = is_due ? Result::kNotChecked : Result::kSkipped;
+      outcome.reason = manifest.object->reason;
+      if (is_due) stage_.warnings.add("these objects of the release are not checked", outcome.title());
     } else if (!update.refusal.empty()) {
       outcome.result = Result::kRefused;
     } else if (update.effect == Update::Effect::kNone) {
@@ -323,6 +335,8 @@ std::string CheckAnswer::outcome() const {
   }
   if (refused_objects() > 0) parts.push_back(fmt::format("{} refused", refused_objects()));
   if (parts.empty()) parts.emplace_back("no rollout sticks");
+  if (const std::size_t unchecked = count(Result::kNotChecked))
+    parts.push_back(fmt::format("{} not checked", unchecked));
   if (!victims.empty()) parts.push_back(fmt::format("{} preempted, {} stranded", victims.size(), stranded()));
   return fmt::format("{}", fmt::join(parts, "; "));
 }

@@ -31,7 +31,8 @@ struct CheckAnswer {
     kSticks,
     kRefused,     ///< By the API server.
     kNotReached,  ///< A hook before it, or for a hook a rollout, has failed.
-    kSkipped,     ///< A hook that does not run at this time.
+    kSkipped,     ///< A hook or a CronJob that does not run at this time.
+    kNotChecked,  ///< An operator's object whose change cannot be played.
   };
 
   struct PodState {
@@ -69,6 +70,7 @@ struct CheckAnswer {
     std::string reason;  ///< Why it is stranded. Empty if it is not.
   };
 
+  /// Whether nothing fails. Some objects may not have been checked.
   bool passes() const;
   /// A few words.
   std::string outcome() const;

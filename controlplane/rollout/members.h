@@ -14,10 +14,11 @@ class Members {
  public:
   struct Member {
     const ReleasedWorkload* manifest = nullptr;
-    Workload* in_cluster = nullptr;  ///< Null for a bare pod.
+    Workload* in_cluster = nullptr;  ///< Null for a bare pod and for an operator's object.
     bool is_stand_in = false;        ///< The input does not have it.
     std::vector<const Workload*> replica_sets;
-    const Pod* pod = nullptr;  ///< The namesake of a bare pod.
+    const Pod* pod = nullptr;              ///< The namesake of a bare pod.
+    std::vector<const Workload*> implied;  ///< By an operator's object, as the cluster has them.
     OwnedPods pods;
   };
 
@@ -34,6 +35,7 @@ class Members {
 
  private:
   void find_workloads(const Release& release, const RolloutDetails& details, Cluster& cluster, Warnings& warnings);
+  void find_implied_workloads(Cluster& cluster);
   void find_pods(const Cluster& cluster);
 
   std::deque<ReleasedWorkload> autoscaled_;

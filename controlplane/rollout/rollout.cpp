@@ -16,6 +16,7 @@ Owner as_owner(const Workload& workload) {
 
 std::unique_ptr<Rollout> Rollout::start(const Update& update, const Stage& stage) {
   update.existing.pods->is_played = true;
+  if (update.manifest->object) return create_implied_pods(update, stage);
   switch (update.workload().kind) {
     case Workload::Kind::kDeployment: return roll_deployment(update, stage);
     case Workload::Kind::kStatefulSet: return roll_stateful_set(update, stage);
@@ -35,10 +36,10 @@ bool Rollout::is_finished() const {
   return has_made_all_changes() && std::ranges::none_of(owned_.all, waits);
 }
 
-LivePod* Rollout::create(LivePod pod) {
+LivePod* Rollout::create(LivePod pod, const Workload* creator) {
   pod.owned = &owned_;
   pod.is_new = true;
-  const Workload* creator = update_.effect == Update::Effect::kScale ? update_.existing.workload : nullptr;
+  if (creator == nullptr && update_.effect == Update::Effect::kScale) creator = update_.existing.workload;
   if (creator == nullptr && !update_.manifest->is_bare_pod) creator = &update_.workload();
   LivePods::Creation creation = stage_.pods.create(std::move(pod), creator);
   if (creation.pod == nullptr) refusal_ = std::move(creation.refusal);

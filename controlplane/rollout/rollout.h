@@ -45,8 +45,8 @@ class Rollout {
   virtual bool step() = 0;
   virtual bool has_made_all_changes() const = 0;
 
-  /// Null if the API server refuses it.
-  LivePod* create(LivePod pod);
+  /// Null if the API server refuses it. `creator` is for one of the workloads that an operator's object implies.
+  LivePod* create(LivePod pod, const Workload* creator = nullptr);
   void remove(LivePod& pod) { stage_.pods.remove(pod); }
   /// Deletes the first so many of these active pods in a ReplicaSet's order, and takes them off the list.
   void remove_surplus(std::vector<LivePod*>& pods, std::size_t surplus);
@@ -76,5 +76,6 @@ std::unique_ptr<Rollout> roll_stateful_set(const Update& update, const Stage& st
 std::unique_ptr<Rollout> roll_daemon_set(const Update& update, const Stage& stage);
 /// For a controller that replaces no pod when its template changes, and for a bare pod.
 std::unique_ptr<Rollout> scale_only(const Update& update, const Stage& stage);
+std::unique_ptr<Rollout> create_implied_pods(const Update& update, const Stage& stage);
 
 }  // namespace stowage::rollout

@@ -154,6 +154,20 @@ class UpdatePlanner {
   Update update_;
 };
 
+Update plan_for_operator(const ReleasedWorkload& manifest, const Existing& existing) {
+  using State = OperatorObject::State;
+  const OperatorObject& object = *manifest.object;
+  Update update{.manifest = &manifest, .existing = existing, .replicas = existing.replicas};
+  if (!object.is_played()) return update;
+  update.effect = object.state == State::kGrown     ? Update::Effect::kScale
+                  : object.state == State::kResumed ? Update::Effect::kResume
+                                                    : Update::Effect::kCreate;
+  std::uint64_t replicas = 0;
+  for (const Workload& each : object.workloads) replicas += each.replicas;
+  update.replicas = static_cast<std::uint32_t>(std::min<std::uint64_t>(replicas, UINT32_MAX));
+  return update;
+}
+
 }  // namespace
 
 bool runs_to_its_end(const ReleasedWorkload& manifest) {
@@ -162,6 +176,7 @@ bool runs_to_its_end(const ReleasedWorkload& manifest) {
 
 Update plan_update(const ReleasedWorkload& manifest, const Existing& existing, const RolloutDetails& details,
                    const Autoscaler* autoscaler, AutoscaledCount count, Warnings& warnings) {
+  if (manifest.object) return plan_for_operator(manifest, existing);
   if (runs_to_its_end(manifest) || (manifest.is_bare_pod && existing.pod == nullptr)) {
     return {.manifest = &manifest,
             .existing = {.pods = existing.pods},

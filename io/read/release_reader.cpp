@@ -8,6 +8,7 @@
 #include "io/read/cluster_reader.h"
 #include "io/read/decode_objects.h"
 #include "io/read/decode_rules.h"
+#include "io/read/pod_creators.h"
 #include "io/read/template_digest.h"
 #include "model/kinds.h"
 
@@ -67,23 +68,6 @@ void require_sound_strategy(Field spec, const ReleasedWorkload& released, Warnin
     rolling["maxUnavailable"].fail("must be 0 when maxSurge is not");
 }
 
-std::optional<ReleaseHook> decode_release_hook(Field metadata) {
-  const auto argo = find_annotation(metadata, "argocd.argoproj.io/hook");
-  const auto events = argo ? argo : find_annotation(metadata, "helm.sh/hook");
-  if (!events || events == "Sync") return std::nullopt;
-  const auto weight = find_annotation(metadata, argo ? "argocd.argoproj.io/sync-wave" : "helm.sh/hook-weight");
-  ReleaseHook hook{.events = std::string(*events), .weight = parse_integer(weight.value_or("")).value_or(0)};
-  const std::vector<std::string> listed = absl::StrSplit(hook.events, absl::ByAnyChar(", "));
-  const auto has = [&](const std::string& event) { return std::ranges::count(listed, event) > 0; };
-  const auto time_on = [&](const std::string& action) {
-    if (has("pre-" + action) || has("PreSync")) return ReleaseHook::Time::kBefore;
-    return has("post-" + action) || has("PostSync") ? ReleaseHook::Time::kAfter : ReleaseHook::Time::kNever;
-  };
-  hook.on_install = time_on("install");
-  hook.on_upgrade = time_on("upgrade");
-  return hook;
-}
-
 void move_to_namespace(Change& object, const std::string& ns) {
   const auto rename = [&](auto& record) { record.key.replace(0, record.key.find('/'), ns); };
   std::visit(Overloaded{[&](Pod& pod) { pod.ns = ns; }, [&](Workload& workload) { workload.pod.ns = ns; },
@@ -116,6 +100,17 @@ class ReleaseBuilder {
     }
   }
 
+  /// From the subject of a warning, "KIND NAME" or "KIND NAMESPACE/NAME", for a kind that nothing can describe.
+  void add_unknown(const std::string& subject) {
+    const std::pair<std::string, std::string> words = absl::StrSplit(subject, absl::MaxSplits(' ', 1));
+    const std::size_t slash = words.second.find('/');
+    Pod named{.name = words.second.substr(slash + 1), .position = UINT64_MAX};
+    if (slash != std::string::npos || !ns_.empty())
+      named.ns = slash != std::string::npos ? words.second.substr(0, slash) : ns_;
+    keep({.workload = {.kind = Workload::Kind::kPodSet, .pod = std::move(named)},
+          .object = OperatorObject{.kind = words.first, .reason = std::string(kUnknownPodsReason)}});
+  }
+
   Release finish() && { return std::move(release_); }
 
  private:
@@ -123,7 +118,8 @@ class ReleaseBuilder {
     const std::string key = title_of(released) + (released.hook ? '/' + released.hook->events : "");
     const auto [entry, is_new] = positions_.try_emplace(key, release_.workloads.size());
     if (is_new) return release_.workloads.push_back(std::move(released));
-    warnings_.inform("these objects are in the release twice, and the later counts", title_of(released));
+    warnings_.inform(kReleasedTwiceWarning, title_of(released));
+    released.workload.pod.position = release_.workloads[entry->second].workload.pod.position;
     release_.workloads[entry->second] = std::move(released);
   }
 
@@ -135,7 +131,25 @@ class ReleaseBuilder {
 
 }  // namespace
 
-Release read_release(const std::vector<std::string>& paths, const std::string& ns, Warnings& warnings) {
+std::optional<ReleaseHook> decode_release_hook(Field metadata) {
+  const auto argo = find_annotation(metadata, "argocd.argoproj.io/hook");
+  const auto events = argo ? argo : find_annotation(metadata, "helm.sh/hook");
+  if (!events || events == "Sync") return std::nullopt;
+  const auto weight = find_annotation(metadata, argo ? "argocd.argoproj.io/sync-wave" : "helm.sh/hook-weight");
+  ReleaseHook hook{.events = std::string(*events), .weight = parse_integer(weight.value_or("")).value_or(0)};
+  const std::vector<std::string> listed = absl::StrSplit(hook.events, absl::ByAnyChar(", "));
+  const auto has = [&](const std::string& event) { return std::ranges::count(listed, event) > 0; };
+  const auto time_on = [&](const std::string& action) {
+    if (has("pre-" + action) || has("PreSync")) return ReleaseHook::Time::kBefore;
+    return has("post-" + action) || has("PostSync") ? ReleaseHook::Time::kAfter : ReleaseHook::Time::kNever;
+  };
+  hook.on_install = time_on("install");
+  hook.on_upgrade = time_on("upgrade");
+  return hook;
+}
+
+Release read_release(const std::vector<std::string>& paths, const std::string& ns, ReleasedObjects& objects,
+                     Warnings& warnings) {
   if (const auto fault = ns.empty() ? std::nullopt : fault_in_name(ns)) throw InputError("--namespace: " + *fault);
   ReleaseBuilder builder(ns, warnings);
   std::uint64_t position = 0;
@@ -146,6 +160,7 @@ Release read_release(const std::vector<std::string>& paths, const std::string& n
       ObjectReader reader(source.name, file == path ? ObjectReader::Setting::kFile : ObjectReader::Setting::kFolder,
                           warnings, [&](Change&& object, Field field) { builder.add(std::move(object), field); });
       reader.position = position;
+      reader.custom_sink = [&](CustomObject object) { objects.add(std::move(object)); };
       for_each_document(source, [&](Field object, ListType implied) { reader.read(object, implied); });
       position = reader.position;
       has_objects |= reader.tally().objects > 0 && !reader.tally().has_kindless;
@@ -155,6 +170,9 @@ Release read_release(const std::vector<std::string>& paths, const std::string& n
   }
   if (!has_objects && position == 0)
     throw InputError("--apply: there are no objects to apply; did the command that renders them fail?");
+  const auto unknown = std::ranges::find(warnings.list(), kUnknownCreatorWarning, &Warning::message);
+  for (const std::string& subject : unknown != warnings.list().end() ? unknown->subjects : std::vector<std::string>())
+    builder.add_unknown(subject);
   return std::move(builder).finish();
 }
 

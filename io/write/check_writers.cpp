@@ -32,7 +32,8 @@ Words words_for(Result result) {
                                                 {"sticks", "sticks"},
                                                 {"refused", "refused"},
                                                 {"notReached", "not reached"},
-                                                {"skipped", "skipped"}});
+                                                {"skipped", "skipped"},
+                                                {"notChecked", "not checked"}});
   return kWords.at(static_cast<std::size_t>(result));
 }
 
@@ -65,7 +66,23 @@ bool is_played(const Rollout& each) {
   return each.result == Result::kFinishes || each.result == Result::kHeld || each.result == Result::kSticks;
 }
 
+std::vector<std::string> unchecked_in(const CheckAnswer& answer) {
+  std::vector<std::string> titles;
+  for (const Rollout& each : answer.rollouts) {
+    if (each.result == Result::kNotChecked) titles.push_back(each.title());
+  }
+  return titles;
+}
+
+std::string sentence_on_unchecked(const std::vector<std::string>& titles) {
+  if (titles.size() == 1) return titles.front() + " was not checked.";
+  return fmt::format("{} and {} were not checked.", titles.front(),
+                     titles.size() == 2 ? titles.back() : counted(titles.size() - 1, "other object"));
+}
+
 std::string sentence_on(const Rollout& each) {
+  if (each.result == Result::kNotChecked) return sentence_on_unchecked({each.title()}) + ' ' + each.reason;
+  if (each.result == Result::kSkipped) return each.reason;
   if (each.result == Result::kRefused) return fmt::format("The API server would refuse {}.", each.title());
   return fmt::format("{} {} with {} of {} {}.", each.title(), each.result == Result::kHeld ? "is held back" : "sticks",
                      with_commas(each.updated), counted(each.replicas, "pod"),
@@ -86,6 +103,7 @@ std::string why_it_fails(const CheckAnswer& answer) {
 std::string why_it_passes(const CheckAnswer& answer) {
   const std::size_t finished = answer.count(Result::kFinishes);
   const std::size_t held = answer.count(Result::kHeld);
+  if (finished + held == 0 && answer.count(Result::kNotChecked) > 0) return "Nothing else in it changes pods.";
   if (finished + held == 0) return "It changes no pods.";
   std::vector<std::string> parts;
   if (finished > 0) parts.push_back(counted(finished, "rollout") + (finished == 1 ? " finishes" : " finish"));
@@ -118,7 +136,7 @@ Section rollouts_in(const CheckAnswer& answer, bool lists_all) {
   std::size_t unchanged = 0;
   for (const Rollout& each : answer.rollouts) {
     unchanged += each.result == Result::kUnchanged ? 1 : 0;
-    if (lists_all || (each.result != Result::kUnchanged && each.result != Result::kSkipped))
+    if (lists_all || !each.reason.empty() || (each.result != Result::kUnchanged && each.result != Result::kSkipped))
       section.rows.push_back(row_of(each));
     if (!each.reason.empty()) section.notes.push_back(fmt::format("{}: {}", each.title(), each.reason));
   }
@@ -137,14 +155,15 @@ Section rollouts_in(const CheckAnswer& answer, bool lists_all) {
   return section;
 }
 
-/// Those that fail come first, and all of them stay.
+/// Those that fail or are not checked come first, and all of them stay.
 void shorten_rollouts(Section& section) {
   constexpr std::size_t kMostRows = 15;
   constexpr std::size_t kResultColumn = 2;
   if (section.rows.size() <= kMostRows + 1) return;
   const auto passing = std::ranges::stable_partition(section.rows, [](const std::vector<std::string>& row) {
     return row[kResultColumn] == words_for(Result::kSticks).for_people ||
-           row[kResultColumn] == words_for(Result::kRefused).for_people;
+           row[kResultColumn] == words_for(Result::kRefused).for_people ||
+           row[kResultColumn] == words_for(Result::kNotChecked).for_people;
   });
   const std::size_t kept = std::max(kMostRows, section.rows.size() - passing.size());
   if (kept == section.rows.size()) return;
@@ -243,7 +262,8 @@ std::vector<TestCase> test_cases_of(const CheckAnswer& answer) {
   for (const Rollout& each : answer.rollouts) {
     TestCase& one =
         cases.emplace_back(TestCase{each.kind, each.name, kPassed, std::string(words_for(each.result).for_people)});
-    if (each.result == Result::kSkipped || each.result == Result::kNotReached) one.verdict = kSkipped;
+    if (each.result == Result::kSkipped || each.result == Result::kNotReached || each.result == Result::kNotChecked)
+      one.verdict = kSkipped;
     if (each.fails()) one.verdict = kFailed;
     if (each.reason.empty()) continue;
     one.message = sentence_on(each);
@@ -306,8 +326,12 @@ Json json_of_rollout(const Rollout& each) {
 }  // namespace check_forms
 
 std::string headline_of(const CheckAnswer& answer) {
-  std::string text = answer.passes() ? "The release passes. " + check_forms::why_it_passes(answer)
-                                     : "The release fails. " + check_forms::why_it_fails(answer);
+  const std::vector<std::string> unchecked = check_forms::unchecked_in(answer);
+  const std::string caveat = unchecked.empty() ? "" : ' ' + check_forms::sentence_on_unchecked(unchecked);
+  std::string text = answer.passes()
+                         ? fmt::format("The release {}.{} {}", unchecked.empty() ? "passes" : "is not fully checked",
+                                       caveat, check_forms::why_it_passes(answer))
+                         : "The release fails. " + check_forms::why_it_fails(answer) + caveat;
   if (answer.victims.empty()) return text;
   const std::size_t stranded = answer.stranded();
   return fmt::format("{} It preempts {}, and leaves {} without a node.", text,
@@ -328,8 +352,9 @@ io::Report report_of(const CheckAnswer& answer) {
   std::vector<io::Report::Section> sections = check_forms::sections_of(answer, true);
   sections.front() = check_forms::rollouts_in(answer, false);
   std::ranges::stable_partition(sections.back().rows, [](const auto& pod) { return pod[1] == "-"; });
+  const bool is_open = answer.passes() && answer.count(CheckAnswer::Result::kNotChecked) > 0;
   return {
-      .verdict = io::Report::verdict_of(answer.passes()),
+      .verdict = is_open ? io::Report::Verdict::kNone : io::Report::verdict_of(answer.passes()),
       .answer = headline_of(answer),
       .cards = {{with_commas(answer.count(CheckAnswer::Result::kFinishes)), "finished"},
                 {with_commas(answer.count(CheckAnswer::Result::kSticks)), "stuck"},
@@ -362,6 +387,7 @@ io::Json::Members members_of(const CheckAnswer& answer) {
   };
   return {{"passes", answer.passes()},
           {"summary", headline_of(answer)},
+          {"notChecked", check_forms::unchecked_in(answer)},
           {"extraAtPeak", check_forms::json_of_amounts(answer.peak)},
           {"extraAtEnd", check_forms::json_of_amounts(answer.lasting)},
           {"pendingBefore", answer.pending_before},
@@ -374,7 +400,12 @@ io::Json::Members members_of(const CheckAnswer& answer) {
 void write_markdown(const CheckAnswer& answer, const Luck& luck, const Warnings& warnings, bool lists_all,
                     io::Output& out) {
   using check_forms::as_markdown;
-  out.print("### stowage check {}\n\n{}\n\n", answer.passes() ? "passes" : "fails", as_markdown(headline_of(answer)));
+  const bool is_whole = answer.count(CheckAnswer::Result::kNotChecked) == 0;
+  out.print("### stowage check {}\n\n{}\n\n",
+            !answer.passes() ? "fails"
+            : is_whole       ? "passes"
+                             : "is incomplete",
+            as_markdown(headline_of(answer)));
   if (const std::string text = describe(luck); !text.empty()) out.print("{}\n\n", as_markdown(text));
   for (check_forms::Section& section : check_forms::sections_of(answer, lists_all)) {
     if (!section.rows.empty()) {

@@ -83,6 +83,8 @@ class Comparison(Answer):
 class Check(Answer):
     passes: bool
     summary: str
+    not_checked: list[str]
+    """The objects whose changes could not be played. They do not count toward `passes`."""
     rollouts: Table
     objects: Table
     preempted: Table

@@ -88,26 +88,29 @@ class Expansion {
     sink_.on_error(std::move(message));
   }
 
+  void skip(const CustomObject& object, std::string_view warning) {
+    warnings_.add(warning, object.subject);
+    if (sink_.skip) sink_.skip(object);
+  }
+
   void sort_in(const CustomObject& object) {
     if (is_workload_kind(object.group(), object.kind)) return;
     const WorkloadKind* kind = kinds_.find(object.group(), object.kind);
     if (kind == nullptr) {
-      if (creates_pods(object.root(), object.group(), object.kind))
-        warnings_.add(kUnknownCreatorWarning, object.subject);
+      if (creates_pods(object.root(), object.group(), object.kind)) skip(object, kUnknownCreatorWarning);
     } else if (std::ranges::count(kind->api_versions, object.api_version) == 0) {
-      warnings_.add("these objects would create pods, but their API versions are not supported, so they are skipped",
-                    object.subject);
+      skip(object, "these objects would create pods, but their API versions are not supported, so they are skipped");
     } else if (kind->is_scheduled && !context_.runs_cron_jobs) {
-      warnings_.add(
-          "these objects would create pods on a schedule, and are skipped; --run-cronjobs adds one run of each",
-          object.subject);
+      skip(object,
+           "these objects would create pods on a schedule, and are skipped; --run-cronjobs adds one run of each");
     } else {
       const Field metadata = object.root()["metadata"];
       const bool is_generated = !metadata["name"] && metadata["generateName"];
       std::string name(decode_name(metadata[is_generated ? "generateName" : "name"]));
       if (is_generated) name += std::to_string(described_.size());
-      described_.push_back({&object, kind, std::string(decode_namespace_in(metadata)), std::move(name),
-                            find_controller(metadata).has_value()});
+      const std::string_view ns =
+          metadata["namespace"].text().empty() ? context_.default_ns : decode_namespace_in(metadata);
+      described_.push_back({&object, kind, std::string(ns), std::move(name), find_controller(metadata).has_value()});
       copies_[key_for(*kind, described_.back().ns, described_.back().name)].push_back(described_.size() - 1);
     }
   }
@@ -116,8 +119,10 @@ class Expansion {
     for (const CustomObject& object : context_.background) {
       const WorkloadKind* kind = kinds_.find(object.group(), object.kind);
       if (kind == nullptr) continue;
-      const Field metadata = object.root()["metadata"];
-      background_.emplace(key_for(*kind, metadata["namespace"].text_or("default"), metadata["name"].text()), &object);
+      guarded(object, [&] {
+        const Field metadata = object.root()["metadata"];
+        background_.emplace(key_for(*kind, metadata["namespace"].text_or("default"), metadata["name"].text()), &object);
+      });
     }
     for (const Service& each : context_.services) services_.insert(each.ns + '/' + each.name);
     for (const Workload& each : context_.workloads) {
@@ -134,12 +139,21 @@ class Expansion {
   /// With its name and namespace filled in. A manifest gets what only the cluster knows from its copy in a dump.
   Value value_of(const DescribedObject& described) const {
     Value value = Value::of(*described.object);
-    for (const std::size_t index : copies_.at(key_for(*described.kind, described.ns, described.name))) {
-      if (&described_[index] == &described || !value["status"].is_empty()) continue;
-      const Value copy = Value::of(*described_[index].object);
+    const auto complete_from = [&](const Value& copy) {
       const Value identity = Value::mapping(
           {{"uid", copy["metadata"]["uid"]}, {"creationTimestamp", copy["metadata"]["creationTimestamp"]}});
       value = value.merged_with(Value::mapping({{"metadata", identity}, {"status", copy["status"]}}));
+    };
+    const Key key = key_for(*described.kind, described.ns, described.name);
+    for (const std::size_t index : copies_.at(key)) {
+      if (&described_[index] != &described && value["status"].is_empty())
+        complete_from(Value::of(*described_[index].object));
+    }
+    if (context_.updates_background && background_.contains(key)) {
+      const Value live = Value::of(*background_.at(key));
+      complete_from(live);
+      if (value["spec"]["replicas"].is_null() && !live["spec"]["replicas"].is_null())
+        value = value.merged_with(Value::nested_in({"spec", "replicas"}, live["spec"]["replicas"]));
     }
     const Value metadata =
         Value::mapping({{"name", text_value(described.name)}, {"namespace", text_value(described.ns)}});
@@ -182,7 +196,10 @@ class Expansion {
     }
     Value object = value_of(described);
     if (const auto found = autoscalers_.find(key); found != autoscalers_.end()) {
-      const Field replicas = described.object->root()["spec"]["replicas"];
+      const auto live = background_.find(key_for(*described.kind, described.ns, described.name));
+      Field replicas = described.object->root()["spec"]["replicas"];
+      if (!replicas && context_.updates_background && live != background_.end())
+        replicas = live->second->root()["spec"]["replicas"];
       const std::uint32_t bounded = found->second->bound(replicas ? replicas.int32(0) : 1);
       object = object.merged_with(Value::nested_in({"spec", "replicas"}, Value::of_number(bounded)));
     }
@@ -227,7 +244,10 @@ class Expansion {
       warnings_.add("the queue labels of these objects have no effect, since Kueue does not manage their kinds",
                     root.described.object->subject);
     }
-    if (give_warnings(kind.unsupported, evaluation, root)) return;
+    if (give_warnings(kind.unsupported, evaluation, root)) {
+      if (sink_.skip) sink_.skip(*root.described.object);
+      return;
+    }
     give_warnings(kind.warnings, evaluation, root);
     kind.creates.for_each(evaluation, [&](const Value& made) {
       evaluation.spend(made.weight());

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/read/operators/custom_object.h"
@@ -20,6 +21,9 @@ struct ExpansionContext {
   /// Their WorkloadKinds count and they can be looked up, but they create nothing.
   std::span<const CustomObject> background;
   bool runs_cron_jobs = false;
+  std::string_view default_ns = "default";
+  /// An object is applied over its namesake in `background`, and keeps that one's status and unstated replicas.
+  bool updates_background = false;
 };
 
 /// Nothing that `ExpansionContext` refers to may change while these are called.
@@ -30,6 +34,8 @@ struct ExpansionSink {
   std::function<void(Removal, const CustomObject& root)> begin;
   /// Gets an InputError's message, and the other objects are still expanded. If it is empty, the error is thrown.
   std::function<void(std::string)> on_error;
+  /// Told of an object whose pods are left out with a warning, in whole or in part. May be empty.
+  std::function<void(const CustomObject& root)> skip;
 };
 
 /// Warns of the objects that would create pods and that no WorkloadKind describes. Throws InputError.

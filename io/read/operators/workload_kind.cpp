@@ -70,6 +70,7 @@ WorkloadKind::WorkloadKind(const CustomObject& object) try {
   warnings = decode_list_template(spec["warnings"], names);
   if (!spec["creates"]) spec["creates"].fail("is required; use [] for a kind that is only looked up");
   creates = decode_list_template(spec["creates"], names);
+  is_only_looked_up = spec["creates"].kind() == Element::Kind::kSequence && spec["creates"].items().empty();
 } catch (const FieldError& error) {
   throw InputError(object.explain(error));
 }

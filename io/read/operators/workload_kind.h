@@ -24,8 +24,9 @@ struct WorkloadKind {
   std::string plural;
   std::vector<std::string> api_versions;  ///< With the group.
   bool is_namespaced = true;
-  bool is_scheduled = false;  ///< Its objects run now and then, and one run is added only on request.
-  bool is_queued = false;     ///< Kueue can manage its objects.
+  bool is_scheduled = false;       ///< Its objects run now and then, and one run is added only on request.
+  bool is_queued = false;          ///< Kueue can manage its objects.
+  bool is_only_looked_up = false;  ///< Its objects create nothing.
 
   std::vector<Template> variables;
   Template finished;
