@@ -8,7 +8,8 @@
 
 namespace stowage::optimize {
 
-Purchase::Purchase(std::span<const double> costs, std::span<const Need> needs)
+Purchase::Purchase(std::span<const double> costs, std::span<const Need> needs, std::span<const double> earlier,
+                   double inertia)
     : costs_(costs),
       needs_(needs),
       solver_(std::make_unique<ClpSimplex>()),
@@ -20,10 +21,23 @@ Purchase::Purchase(std::span<const double> costs, std::span<const Need> needs)
   solver_->resize(0, static_cast<int>(costs.size()));
   for (int thing = 0; thing < std::ssize(costs); ++thing)
     solver_->setObjectiveCoefficient(thing, std::max(1e-6, costs[thing] / unit_));
-  if (add_failed_needs()) solve();
+  for (int thing = 0; thing < std::ssize(earlier); ++thing) {
+    if (earlier[thing] == 0) continue;
+    const double one = 1;
+    solver_->addRow(1, &thing, &one, earlier[thing], COIN_DBL_MAX);
+    add_waiver({COIN_DBL_MAX, inertia * costs[thing] / unit_});
+  }
+  if (add_failed_needs() || solver_->numberRows() > 0) solve();
 }
 
 Purchase::~Purchase() = default;
+
+/// To the last row.
+void Purchase::add_waiver(Need::Waiver scaled) {
+  const int row = solver_->numberRows() - 1;
+  const double one = 1;
+  solver_->addColumn(1, &row, &one, 0, scaled.amount, scaled.price);
+}
 
 void Purchase::solve() {
   do {
@@ -58,10 +72,9 @@ bool Purchase::add_failed_needs() {
       things.push_back(thing);
       yields.push_back(of.yields[thing] / scale);
     }
-    const int row = solver_->numberRows();
-    const double one = 1;
     solver_->addRow(static_cast<int>(things.size()), things.data(), yields.data(), of.amount / scale, COIN_DBL_MAX);
-    if (of.amount > 0) solver_->addColumn(1, &row, &one, 0, COIN_DBL_MAX, kPenalty);
+    if (of.amount > 0) add_waiver({COIN_DBL_MAX, kPenalty});
+    for (const Need::Waiver& each : of.waivers) add_waiver({each.amount / scale, each.price * scale / unit_});
     is_added_[need] = true;
   }
   return !failed.empty();

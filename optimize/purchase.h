@@ -10,15 +10,23 @@ class ClpSimplex;
 namespace stowage::optimize {
 
 struct Need {
+  /// So much of the amount may be missed, at a price for each unit.
+  struct Waiver {
+    double amount = 0;
+    double price = 0;
+  };
+
   std::vector<double> yields;  ///< By thing.
   double amount = 0;           ///< A limit is a need whose yields and amount are negated.
+  std::vector<Waiver> waivers;
 };
 
 /// Few needs bind, so the solver gets only those that a solution has failed. One that cannot be met is let go.
 class Purchase {
  public:
-  /// The arguments must outlive it.
-  Purchase(std::span<const double> costs, std::span<const Need> needs);
+  /// `costs` and `needs` must outlive it. To give up one of the things in `earlier` costs the share `inertia` of its
+  /// price, so that a small gain does not upset a whole purchase.
+  Purchase(std::span<const double> costs, std::span<const Need> needs, std::span<const double> earlier, double inertia);
   ~Purchase();
 
   /// By thing. They are fractions at first.
@@ -29,6 +37,7 @@ class Purchase {
  private:
   void solve();
   bool add_failed_needs();
+  void add_waiver(Need::Waiver scaled);
 
   std::span<const double> costs_;
   std::span<const Need> needs_;

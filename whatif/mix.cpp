@@ -12,6 +12,8 @@
 namespace stowage::whatif {
 namespace {
 
+constexpr double kForecasts = 400;
+
 /// Runs are counted and not timed, so that the answer is the same on every machine.
 std::uint64_t affordable_mixes(const Backlog& backlog, std::size_t trials, double effort) {
   constexpr double kWork = 9e6;  // A pod is one unit.
@@ -143,8 +145,9 @@ MixAnswer find_mix(std::span<host::Trials* const> trials, Market& market, std::s
   MixRunner runner(problem, market, further, *first.backlog);
   optimize::Deadline deadline(options.deadline);
   const std::uint64_t most_mixes = affordable_mixes(*first.backlog, trials.size(), options.effort);
-  const MixSearchResult found =
-      search_for_mix(problem, runner, trials, {options.minimize, most_mixes, options.report_progress}, deadline);
+  const auto most_forecasts = static_cast<std::uint64_t>(std::ceil(kForecasts * options.effort));
+  const MixSearchResult found = search_for_mix(
+      problem, runner, trials, {options.minimize, most_mixes, most_forecasts, options.report_progress}, deadline);
 
   MixAnswer answer{.minimize = options.minimize,
                    .is_priced_by_cpu = market.is_priced_by_cpu(),

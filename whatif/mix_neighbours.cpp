@@ -19,6 +19,14 @@ std::int64_t nodes_in(const Mix& mix) {
   return nodes;
 }
 
+Mix without_empty_nodes(const MixRun& run) {
+  Mix mix;
+  for (const MixRun::AddedNode& node : run.nodes) {
+    if (!node.is_empty) ++mix[node.choice];
+  }
+  return mix;
+}
+
 MixNeighbours::MixNeighbours(const MixProblem& problem, const MixBound& bound, std::span<const double> costs)
     : problem_(problem), bound_(bound), costs_(costs) {
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::size_t> known;

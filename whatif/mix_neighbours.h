@@ -13,6 +13,7 @@ namespace stowage::whatif {
 
 double cost_of(const Mix& mix, std::span<const double> costs);
 std::int64_t nodes_in(const Mix& mix);
+Mix without_empty_nodes(const MixRun& run);
 
 /// The random numbers are the same on every machine.
 class MixNeighbours {

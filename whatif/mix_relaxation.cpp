@@ -212,17 +212,6 @@ std::vector<std::vector<std::uint32_t>> bins_of_choices(const MixProblem& proble
   return bins;
 }
 
-Mix deal_over_domains(const MixProblem& problem, std::span<const std::vector<std::uint32_t>> bins,
-                      std::span<const double> counts) {
-  std::vector<std::size_t> order(bins.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](std::size_t bin) { return problem.choices[bins[bin].front()].price; });
-  Dealer dealer(problem, {});
-  for (const std::size_t bin : order) dealer.deal(bins[bin], std::llround(std::min<double>(counts[bin], kMostNodes)));
-  return dealer.mix();
-}
-
 MixBound::MixBound(const MixProblem& problem, std::span<const double> pods, std::span<const double> costs)
     : bin_of_(problem.choices.size()) {
   CoveringBuilder builder(problem, pods, true);

@@ -13,10 +13,6 @@ namespace stowage::whatif {
 /// The open choices. Those that differ only in their domain share a bin.
 std::vector<std::vector<std::uint32_t>> bins_of_choices(const MixProblem& problem, const std::vector<bool>& is_open);
 
-/// So many nodes of each bin, spread evenly over its domains.
-Mix deal_over_domains(const MixProblem& problem, std::span<const std::vector<std::uint32_t>> bins,
-                      std::span<const double> counts);
-
 /// What every mix that holds some pods must have, however the pods are placed.
 class MixBound {
  public:

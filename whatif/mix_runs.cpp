@@ -39,6 +39,7 @@ void MixRunner::run(const Mix& mix, host::Trials& trials, Warnings& warnings,
 MixRun MixRunner::run(const Mix& mix, host::Trials& trials) {
   const Demand& demand = problem_.demand;
   MixRun result{.mix = mix, .placed = std::vector<double>(demand.kinds.size())};
+  result.seats.resize(demand.kinds.size());
   for (const auto& [choice, count] : mix)
     result.nodes.insert(result.nodes.end(), count, {choice, Demand::Amounts(demand.dimensions.size())});
   Warnings repeated;
@@ -50,10 +51,14 @@ MixRun MixRunner::run(const Mix& mix, host::Trials& trials) {
     }
     for (const Demand::Range& range : demand.ranges_in(*placement.backlog)) {
       const PodIndex end = range.first + range.count;
-      for (PodIndex pod = range.first; (pod = plan.next_placed(pod, end)) < end; ++pod) {
+      for (PodIndex pod = range.first; pod < end; ++pod) {
+        std::uint32_t& seat = result.seats[range.kind].emplace_back(MixRun::kNowhere);
+        if (!plan.is_placed(pod)) continue;
         ++result.placed[range.kind];
+        seat = MixRun::kOwnNode;
         if (plan.node(pod) < own_nodes_) continue;
-        MixRun::AddedNode& node = result.nodes[plan.node(pod) - own_nodes_];
+        seat = static_cast<std::uint32_t>(plan.node(pod) - own_nodes_);
+        MixRun::AddedNode& node = result.nodes[seat];
         std::ranges::transform(node.load, demand.kinds[range.kind].size, node.load.begin(), std::plus());
         node.is_empty = false;
       }

@@ -19,10 +19,15 @@ struct MixRun {
     bool is_empty = true;
   };
 
+  static constexpr std::uint32_t kNowhere = UINT32_MAX;
+  static constexpr std::uint32_t kOwnNode = UINT32_MAX - 1;
+
   Mix mix;
   std::uint32_t unplaced = 0;  ///< Leaves out the added nodes' own pods.
   std::vector<double> placed;  ///< By kind.
   std::vector<AddedNode> nodes;
+  /// By kind, and by its pods in the order of the queue: a position in `nodes`, or one of the two constants.
+  std::vector<std::vector<std::uint32_t>> seats;
 };
 
 class MixRunner {

@@ -5,12 +5,14 @@
 #include <numeric>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "whatif/mix_enumeration.h"
 #include "whatif/mix_forecast.h"
 #include "whatif/mix_neighbours.h"
+#include "whatif/mix_proposer.h"
 #include "whatif/size.h"
 
 namespace stowage::whatif {
@@ -124,11 +126,11 @@ class MixSearch {
     // Pods that must share a host, or be among few, need large nodes.
     const std::vector<double> units(costs_.size(), 1);
     if (!places_all()) grow(try_mix(add_nodes_for(all_pods(), {}, problem_, units, {.waste = 2})), units);
-    if (!places_all() || nodes_in(best_.mix) < 100) {
-      const MixRun tight = try_mix(add_nodes_for(best_.placed, {}, problem_, costs_, {}));
-      grow(tight, costs_);
-      if (!places_all()) guess_ = tight;
-    }
+    // Whole devices, and pods that are cut to the nodes' size, leave no waste.
+    const bool is_worth_growing = !places_all() || nodes_in(best_.mix) < 100;
+    const MixRun tight = try_mix(add_nodes_for(best_.placed, {}, problem_, costs_, {}));
+    if (is_worth_growing) grow(tight, costs_);
+    if (!places_all()) guess_ = tight;
   }
 
   /// Adds nodes for the missing pods until that stops helping. Other pods take much of any new room, and topology rules
@@ -172,11 +174,25 @@ class MixSearch {
     if (!places_all()) try_small_mixes(mixes_run_ + (until - std::min(until, mixes_run_)) / 4);
     renew_bound();
     if (try_every_better_mix(mixes_run_ + (until - std::min(until, mixes_run_)) / 4)) return problem_.has_every_offer;
-    if (most_nodes_ == kMostAddedNodes) follow_forecasts(mixes_run_ + (until - std::min(until, mixes_run_)) / 4);
+    trim(until);
+    const std::uint64_t forecasts = std::min(options_.most_forecasts, (until - std::min(until, mixes_run_)) * 3 / 4);
+    if (most_nodes_ == kMostAddedNodes) follow_forecasts(mixes_run_ + forecasts);
+    trim(until);
     walk(until);
     renew_bound();
     if (try_every_better_mix(until + until / 4)) return problem_.has_every_offer;
-    return places_all() && cost_of(best_.mix, costs_) <= least_cost() * (1 + kPriceTolerance);
+    return is_proved();
+  }
+
+  double gap() const { return cost_of(best_.mix, costs_) - least_cost(); }
+  bool meets_bound() const { return gap() <= kPriceTolerance * least_cost(); }
+  bool is_proved() const { return meets_bound() && places_all(); }
+
+  void trim(std::uint64_t until) {
+    const MixNeighbours neighbours(problem_, *bound_, costs_);
+    for (Mix mix; is_new(mix = neighbours.trimmed(best_)) && may_go_on(until);) try_mix(mix);
+    // Smaller nodes may send the pods elsewhere, which the loss of empty ones seldom does.
+    if (const Mix mix = without_empty_nodes(best_); is_new(mix) && may_go_on(until)) try_mix(mix);
   }
 
   /// Rules that the relaxation does not know can defeat `grow`, where a few well-chosen nodes would do.
@@ -227,18 +243,42 @@ class MixSearch {
     return places_all();
   }
 
-  /// With many nodes, changing a few at a time would take too long.
+  /// With many nodes, changing a few at a time would take too long. The proposals roam at first, and then stay near the
+  /// most promising one and just below the best cost. They end early if the forecast has nothing new to say.
   void follow_forecasts(std::uint64_t until) {
+    constexpr double kRoamingInertia = 0.003;
+    constexpr double kSettledInertia = 0.02;
+    constexpr double kLeastCut = 0.02;  // Of the gap.
+    constexpr double kPriceOfShortfall = 8;
+    constexpr int kMostRepeats = 20;
     if (nodes_in(best_.mix) < kManyNodes) return;
-    const std::vector<double> wanted = all_pods();
-    MixForecast forecast(problem_, costs_);
-    while (may_go_on(until)) {
-      const MixRun run = try_mix(forecast.propose());
-      if (run.unplaced > best_.unplaced) {
-        forecast.learn(missing_from(run, wanted));
-      } else {
-        forecast.dare_more();
-      }
+    MixForecast forecast(problem_);
+    if (forecast.is_empty()) return;
+    const std::uint64_t end_of_roaming = mixes_run_ + (until - mixes_run_) * 2 / 5;
+    MixAim aim{.price_of_risk = cost_of(best_.mix, costs_) / static_cast<double>(nodes_in(best_.mix)) / 4,
+               .inertia = kRoamingInertia,
+               .budget = 1.25 * cost_of(best_.mix, costs_)};
+    std::pair<double, Mix> most_promising{INFINITY, {}};
+    double cut = kLeastCut;
+    for (int repeats = 0; repeats < kMostRepeats && !is_proved() && may_go_on(until);) {
+      const Mix mix = propose_mix(problem_, forecast, costs_, aim);
+      if (nodes_in(mix) > kMostAddedNodes) break;
+      const bool is_repeat = !is_new(mix);
+      repeats += is_repeat ? 1 : 0;
+      const MixRun run = try_mix(mix);
+      forecast.learn(run, missing_from(run, best_.placed));
+
+      const double cost = cost_of(mix, costs_);
+      const double share_short = shortfall_of(run, best_.placed) / (cost_of(best_.mix, prices_) + 1e-9);
+      most_promising =
+          std::min(most_promising, {cost + kPriceOfShortfall * share_short * cost_of(best_.mix, costs_), mix});
+      if (run.unplaced > best_.unplaced && cost < least_cost() + 0.8 * gap()) aim.price_of_risk *= is_repeat ? 2 : 1.05;
+      cut = std::clamp(mix == best_.mix ? cut * 2 : cut / 2, kLeastCut, 0.5);
+      aim.near = mix;
+      if (mixes_run_ < end_of_roaming && repeats < kMostRepeats / 4) continue;
+      aim.near = most_promising.second;
+      aim.inertia = kSettledInertia;
+      aim.budget = cost_of(best_.mix, costs_) - (counts_nodes() ? std::ceil(cut * gap()) : cut * gap());
     }
     guess_ = best_;
   }
@@ -258,17 +298,14 @@ class MixSearch {
     constexpr int kMostDrySpells = 12;
     const double cuts_in_gap = nodes_in(best_.mix) < kManyNodes ? 4 : 24;
     MixNeighbours neighbours(problem_, *bound_, costs_);
-    for (Mix mix; is_new(mix = neighbours.trimmed(best_)) && may_go_on(until);) try_mix(mix);
     const std::vector<double> wanted = best_.placed;
-    const auto gap = [&] { return cost_of(best_.mix, costs_) - least_cost(); };
     const std::uint64_t patience = std::max<std::uint64_t>(4, (until - std::min(until, mixes_run_)) / 20);
     MixRun current = cost_of(guess_.mix, costs_) < cost_of(best_.mix, costs_) && nodes_in(guess_.mix) <= most_nodes_
                          ? guess_
                          : best_;
     double cut = std::max(gap() / cuts_in_gap, (cost_of(best_.mix, costs_) - cost_of(current.mix, costs_)) * 0.75);
     std::uint64_t failures = 0;
-    for (int dry_spells = 0;
-         dry_spells < kMostDrySpells && gap() > kPriceTolerance * least_cost() && may_go_on(until);) {
+    for (int dry_spells = 0; dry_spells < kMostDrySpells && !meets_bound() && may_go_on(until);) {
       const double cost = cost_of(best_.mix, costs_);
       const double budget = cost - (counts_nodes() ? std::ceil(cut) : std::max(cut, 2 * kPriceTolerance * cost));
       const std::vector<double> missing = missing_from(current, wanted);

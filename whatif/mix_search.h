@@ -22,7 +22,8 @@ struct MixSearchResult {
 
 struct MixSearchOptions {
   Minimize minimize = Minimize::kCost;
-  std::uint64_t most_mixes = 0;  ///< To run. The first mix that works is sought whatever this and the deadline say.
+  std::uint64_t most_mixes = 0;      ///< To run. The first mix that works is sought whatever this and the deadline say.
+  std::uint64_t most_forecasts = 0;  ///< Of those. Each solves a linear programme, however few the pods are.
   std::function<void(std::uint64_t, std::uint64_t)> report_progress;  ///< With mixes run, and the most. May be empty.
 };
 

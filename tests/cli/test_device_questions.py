@@ -165,8 +165,11 @@ class Minimize(DeviceTest):
     def test_only_the_selected_devices_count(self):
         odd = template("odd", request(selector="device.attributes['x.io'].numa == 1"))
         shapes = [machine("even", 2), gpus("even", 1), machine("both", 64), gpus("both", 2)]
-        jobs = [*app("picky", [], missing=4, **claims("odd")), *app("job", [], missing=8, **ONE)]
-        self.assertEqual(self.mix([odd, *jobs], *shapes), ({"even": 4, "both": 4}, 264, True))
+        jobs = [*app("picky", [], missing=100, **claims("odd")), *app("job", [], missing=200, **ONE)]
+        answer = self.ask([*BASICS, odd, *jobs], "size", "--minimize=cost", "--node-template", self.file(*shapes))
+        self.assertEqual({each["type"]: each["count"] for each in answer["add"]}, {"even": 100, "both": 100})
+        self.assertEqual((round(answer["bound"]), answer["isBest"]), (6600, True))
+        self.assertLess(answer["mixesRun"], 10)
 
     def test_an_extended_resource_that_devices_provide(self):
         provider = resource("DeviceClass", "provider", {"extendedResourceName": "x.io/gpu"})

@@ -7,6 +7,8 @@
 #include "optimize/knapsack.h"
 #include "tests/support/dice.h"
 #include "tests/support/random_cluster.h"
+#include "whatif/mix_neighbours.h"
+#include "whatif/mix_proposer.h"
 #include "whatif/mix_relaxation.h"
 
 namespace stowage::test {
@@ -195,6 +197,60 @@ TEST(Mix, MatchesTheReferenceOnClustersWithEveryRule) {
     bought += answer.nodes();
   }
   EXPECT_GT(bought, 0);
+}
+
+std::string mix_replicas(const std::string& name, int count, int cores, const std::string& rule = "") {
+  return mix_app("Deployment", name, fmt::format("replicas: {}", count), fmt::format("cpu: {}", cores), rule);
+}
+
+/// A node costs its cpu.
+MixCase case_of_two_pools(const std::string& workloads, int plain_cores, int special_cores) {
+  const std::string templates = node("plain", "pool: plain", fmt::format("cpu: {}", plain_cores)) +
+                                node("special", "pool: special", fmt::format("cpu: {}", special_cores));
+  return {parse(workloads), {.templates = parse(templates).cluster}};
+}
+
+TEST(Mix, FindsAnExactFitOfManyNodesAtOnce) {
+  const std::string by_size = mix_replicas("a", 50, 40) + mix_replicas("b", 120, 3);
+  const std::string by_label = mix_replicas("a", 50, 39, "nodeSelector: {pool: special}") + mix_replicas("b", 120, 3);
+  for (const std::string& workloads : {by_size, by_label}) {
+    const whatif::MixAnswer answer = MixSetting(case_of_two_pools(workloads, 6, 41)).find(whatif::Minimize::kCost);
+    EXPECT_EQ(answer.cost(), 50 * 41 + 60 * 6);
+    EXPECT_TRUE(answer.is_best);
+    EXPECT_LT(answer.mixes_run, 30);
+  }
+}
+
+/// The least cost among the first few proposals that work.
+double cheapest_proposal(const MixCase& given) {
+  MixSetting setting(given);
+  const host::Placement first = setting.trials.run({}, setting.warnings);
+  const whatif::MixProblem problem(*first.backlog, setting.trials, setting.market, setting.warnings);
+  whatif::MixRunner runner(problem, setting.market, {}, *first.backlog);
+  std::vector<double> costs;
+  for (const auto& choice : problem.choices) costs.push_back(choice.price);
+  whatif::MixForecast forecast(problem);
+  double least = 1e9;
+  for (int round = 0; round < 30; ++round) {
+    const whatif::Mix mix = whatif::propose_mix(problem, forecast, costs, {.price_of_risk = 100, .budget = 10'000});
+    const whatif::MixRun run = runner.run(mix, setting.trials);
+    std::vector<double> missing;
+    for (const auto& kind : problem.demand.kinds) missing.push_back(kind.count - run.placed[missing.size()]);
+    forecast.learn(run, missing);
+    if (run.unplaced == 0) least = std::min(least, whatif::cost_of(mix, costs));
+  }
+  return least;
+}
+
+TEST(MixForecast, LearnsThatNodesWasteNothing) {
+  const MixCase given = case_of_two_pools(mix_replicas("a", 50, 40) + mix_replicas("b", 120, 3), 6, 41);
+  EXPECT_LE(cheapest_proposal(given), 1.05 * (50 * 41 + 60 * 6));
+}
+
+TEST(MixForecast, LearnsThatEarlyPodsTakeTheRoomOfLateOnes) {
+  // The first pods fill the special nodes evenly, and one that has two of them has no room for a late pod.
+  const std::string workloads = mix_replicas("a", 120, 2) + mix_replicas("b", 30, 4, "nodeSelector: {pool: special}");
+  EXPECT_LE(cheapest_proposal(case_of_two_pools(workloads, 4, 7)), 1.1 * 75 * 7);
 }
 
 TEST(Knapsack, MatchesEveryLoad) {
