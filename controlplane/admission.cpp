@@ -49,8 +49,7 @@ std::string add_scheduling(const RuntimeClass& runtime, PodSpec& spec) {
   return "";
 }
 
-constexpr std::array<std::string_view, 2> kOutageTaints = {"node.kubernetes.io/not-ready",
-                                                           "node.kubernetes.io/unreachable"};
+constexpr std::array<std::string_view, 2> kOutageTaints = {kNotReadyTaint, kUnreachableTaint};
 
 void add_tolerations(TolerationPlugins plugins, PodSpec& spec, const PodResources& resources) {
   for (const std::string_view key : kOutageTaints) {

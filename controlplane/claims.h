@@ -6,6 +6,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "controlplane/volume_pool.h"
+#include "model/names.h"
 #include "model/plan.h"
 
 namespace stowage {
@@ -22,7 +23,7 @@ struct ClaimState {
   bool is_assumed = false;  ///< Its volume or its node comes from a placement.
 
   bool is_waiting() const { return pool != nullptr && !is_bound; }
-  std::string_view name() const { return std::string_view(*key).substr(key->find('/') + 1); }
+  std::string_view name() const { return name_in(*key); }
 };
 
 /// One pod's volumes, with their claims looked up.

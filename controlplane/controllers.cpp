@@ -63,10 +63,6 @@ const Workload* current_replica_set(const Workload& deployment, std::span<const 
   return current;
 }
 
-std::string kind_and_name_of(const Workload& workload) {
-  return fmt::format("{} {}", name_of(workload.kind), workload.pod.qualified_name());
-}
-
 class Controllers {
  public:
   Controllers(const Cluster& cluster, const std::vector<Node>& nodes, DerivedObjects& derived, RangeRunner run,
@@ -127,7 +123,7 @@ class Controllers {
     if (workload.pod_set && !workload.pod_set->template_name.empty()) {
       warnings_.add(
           "no pods are added for these objects, since the workloads with their templates are not in the input",
-          kind_and_name_of(workload));
+          title_of(workload));
       return false;
     }
     return ownership_.deployment_of(workload) == nullptr && !ownership_.is_superseded(workload);
@@ -153,7 +149,7 @@ class Controllers {
     state_of(deployment).current_set = current_replica_set(deployment, sets);
     if (!sets.empty() && state_of(deployment).current_set == nullptr) {
       warnings_.add("these Deployments would roll out a new template, but their existing pods are kept",
-                    kind_and_name_of(deployment));
+                    title_of(deployment));
     }
   }
 
@@ -164,13 +160,13 @@ class Controllers {
     const std::uint32_t wanted = std::exchange(state_of(deployment).wanted, 0);
     if (sets.empty()) {
       return warnings_.inform("these Deployments create no pods, since they are paused and have no ReplicaSet",
-                              kind_and_name_of(deployment));
+                              title_of(deployment));
     }
     const auto is_in_use = [](const Workload* set) { return set->replicas > 0; };
     if (std::ranges::count_if(sets, is_in_use) > 1) {
       for (const Workload* set : sets) state_of(*set).wanted = set->replicas;
       return warnings_.add("these Deployments are paused during a rollout, and their ReplicaSets are not scaled",
-                           kind_and_name_of(deployment));
+                           title_of(deployment));
     }
     const Workload* current = current_replica_set(deployment, sets);
     const auto rank = [&](const Workload* set) {
@@ -191,7 +187,7 @@ class Controllers {
     const std::size_t needed = std::min<std::size_t>(kept, wanted);
     if (pods.size() > needed && std::cmp_greater(std::ranges::count(pods, false, &Pod::terminating), needed)) {
       warnings_.inform("these workloads have pods to spare, which hold their room until they are deleted",
-                       kind_and_name_of(workload));
+                       title_of(workload));
     }
     const auto lacking = wanted - static_cast<std::uint32_t>(needed);
     if (!workload.pod_set) return lacking;
@@ -235,7 +231,7 @@ class Controllers {
     for (const Pod* pod : ownership_.pods_of(workload)) {
       if (pod->finished || (pod->group && pod->group->name == workload.pod.group->name)) continue;
       return warnings_.add("the new pods of these workloads are not held to the topology domains of their other pods",
-                           kind_and_name_of(workload));
+                           title_of(workload));
     }
   }
 
@@ -340,7 +336,7 @@ class Controllers {
     if (!claimed.empty() && claimed.front().first < workload.first_updated_ordinal) {
       warnings_.add(
           "these StatefulSets would create pods below their partition from an earlier template, which is unknown",
-          kind_and_name_of(workload));
+          title_of(workload));
     }
     if (!claimed.empty() && workload.ordered) warn_of_unready_pods(workload, claimed.back().second - 1);
     names.by_new_replicas.insert(names.by_new_replicas.end(), claimed.begin(), claimed.end());
@@ -389,7 +385,7 @@ class Controllers {
     yielded_ += pods;
     if (yielded_ <= kMostPendingPods) return;
     throw InputError(fmt::format("{}: its replicas take the input past the limit of {} pending pods",
-                                 kind_and_name_of(workload), kMostPendingPods));
+                                 title_of(workload), kMostPendingPods));
   }
 
   const Cluster& cluster_;

@@ -20,8 +20,7 @@ void add_controller_tolerations(PodSpec& spec) {
 
 std::string target_of(const Pod& daemon) {
   if (!daemon.node_name.empty()) return daemon.node_name;
-  const auto named = daemon.spec->node_affinity.named_nodes();
-  return named && named->size() == 1 ? named->front() : "";
+  return daemon.spec->node_affinity.only_named_node();
 }
 
 }  // namespace

@@ -5,9 +5,6 @@ namespace {
 
 using Kind = Workload::Kind;
 
-constexpr std::string_view kPodName = "statefulset.kubernetes.io/pod-name";
-constexpr std::string_view kPodIndex = "apps.kubernetes.io/pod-index";
-
 bool is_stateful(const Workload& workload) {
   return workload.kind == Kind::kStatefulSet ||
          (workload.pod_set && workload.pod_set->stands_for == name_of(Kind::kStatefulSet));
@@ -21,7 +18,7 @@ std::string_view index_label_of(const Workload& workload) {
 
 }  // namespace
 
-OrdinalLabels::OrdinalLabels(const Cluster& cluster) : keys_{kPodName, kPodIndex, kCompletionIndex} {
+OrdinalLabels::OrdinalLabels(const Cluster& cluster) : keys_{kPodNameLabel, kPodIndexLabel, kCompletionIndex} {
   for (const Workload& workload : cluster.workloads) {
     if (workload.pod_set) keys_.insert(workload.pod_set->index_label);
   }
@@ -57,14 +54,14 @@ bool OrdinalLabels::is_read(std::string_view ns, std::string_view key) const {
 bool OrdinalLabels::matter_for(const Workload& workload) const {
   const std::string& ns = workload.pod.ns;
   return is_read(ns, index_label_of(workload)) ||
-         (is_stateful(workload) && (is_read(ns, kPodName) || is_read(ns, kPodIndex)));
+         (is_stateful(workload) && (is_read(ns, kPodNameLabel) || is_read(ns, kPodIndexLabel)));
 }
 
 Pod with_ordinal(Pod pattern, const Workload& workload, std::uint32_t ordinal) {
   pattern.name += '-' + std::to_string(ordinal);
   if (is_stateful(workload)) {
-    pattern.labels.set(kPodName, pattern.name);
-    pattern.labels.set(kPodIndex, std::to_string(ordinal));
+    pattern.labels.set(kPodNameLabel, pattern.name);
+    pattern.labels.set(kPodIndexLabel, std::to_string(ordinal));
   }
   if (const std::string_view key = index_label_of(workload); !key.empty())
     pattern.labels.set(key, std::to_string(ordinal));

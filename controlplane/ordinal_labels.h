@@ -8,6 +8,8 @@
 
 namespace stowage {
 
+inline constexpr std::string_view kPodNameLabel = "statefulset.kubernetes.io/pod-name";
+inline constexpr std::string_view kPodIndexLabel = "apps.kubernetes.io/pod-index";
 inline constexpr std::string_view kCompletionIndex = "batch.kubernetes.io/job-completion-index";
 
 /// Replicas stay one template and a count unless some rule could read these labels.

@@ -45,6 +45,12 @@ Owner owner_reference_to(const Workload& workload) {
   return {std::string(api_version_of(workload.kind)), std::string(name_of(workload.kind)), workload.pod.name};
 }
 
+std::string_view deployment_in_name_of_owner(const Pod& pod) {
+  const std::string* hash = pod.labels.find(kTemplateHash);
+  const std::string_view name = pod.owner.name;
+  return hash != nullptr && name.ends_with('-' + *hash) ? name.substr(0, name.size() - hash->size() - 1) : "";
+}
+
 void adopt_orphan_pods(Cluster& cluster) {
   std::optional<Adopters> adopters;
   std::vector<const Workload*> scratch;
@@ -145,14 +151,9 @@ const Workload* Ownership::counter_of(const Pod& pod, const Workload* controller
   return deployment != nullptr && !deployment->paused ? deployment : controller;
 }
 
-/// A dump may leave out the ReplicaSet, whose name is its Deployment's and then the template hash.
 const Workload* Ownership::deployment_by_name(const Pod& pod) const {
   if (pod.owner.kind != name_of(Workload::Kind::kReplicaSet)) return nullptr;
-  const std::string* hash = pod.labels.find(kTemplateHash);
-  std::string_view name = pod.owner.name;
-  if (hash == nullptr || !name.ends_with('-' + *hash)) return nullptr;
-  name.remove_suffix(hash->size() + 1);
-  return find(pod.ns, name_of(Workload::Kind::kDeployment), name);
+  return find(pod.ns, name_of(Workload::Kind::kDeployment), deployment_in_name_of_owner(pod));
 }
 
 }  // namespace stowage

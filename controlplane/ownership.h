@@ -18,6 +18,9 @@ inline constexpr std::string_view kRevisionHash = "controller-revision-hash";
 
 bool names_as_owner(const Pod& pod, const Workload& workload);
 Owner owner_reference_to(const Workload& workload);
+/// A dump may leave out a pod's ReplicaSet, whose name is its Deployment's and then the template hash. Empty if the
+/// name of the pod's owner is not of that form.
+std::string_view deployment_in_name_of_owner(const Pod& pod);
 
 /// Gives each orphan pod the owner reference of the workload that would adopt it.
 void adopt_orphan_pods(Cluster& cluster);

@@ -40,10 +40,7 @@ std::string_view PodOwners::deployment_name_of(const Pod& pod) const {
     const Owner& owner = replica_set->pod.owner;
     return is_of_kind(owner, Workload::Kind::kDeployment) ? owner.name : std::string_view();
   }
-  // A ReplicaSet has its Deployment's name and then the template hash.
-  const std::string* hash = pod.labels.find(kTemplateHash);
-  const std::string_view name = pod.owner.name;
-  return hash != nullptr && name.ends_with('-' + *hash) ? name.substr(0, name.size() - hash->size() - 1) : "";
+  return deployment_in_name_of_owner(pod);
 }
 
 const Workload* PodOwners::find(std::string_view ns, std::string_view kind, std::string_view name) const {

@@ -7,13 +7,12 @@
 #include "controlplane/limit_ranges.h"
 #include "controlplane/quota_usage.h"
 #include "model/kinds.h"
+#include "model/names.h"
 
 namespace stowage {
 namespace {
 
 constexpr std::string_view kExceededQuota = "exceeded quota: ";
-
-std::string_view namespace_in_key(std::string_view key) { return key.substr(0, key.find('/')); }
 
 bool has_limit_on_claims(const LimitRange& range) {
   return std::ranges::count(range.rules, LimitRange::Rule::Type::kClaim, &LimitRange::Rule::type) > 0;
@@ -89,13 +88,13 @@ bool QuotaLedger::is_needed_for(const Catalog& catalog) {
 
 QuotaLedger::QuotaLedger(const Cluster& cluster) : cluster_(&cluster), priorities_(cluster) {
   cluster.catalog.for_each<ResourceQuota>([&](const ResourceQuota& quota) {
-    Books& books = books_[std::string(namespace_in_key(quota.key))];
+    Books& books = books_[std::string(namespace_in(quota.key))];
     const std::vector<Thousandths> zeros(quota.limits.size());
     books.accounts.push_back({&quota, zeros, zeros});
     books.limits_claims |= std::ranges::any_of(quota.limits, is_used_by_claims, &ResourceQuota::Limit::resource);
   });
   cluster.catalog.for_each<LimitRange>([&](const LimitRange& range) {
-    if (has_limit_on_claims(range)) books_[std::string(namespace_in_key(range.key))].limits_claims = true;
+    if (has_limit_on_claims(range)) books_[std::string(namespace_in(range.key))].limits_claims = true;
   });
   for (auto& [ns, books] : books_)
     std::ranges::sort(books.accounts, {}, [](const Account& each) { return std::string_view(each.quota->key); });
@@ -117,7 +116,7 @@ QuotaLedger::Books* QuotaLedger::books_of(std::string_view ns) {
 }
 
 QuotaLedger::Books* QuotaLedger::books_limiting(std::string_view claim_key) {
-  Books* books = books_of(namespace_in_key(claim_key));
+  Books* books = books_of(namespace_in(claim_key));
   return books != nullptr && books->limits_claims ? books : nullptr;
 }
 
@@ -163,7 +162,7 @@ void QuotaLedger::create_claims() {
 std::string QuotaLedger::create_claim(const Claim& claim, Books& books) const {
   const Catalog& catalog = cluster_->catalog;
   const ClaimUnderQuota object{claim.spec, class_of_claim(claim, catalog)};
-  std::string refusal = check_claim_size(limit_ranges_in(namespace_in_key(claim.key), catalog), claim.spec);
+  std::string refusal = check_claim_size(limit_ranges_in(namespace_in(claim.key), catalog), claim.spec);
   if (refusal.empty()) refusal = room_for(books, object, 1).refusal;
   if (!refusal.empty()) return fmt::format("claim {}: {}", claim.key, refusal);
   charge(books, object, 1, &Account::created);

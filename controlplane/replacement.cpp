@@ -4,6 +4,7 @@
 #include <array>
 
 #include "controlplane/claim_lookup.h"
+#include "controlplane/ordinal_labels.h"
 #include "controlplane/ordinals.h"
 #include "controlplane/ownership.h"
 
@@ -13,13 +14,13 @@ namespace {
 /// Controllers add these to their templates' labels.
 constexpr std::array<std::string_view, 9> kLabelsFromControllers = {kTemplateHash,
                                                                     kRevisionHash,
-                                                                    "statefulset.kubernetes.io/pod-name",
-                                                                    "apps.kubernetes.io/pod-index",
+                                                                    kPodNameLabel,
+                                                                    kPodIndexLabel,
                                                                     "controller-uid",
                                                                     "job-name",
                                                                     "batch.kubernetes.io/controller-uid",
                                                                     "batch.kubernetes.io/job-name",
-                                                                    "batch.kubernetes.io/job-completion-index"};
+                                                                    kCompletionIndex};
 
 /// The evicted pod shows what a PriorityClass is worth, even if the class is not in the input.
 void inherit_priority(const PodSpec& evicted, const Cluster& cluster, Pod& fresh) {

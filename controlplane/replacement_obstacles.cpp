@@ -5,13 +5,14 @@
 #include "controlplane/ordinals.h"
 #include "controlplane/replacement.h"
 #include "controlplane/stateful_set.h"
+#include "model/names.h"
 
 namespace stowage {
 namespace {
 
 absl::flat_hash_set<std::string_view> namespaces_with_limits(const Catalog& catalog) {
   absl::flat_hash_set<std::string_view> names;
-  const auto note = [&](const auto& each) { names.insert(std::string_view(each.key).substr(0, each.key.find('/'))); };
+  const auto note = [&](const auto& each) { names.insert(namespace_in(each.key)); };
   catalog.for_each<LimitRange>(note);
   catalog.for_each<ResourceQuota>(note);
   return names;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "model/names.h"
 #include "model/stable_hash.h"
 
 namespace stowage {
@@ -96,7 +97,7 @@ ResourceClaimState& ResourceClaims::state_of(const ResourceClaim& claim) {
   state.is_new = assumed->allocation != nullptr;
   if (!state.allocation) return state;
   for (const std::string_view pod : assumed->pods) {
-    const std::string_view name = pod.substr(pod.find('/') + 1);
+    const std::string_view name = name_in(pod);
     state.placed_pods += std::ranges::count(state.reserved_for, name, &ResourceClaim::Consumer::name) == 0 ? 1 : 0;
   }
   return state;

@@ -72,9 +72,7 @@ class VolumePool {
   };
   using Shelf = std::set<const Volume*, SmallestFirst>;
 
-  bool provisions() const {
-    return !class_.provisioner.empty() && class_.provisioner != "kubernetes.io/no-provisioner";
-  }
+  bool provisions() const { return !class_.provisioner.empty() && class_.provisioner != kNoProvisioner; }
   template <class Visit>
   void for_each_shelf(const Volume& volume, Visit visit);
 

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "model/names.h"
+
 namespace stowage::kube {
 
 /// "/api/v1" or "/apis/GROUP/VERSION".
@@ -12,7 +14,7 @@ std::string root_of(std::string_view api_version);
 /// The path of an object, from its NAME or NAMESPACE/NAME.
 std::string path_of(std::string_view plural, std::string_view key, std::string_view api_version = "v1");
 
-inline std::string_view namespace_in(std::string_view key) { return key.substr(0, key.find('/')); }
-inline std::string_view name_in(std::string_view key) { return key.substr(key.find('/') + 1); }
+using stowage::name_in;
+using stowage::namespace_in;
 
 }  // namespace stowage::kube

@@ -9,6 +9,7 @@
 
 #include "model/devices.h"
 #include "model/kueue_objects.h"
+#include "model/names.h"
 #include "model/node_pool.h"
 #include "model/policy_objects.h"
 #include "model/requests.h"
@@ -41,7 +42,7 @@ struct DisruptionBudget {
   std::optional<std::int32_t> current_healthy;
   std::optional<std::int32_t> desired_healthy;
 
-  std::string_view ns() const { return std::string_view(key).substr(0, key.find('/')); }
+  std::string_view ns() const { return namespace_in(key); }
 
   bool operator==(const DisruptionBudget&) const = default;
 };
@@ -66,7 +67,7 @@ struct Autoscaler {
   std::uint32_t max_replicas = INT32_MAX;
   std::string custom_target_kind;  ///< "KIND.GROUP", if `target_kind` is empty.
 
-  std::string_view ns() const { return std::string_view(key).substr(0, key.find('/')); }
+  std::string_view ns() const { return namespace_in(key); }
   /// It enforces its bounds without any metrics, but leaves a workload that is scaled to zero alone.
   std::uint32_t bound(std::uint32_t replicas) const {
     return replicas == 0 ? 0 : std::clamp(replicas, min_replicas, max_replicas);

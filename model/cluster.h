@@ -58,6 +58,11 @@ struct Workload {
 std::string_view name_of(Workload::Kind kind);
 std::string_view api_version_of(Workload::Kind kind);
 
+/// Such as "Deployment shop/web".
+inline std::string title_of(const Workload& workload) {
+  return std::string(name_of(workload.kind)) + ' ' + workload.pod.qualified_name();
+}
+
 struct Service {
   std::string ns;
   std::string name;

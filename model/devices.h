@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cel/selector.h"
+#include "model/names.h"
 #include "model/node_affinity.h"
 #include "model/requests.h"
 #include "model/taints.h"
@@ -194,8 +195,8 @@ struct ResourceClaim {
   std::uint64_t uid = 0;
   bool terminating = false;
 
-  std::string_view ns() const { return std::string_view(key).substr(0, key.find('/')); }
-  std::string_view name() const { return std::string_view(key).substr(key.find('/') + 1); }
+  std::string_view ns() const { return namespace_in(key); }
+  std::string_view name() const { return name_in(key); }
 
   bool operator==(const ResourceClaim&) const = default;
 };

@@ -1,6 +1,7 @@
 // Labels, and the selectors that match them.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <initializer_list>
 #include <string>
@@ -12,6 +13,13 @@ namespace stowage {
 
 inline constexpr std::string_view kHostnameLabel = "kubernetes.io/hostname";
 inline constexpr std::string_view kZoneLabel = "topology.kubernetes.io/zone";
+inline constexpr std::string_view kRegionLabel = "topology.kubernetes.io/region";
+inline constexpr std::string_view kInstanceTypeLabel = "node.kubernetes.io/instance-type";
+inline constexpr std::string_view kArchLabel = "kubernetes.io/arch";
+inline constexpr std::string_view kOsLabel = "kubernetes.io/os";
+inline constexpr std::string_view kBetaZoneLabel = "failure-domain.beta.kubernetes.io/zone";
+inline constexpr std::string_view kBetaRegionLabel = "failure-domain.beta.kubernetes.io/region";
+inline constexpr std::string_view kBetaInstanceTypeLabel = "beta.kubernetes.io/instance-type";
 
 class Labels {
  public:
@@ -51,6 +59,10 @@ class Labels {
 };
 
 enum class Operator { kIn, kNotIn, kExists, kDoesNotExist, kGt, kLt };
+
+inline constexpr auto kOperatorNames =
+    std::to_array<std::string_view>({"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"});
+inline std::string_view name_of(Operator op) { return kOperatorNames.at(static_cast<std::size_t>(op)); }
 
 struct Requirement {
   std::string key;

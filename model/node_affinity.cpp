@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/sort_unique.h"
+
 namespace stowage {
 
 bool NodeSelectorTerm::matches(const Node& node) const {
@@ -35,9 +37,13 @@ std::optional<std::vector<std::string>> NodeAffinity::named_nodes() const {
       if (std::ranges::all_of(term.name, agrees)) names.push_back(name);
     }
   }
-  std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  sort_unique(names);
   return names;
+}
+
+std::string NodeAffinity::only_named_node() const {
+  const auto named = named_nodes();
+  return named && named->size() == 1 ? named->front() : "";
 }
 
 const Requirement* NodeAffinity::bad_preference() const {

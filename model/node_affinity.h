@@ -37,6 +37,8 @@ struct NodeAffinity {
 
   /// If every required term names its node: the only nodes that the scheduler looks at, sorted.
   std::optional<std::vector<std::string>> named_nodes() const;
+  /// Empty unless there is just one of those.
+  std::string only_named_node() const;
 
   /// A preferred `Gt` or `Lt` whose operand is no integer, if there is one. It makes scoring fail.
   const Requirement* bad_preference() const;

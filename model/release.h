@@ -92,11 +92,6 @@ struct RolloutDetails {
   std::map<std::string, std::int32_t> deletion_costs;  ///< By the pod's qualified name.
 };
 
-/// Such as "Deployment shop/web".
-inline std::string title_of(const Workload& workload) {
-  return std::string(name_of(workload.kind)) + ' ' + workload.pod.qualified_name();
-}
-
 inline std::string kind_name_of(const ReleasedWorkload& released) {
   if (released.object) return released.object->kind;
   return released.is_bare_pod ? "Pod" : std::string(name_of(released.workload.kind));

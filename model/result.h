@@ -8,6 +8,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include "model/names.h"
 #include "model/plan.h"
 #include "stowage/policy_report.h"
 
@@ -24,8 +25,8 @@ struct Decision {
   bool is_ousted = false;                        ///< It is the victim of a later pod of the same run.
 
   bool is_placed() const { return reason == nullptr; }
-  std::string_view ns() const { return pod.substr(0, pod.find('/')); }
-  std::string_view name() const { return pod.substr(pod.find('/') + 1); }
+  std::string_view ns() const { return namespace_in(pod); }
+  std::string_view name() const { return name_in(pod); }
   std::span<const std::string> victims() const {
     return prerequisites != nullptr ? prerequisites->victims : std::span<const std::string>();
   }

@@ -9,6 +9,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include "model/labels.h"
+#include "model/sort_unique.h"
 
 namespace stowage {
 
@@ -81,8 +82,7 @@ class SelectorIndex {
     };
     take_scope(ns);
     if (spans_namespaces_) take_scope(std::nullopt);
-    std::ranges::sort(ids);
-    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+    sort_unique(ids);
   }
 
  private:

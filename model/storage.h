@@ -69,9 +69,9 @@ struct Volume {
   bool operator==(const Volume&) const = default;
 };
 
-inline constexpr std::string_view kBetaZoneLabel = "failure-domain.beta.kubernetes.io/zone";
-inline constexpr std::array<std::string_view, 4> kVolumeZoneLabels = {
-    kZoneLabel, "topology.kubernetes.io/region", kBetaZoneLabel, "failure-domain.beta.kubernetes.io/region"};
+inline constexpr std::string_view kNoProvisioner = "kubernetes.io/no-provisioner";
+inline constexpr std::array<std::string_view, 4> kVolumeZoneLabels = {kZoneLabel, kRegionLabel, kBetaZoneLabel,
+                                                                      kBetaRegionLabel};
 
 struct StorageClass {
   std::string key;

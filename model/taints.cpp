@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 namespace stowage {
 namespace {
 
@@ -10,6 +12,10 @@ bool is_tolerated(std::span<const Toleration> tolerations, const Taint& taint) {
 }
 
 }  // namespace
+
+std::string Taint::describe() const {
+  return fmt::format("{}{}{}:{}", key, value.empty() ? "" : "=", value, name_of(effect));
+}
 
 bool Toleration::tolerates(const Taint& taint) const {
   return (!effect || *effect == taint.effect) && (key.empty() || key == taint.key) && (!value || *value == taint.value);
@@ -28,7 +34,7 @@ int count_untolerated_soft_taints(std::span<const Toleration> tolerations, std::
 }
 
 bool tolerates_cordon(std::span<const Toleration> tolerations) {
-  static const Taint kCordon{"node.kubernetes.io/unschedulable", "", TaintEffect::kNoSchedule};
+  static const Taint kCordon{kCordonTaint, "", TaintEffect::kNoSchedule};
   return is_tolerated(tolerations, kCordon);
 }
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "host/run/caveats.h"
+#include "model/sort_unique.h"
 #include "model/usage.h"
 #include "simulate/submission.h"
 
@@ -434,8 +435,7 @@ void JobRunner::carry_out(const host::RunningCluster::Round& round) {
     bind(member, replica, round.plan.node(pod), round.plan.prerequisites(pod).get());
     touched.push_back(member.job);
   }
-  std::ranges::sort(touched);
-  touched.erase(std::unique(touched.begin(), touched.end()), touched.end());
+  sort_unique(touched);
   for (const JobId id : touched) {
     if (has_started(id)) {
       outcome_.preemptions += interrupt_below(roster_.jobs[id].minimum, id) ? 1 : 0;

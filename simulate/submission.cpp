@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "controlplane/kueue/admit.h"
+#include "model/names.h"
 #include "model/policy.h"
 #include "model/volcano.h"
 
@@ -39,9 +40,8 @@ void submit_to_queue(const std::string& name, const Catalog& catalog, Pod& pod) 
     pod.labels.set(kKueueQueueLabel, name);
   }
   if (local != nullptr) {
-    const std::size_t slash = local->key.find('/');
-    pod.ns = local->key.substr(0, slash);
-    pod.labels.set(kKueueQueueLabel, local->key.substr(slash + 1));
+    pod.ns = namespace_in(local->key);
+    pod.labels.set(kKueueQueueLabel, name_in(local->key));
   }
   pod.awaits_admission = pod.labels.contains(kKueueQueueLabel);
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "model/sort_unique.h"
+
 namespace stowage::simulate {
 
 Timetable::Timetable(const Needs& needs, Room& room)
@@ -111,8 +113,7 @@ std::optional<Timetable::Booking> Timetable::book(const Ask& ask, Time seconds) 
   measure_present_room(ask, booking, gainers);
   for (auto release = releases_.begin();;) {
     std::erase_if(gainers, [&](std::int32_t each) { return each < 0 || room_by_domain_[each] < ask.minimum; });
-    std::ranges::sort(gainers);
-    gainers.erase(std::unique(gainers.begin(), gainers.end()), gainers.end());
+    sort_unique(gainers);
     if (std::ranges::any_of(gainers, [&](std::int32_t domain) { return seat(ask, domain, booking); })) break;
     if (release == releases_.end()) return std::nullopt;
     gainers.clear();

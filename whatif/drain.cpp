@@ -15,8 +15,6 @@
 namespace stowage::whatif {
 namespace {
 
-constexpr const char* kUnreachableTaint = "node.kubernetes.io/unreachable";
-
 void add_taint_once(Node& node, const Taint& taint) {
   if (std::ranges::count(node.taints, taint) == 0) node.taints.push_back(taint);
 }

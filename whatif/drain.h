@@ -79,7 +79,6 @@ std::string why_it_allows_nothing(const BudgetStatus& status);
 std::string explain_node_name(std::string_view node, bool stays);
 std::string explain_return_to(std::string_view node, NodeFate fate);
 
-inline constexpr const char* kCordonTaint = "node.kubernetes.io/unschedulable";
 inline constexpr const char* kNoProfileReason = "No profile has the pod's schedulerName.";
 inline constexpr const char* kOustedReason = "It is placed, and then evicted for another pod.";
 inline constexpr std::string_view kGuessedScaleWarning =

@@ -9,6 +9,7 @@
 #include "controlplane/pod_owners.h"
 #include "controlplane/pod_sets.h"
 #include "model/errors.h"
+#include "model/names.h"
 #include "model/policy_outcome.h"
 #include "model/usage.h"
 #include "reference/gangs.h"
@@ -22,14 +23,14 @@ namespace {
 class PodSearch {
  public:
   PodSearch(const std::string& given, const Cluster& cluster)
-      : given_(given), name_(given.substr(given.find('/') + 1)), pod_sets_(cluster) {}
+      : given_(given), name_(name_in(given)), pod_sets_(cluster) {}
 
   bool matches(const Pod& pod, std::string_view name) const {
     return name == name_ && (given_ == name_ || given_ == pod.ns + '/' + name_);
   }
 
   bool matches(std::string_view qualified_name) const {
-    return qualified_name == given_ || qualified_name.substr(qualified_name.find('/') + 1) == given_;
+    return qualified_name == given_ || name_in(qualified_name) == given_;
   }
 
   /// The pod of this name, or else the first stranded one of such a workload. Null if there is neither.

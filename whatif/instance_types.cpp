@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "model/gpus.h"
+
 namespace stowage::whatif {
 namespace {
 
@@ -34,7 +36,7 @@ void add_aws_labels(const std::string& name, const Resources& capacity, Labels& 
   const std::size_t digit = name.find_first_of(kDigits);
   if (dot == std::string::npos || digit == 0 || digit > dot || name.front() < 'a') return;
   const std::size_t suffix = name.find_first_not_of(kDigits, digit);
-  if (name[suffix] == 'g' || name.starts_with("a1.")) labels.set("kubernetes.io/arch", "arm64");  // Graviton.
+  if (name[suffix] == 'g' || name.starts_with("a1.")) labels.set(kArchLabel, "arm64");  // Graviton.
   for (const std::string prefix : {"karpenter.k8s.aws/instance-", "eks.amazonaws.com/instance-"}) {
     labels.set(prefix + "category", name.substr(0, digit));
     labels.set(prefix + "generation", name.substr(digit, suffix - digit));
@@ -42,7 +44,7 @@ void add_aws_labels(const std::string& name, const Resources& capacity, Labels& 
     labels.set(prefix + "size", name.substr(dot + 1));
     labels.set(prefix + "cpu", std::to_string(capacity.cpu / 1000));
     labels.set(prefix + "memory", std::to_string(capacity.memory >> 20));
-    if (const std::int64_t gpus = capacity.amount("nvidia.com/gpu"); gpus > 0) {
+    if (const std::int64_t gpus = capacity.amount(kNvidiaGpu); gpus > 0) {
       labels.set(prefix + "gpu-count", std::to_string(gpus));
       labels.set(prefix + "gpu-manufacturer", "nvidia");
     }
@@ -57,8 +59,8 @@ Resources capacity_of(const InstanceType& type, const CatalogOptions& options) {
 
 Node make_node(const InstanceType& type, bool is_spot, const CatalogOptions& options) {
   Node node{.name = type.name,
-            .labels = {{"kubernetes.io/arch", "amd64"},
-                       {"kubernetes.io/os", "linux"},
+            .labels = {{kArchLabel, "amd64"},
+                       {kOsLabel, "linux"},
                        {kInstanceTypeLabel, type.name},
                        {kCapacityTypeLabel, is_spot ? "spot" : "on-demand"}},
             .taints = type.taints};
@@ -81,12 +83,10 @@ Node make_node(const InstanceType& type, bool is_spot, const CatalogOptions& opt
 
 std::string_view zone_of(const Node& node) { return first_label_of(node, {kZoneLabel, kBetaZoneLabel}); }
 
-std::string_view region_of(const Node& node) {
-  return first_label_of(node, {kRegionLabel, "failure-domain.beta.kubernetes.io/region"});
-}
+std::string_view region_of(const Node& node) { return first_label_of(node, {kRegionLabel, kBetaRegionLabel}); }
 
 std::string_view instance_type_of(const Node& node) {
-  const std::string_view type = first_label_of(node, {kInstanceTypeLabel, "beta.kubernetes.io/instance-type"});
+  const std::string_view type = first_label_of(node, {kInstanceTypeLabel, kBetaInstanceTypeLabel});
   return type.empty() ? node.name : type;
 }
 

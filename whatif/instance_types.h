@@ -12,8 +12,6 @@
 
 namespace stowage::whatif {
 
-inline constexpr std::string_view kInstanceTypeLabel = "node.kubernetes.io/instance-type";
-inline constexpr std::string_view kRegionLabel = "topology.kubernetes.io/region";
 inline constexpr std::string_view kCapacityTypeLabel = "karpenter.sh/capacity-type";
 /// AWS has two names for a zone, and SkyPilot's catalog uses this one.
 inline constexpr std::string_view kZoneIdLabel = "topology.k8s.aws/zone-id";

@@ -56,9 +56,7 @@ std::string describe_mismatch(const NodeAffinity& affinity, const Node& node) {
 std::string describe_taints(const PodSpec& spec, const Node& node) {
   std::vector<std::string> taints;
   for (const Taint& taint : node.taints) {
-    if (tolerates_hard_taints(spec.tolerations, {&taint, 1})) continue;
-    taints.push_back(fmt::format("{}{}{}:{}", taint.key, taint.value.empty() ? "" : "=", taint.value,
-                                 taint.effect == TaintEffect::kNoExecute ? "NoExecute" : "NoSchedule"));
+    if (!tolerates_hard_taints(spec.tolerations, {&taint, 1})) taints.push_back(taint.describe());
   }
   return fmt::format("does not tolerate {}", fmt::join(taints, ", "));
 }

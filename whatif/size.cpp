@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "model/names.h"
 #include "model/policy_outcome.h"
 #include "whatif/boundary.h"
 
@@ -56,8 +57,7 @@ Assessment assess(const host::Placement& placement, const GrowingCluster& cluste
 
 void warn_of_daemons_under_quotas(const Cluster& cluster, Warnings& warnings) {
   std::set<std::string> limited;
-  cluster.catalog.for_each<ResourceQuota>(
-      [&](const ResourceQuota& each) { limited.insert(each.key.substr(0, each.key.find('/'))); });
+  cluster.catalog.for_each<ResourceQuota>([&](const ResourceQuota& each) { limited.emplace(namespace_in(each.key)); });
   for (const Workload& each : cluster.workloads) {
     if (each.kind == Workload::Kind::kDaemonSet && limited.contains(each.pod.ns))
       warnings.add("the pods of these DaemonSets on new nodes are not held to ResourceQuotas",

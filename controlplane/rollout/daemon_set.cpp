@@ -41,8 +41,7 @@ class DaemonSetRollout final : public Rollout {
 
   std::string node_name_of(const LivePod& pod) const {
     if (pod.node || pod.pinned_to) return nodes_[pod.node ? *pod.node : *pod.pinned_to].name;
-    const auto named = pod.pod.spec->node_affinity.named_nodes();
-    return named && named->size() == 1 ? named->front() : "";
+    return pod.pod.spec->node_affinity.only_named_node();
   }
 
   /// On a node that gets no new pod, a NoSchedule taint alone removes no old one.

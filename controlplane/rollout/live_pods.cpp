@@ -119,7 +119,7 @@ void LivePods::provision_at_once(const Claim& claim) {
   if (claim.uid != 0 || !claim.spec.volume.empty()) return;
   const auto* storage_class = cluster_.catalog.find<StorageClass>(class_of_claim(claim, cluster_.catalog));
   if (storage_class == nullptr || storage_class->waits_for_consumer || storage_class->provisioner.empty() ||
-      storage_class->provisioner == "kubernetes.io/no-provisioner") {
+      storage_class->provisioner == kNoProvisioner) {
     return;
   }
   warnings_.add("these new claims are taken to get volumes at once, which all nodes that their class allows can reach",

@@ -1,17 +1,13 @@
 #include "host/merge/cell_map_cache.h"
 
+#include "model/sort_unique.h"
+
 namespace stowage::host {
 namespace {
 
 constexpr std::size_t kFewMarkedNodes = 16;
 /// Baked cells cost more than their making: they are scanned apart from the shared ones.
 constexpr std::size_t kBakesToBreakEven = 16;
-
-template <class List>
-void sort_unique(List& list) {
-  std::ranges::sort(list);
-  list.erase(std::unique(list.begin(), list.end()), list.end());
-}
 
 std::size_t marked_by(const CountTable& table, std::size_t moves_known) {
   return (table.moves().size() - moves_known) * table.key().largest_domain();

@@ -1,6 +1,7 @@
 #include "host/merge/class_view.h"
 
 #include "kernels/rules/block_rules.h"
+#include "model/sort_unique.h"
 
 namespace stowage::host {
 
@@ -268,10 +269,7 @@ void ClassView::read_moves() {
       if (domain != kNoValue) changed_domains_.emplace_back(&table.key(), domain);
     }
   }
-  if (changed_domains_.size() > 1) {
-    std::ranges::sort(changed_domains_);
-    changed_domains_.erase(std::unique(changed_domains_.begin(), changed_domains_.end()), changed_domains_.end());
-  }
+  if (changed_domains_.size() > 1) sort_unique(changed_domains_);
   std::size_t moving = 0;
   for (const auto& [key, domain] : changed_domains_) moving += key->size_of(domain);
   if (tracked_.empty()) tracked_.reserve(std::min(4 * moving, map_->cells.nodes.size()));

@@ -1,5 +1,7 @@
 #include "host/run/preemption.h"
 
+#include "model/sort_unique.h"
+
 namespace stowage::host {
 
 std::optional<Eviction> Preemptor::find(const PendingPod& pending, NodeId nominated) {
@@ -55,8 +57,7 @@ std::optional<Preemptor::Candidate> Preemptor::best_in(const Sector& sector, std
   };
   const bool follows = collect_changes(search, sector, pending);
   keep_own_nodes();
-  std::ranges::sort(changed_);
-  changed_.erase(std::unique(changed_.begin(), changed_.end()), changed_.end());
+  sort_unique(changed_);
   if (follows && changed_.size() + search.heap.size() <= 2 * nodes.size()) {
     for (const NodeId node : changed_) search.retried_in[node] = search.round;
   } else {

@@ -3,6 +3,7 @@
 #include "controlplane/ordinal_labels.h"
 #include "controlplane/queue.h"
 #include "host/session/session.h"
+#include "host/session/turns.h"
 
 namespace stowage::host {
 
@@ -163,11 +164,7 @@ class Session::Round {
   }
 
   void note_turns(const Backlog& backlog, const Plan& plan) {
-    const Policy& policy = *backlog.policy();
-    for (const Plan::Step& step : plan.steps()) {
-      const Queue& queue = policy.queues()[policy.queue_of(*backlog.entry_of(step.pod).pod)];
-      if (step.kind == Plan::Step::Kind::kPlace && queue.is_round_robin) store_.note_turn(queue.key, step.node);
-    }
+    for_each_turn(backlog, plan, [&](const Queue& queue, NodeIndex node) { store_.note_turn(queue.key, node); });
   }
 
   /// The prerequisites of those preemptors whose victims had victims of their own. A client that has missed an answer

@@ -6,6 +6,7 @@
 #include "controlplane/queue.h"
 #include "host/run/caveats.h"
 #include "host/run/job.h"
+#include "host/session/turns.h"
 #include "model/device_lookup.h"
 
 namespace stowage::host {
@@ -149,7 +150,7 @@ void RunningCluster::set_working(NodeIndex node, bool works) {
   Node changed = all_nodes_[node];
   if (!works) {
     changed.allocatable = {};
-    changed.taints.push_back({"node.kubernetes.io/unreachable", "", TaintEffect::kNoSchedule});
+    changed.taints.push_back({kUnreachableTaint, "", TaintEffect::kNoSchedule});
   }
   driver_.node_replaced(node, std::exchange(cluster_.nodes[node], std::move(changed)));
   best_nodes_->close(packed_->table().id_of(node), !works);
@@ -281,12 +282,9 @@ Plan RunningCluster::place(const Backlog& backlog, Warnings& warnings) {
 }
 
 void RunningCluster::note_turns(const Backlog& backlog, const Plan& plan) {
-  const Policy& policy = *backlog.policy();
-  for (const Plan::Step& step : plan.steps()) {
-    const Queue& queue = policy.queues()[policy.queue_of(*backlog.entry_of(step.pod).pod)];
-    if (step.kind == Plan::Step::Kind::kPlace && queue.is_round_robin)
-      cluster_.last_turns[queue.key][all_nodes_[step.node].name] = ++turns_;
-  }
+  for_each_turn(backlog, plan, [&](const Queue& queue, NodeIndex node) {
+    cluster_.last_turns[queue.key][all_nodes_[node].name] = ++turns_;
+  });
 }
 
 }  // namespace stowage::host

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/names.h"
+
 namespace stowage::host {
 
 std::optional<NodeIndex> SessionPods::find_node(const std::string& name) const {
@@ -33,7 +35,7 @@ Site& SessionPods::site_named(const std::string& name) {
 
 SessionPod& SessionPods::put(std::string name, Cohort& cohort, Site& site, std::uint64_t position) {
   auto& [key, pod] = *pods_.try_emplace(std::move(name)).first;
-  pod.name = std::string_view(key).substr(key.find('/') + 1);
+  pod.name = name_in(key);
   if (pod.cohort == &cohort && pod.site == &site) return pod;
   if (pod.cohort != &cohort) {
     if (pod.cohort != nullptr) leave_cohort(pod);

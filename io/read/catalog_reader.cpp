@@ -14,6 +14,7 @@
 #include "io/read/decode_rules.h"
 #include "io/read/sheet_numbers.h"
 #include "io/read/table_text.h"
+#include "model/gpus.h"
 
 namespace stowage::io {
 namespace {
@@ -174,7 +175,7 @@ std::string resource_of_accelerator(std::string_view name) {
   for (const auto& [prefix, resource] : kMakers) {
     if (lower.starts_with(prefix)) return std::string(resource);
   }
-  return "nvidia.com/gpu";
+  return std::string(kNvidiaGpu);
 }
 
 InstanceType read_price_row(const CatalogSheet& row) {
@@ -202,7 +203,7 @@ void read_capacity(const CatalogSheet& row, InstanceType& type) {
   type.taints = row.parse(CatalogColumn::kTaints, parse_taints);
   const std::string arch = absl::AsciiStrToLower(row.text(CatalogColumn::kArch));
   if (!arch.empty()) {
-    type.labels.set("kubernetes.io/arch", arch.starts_with("x86_64") ? "amd64" : arch == "aarch64" ? "arm64" : arch);
+    type.labels.set(kArchLabel, arch.starts_with("x86_64") ? "amd64" : arch == "aarch64" ? "arm64" : arch);
   }
 }
 

@@ -47,8 +47,7 @@ std::vector<DeviceSelector> decode_selectors(Field selectors) {
 /// Nothing for an effect such as None, which keeps no device from being allocated.
 std::optional<Taint> decode_device_taint(Field taint) {
   if (taint["effect"].choice({"NoSchedule", "NoExecute", "None"}) == 2) return std::nullopt;
-  return Taint{std::string(taint["key"].required_text()), std::string(taint["value"].text()),
-               decode_taint_effect(taint["effect"])};
+  return decode_taint(taint);
 }
 
 std::vector<DeviceToleration> decode_device_tolerations(Field tolerations) {
@@ -262,7 +261,7 @@ ResourceSlice decode_as(As<ResourceSlice>, Field object) {
   const Field spec = object["spec"];
   const Field pool = spec["pool"];
   ResourceSlice slice{
-      .key = std::string(decode_name(object["metadata"]["name"])),
+      .key = decode_own_name(object),
       .driver = std::string(spec["driver"].required_text()),
       .pool = std::string(pool["name"].required_text()),
       .generation = pool["generation"] ? pool["generation"].integer(0, INT64_MAX) : 0,
@@ -311,7 +310,7 @@ ResourceClaimTemplate decode_as(As<ResourceClaimTemplate>, Field object) {
 
 DeviceTaintRule decode_as(As<DeviceTaintRule>, Field object) {
   const Field selector = object["spec"]["deviceSelector"];
-  return {std::string(decode_name(object["metadata"]["name"])),
+  return {decode_own_name(object),
           std::string(selector["driver"].text()),
           std::string(selector["pool"].text()),
           std::string(selector["device"].text()),

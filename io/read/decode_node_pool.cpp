@@ -35,7 +35,7 @@ Amounts decode_pool_amounts(Field field) {
 NodePool decode_as(As<NodePool> /*kind*/, Field object) {
   const Field spec = object["spec"];
   const Field node = spec["template"]["spec"];
-  NodePool pool{.key = std::string(decode_name(object["metadata"]["name"])),
+  NodePool pool{.key = decode_own_name(object),
                 .labels = decode_labels(spec["template"]["metadata"]["labels"]),
                 .limits = decode_pool_amounts(spec["limits"]),
                 .used = decode_pool_amounts(object["status"]["resources"]),

@@ -395,11 +395,11 @@ Service decode_service(Field object) {
 }
 
 Namespace decode_namespace(Field object) {
-  return {std::string(decode_name(object["metadata"]["name"])), decode_labels(object["metadata"]["labels"])};
+  return {decode_own_name(object), decode_labels(object["metadata"]["labels"])};
 }
 
 NamedPriorityClass decode_priority_class(Field object) {
-  return {std::string(decode_name(object["metadata"]["name"])),
+  return {decode_own_name(object),
           {.value = object["value"] ? object["value"].int32(INT32_MIN) : 0,
            .global_default = object["globalDefault"].boolean_or(false),
            .may_preempt = decode_may_preempt(object["preemptionPolicy"])}};

@@ -189,8 +189,7 @@ ResourceQuota decode_as(As<ResourceQuota>, Field object) {
 RuntimeClass decode_as(As<RuntimeClass>, Field object) {
   object["overhead"].allow_only(proto::kRuntimeClassOverhead.fields);
   object["scheduling"].allow_only(proto::kRuntimeClassScheduling.fields);
-  RuntimeClass runtime{std::string(decode_name(object["metadata"]["name"])),
-                       owned(decode_quantities(object["overhead"]["podFixed"])),
+  RuntimeClass runtime{decode_own_name(object), owned(decode_quantities(object["overhead"]["podFixed"])),
                        decode_labels(object["scheduling"]["nodeSelector"])};
   for (const Field each : object["scheduling"]["tolerations"].items())
     runtime.tolerations.push_back(decode_toleration(each));

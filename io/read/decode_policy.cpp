@@ -17,8 +17,6 @@ Field checked_spec(Field object, std::span<const std::string_view> fields) {
   return object["spec"];
 }
 
-std::string decode_key(Field object) { return std::string(decode_name(object["metadata"]["name"])); }
-
 LabelSelector decode_nodes(Field selector) { return decode_label_selector(selector).value_or(LabelSelector{}); }
 
 std::optional<std::int32_t> decode_at_least(std::int32_t least, Field field) {
@@ -66,7 +64,7 @@ Amounts decode_amounts(Field field) {
 
 Queue decode_as(As<Queue>, Field object) {
   const Field spec = checked_spec(object, proto::kQueueSpec.fields);
-  Queue queue{.key = decode_key(object),
+  Queue queue{.key = decode_own_name(object),
               .parent = std::string(spec["parent"].text()),
               .borrows = spec["borrow"].boolean_or(false),
               .nodes = decode_nodes(spec["nodeSelector"]),
@@ -89,7 +87,7 @@ Queue decode_as(As<Queue>, Field object) {
 QueuePolicy decode_as(As<QueuePolicy>, Field object) {
   constexpr std::int32_t kMostBookings = 10'000;
   const Field spec = checked_spec(object, proto::kQueuePolicySpec.fields);
-  QueuePolicy policy{.key = decode_key(object),
+  QueuePolicy policy{.key = decode_own_name(object),
                      .pool = decode_nodes(spec["poolSelector"]),
                      .most_bookings = spec["maxReservations"] ? spec["maxReservations"].int32(0, kMostBookings) : 0,
                      .default_run_seconds = decode_at_least(1, spec["defaultRunSeconds"]),
@@ -104,7 +102,7 @@ QueuePolicy decode_as(As<QueuePolicy>, Field object) {
 
 LimitSet decode_as(As<LimitSet>, Field object) {
   const Field spec = checked_spec(object, proto::kLimitSetSpec.fields);
-  LimitSet set{decode_key(object)};
+  LimitSet set{decode_own_name(object)};
   for (const Field rule : spec["rules"].items()) set.rules.push_back(decode_limit_rule(rule));
   return set;
 }

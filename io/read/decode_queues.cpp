@@ -13,8 +13,6 @@ namespace {
 
 using Victims = ClusterQueue::Victims;
 
-std::string decode_own_name(Field object) { return std::string(decode_name(object["metadata"]["name"])); }
-
 /// Of a field that has been renamed from one version to the next.
 std::string decode_reference(Field newer, Field older) {
   const Field given = newer.text().empty() ? older : newer;

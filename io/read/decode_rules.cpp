@@ -35,7 +35,7 @@ NodeSelectorTerm decode_node_term(Field field) {
   field.allow_only(proto::kNodeAffinityTerm.fields);
   NodeSelectorTerm term;
   for (const Field each : field["matchExpressions"].items()) {
-    const std::size_t op = each["operator"].choice({"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"});
+    const std::size_t op = each["operator"].choice(kOperatorNames);
     term.labels.push_back(decode_requirement(each, op));
   }
   for (const Field each : field["matchFields"].items()) {
@@ -84,6 +84,8 @@ std::string_view decode_name(Field name) {
   if (auto fault = fault_in_name(name.text())) name.fail(*std::move(fault));
   return name.text();
 }
+
+std::string decode_own_name(Field object) { return std::string(decode_name(object["metadata"]["name"])); }
 
 std::string_view decode_namespace_in(Field metadata) {
   const Field ns = metadata["namespace"];
@@ -153,9 +155,7 @@ std::optional<std::int64_t> decode_time(Field field) {
   return absl::ToUnixSeconds(time);
 }
 
-TaintEffect decode_taint_effect(Field effect) {
-  return static_cast<TaintEffect>(effect.choice({"NoSchedule", "PreferNoSchedule", "NoExecute"}));
-}
+TaintEffect decode_taint_effect(Field effect) { return static_cast<TaintEffect>(effect.choice(kTaintEffectNames)); }
 
 Taint decode_taint(Field taint) {
   return {std::string(taint["key"].required_text()), std::string(taint["value"].text()),

@@ -14,6 +14,8 @@ inline constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnored
 /// Nothing if the name is safe to print and to join with a namespace.
 std::optional<std::string> fault_in_name(std::string_view name);
 std::string_view decode_name(Field name);
+/// Its `metadata.name`.
+std::string decode_own_name(Field object);
 
 std::string_view decode_namespace_in(Field metadata);
 /// NAMESPACE/NAME.

@@ -10,8 +10,6 @@
 namespace stowage::io {
 namespace {
 
-std::string own_name(Field object) { return std::string(decode_name(object["metadata"]["name"])); }
-
 std::int64_t decode_bytes(Field quantity) { return round_up_to_units(decode_quantity(quantity)); }
 
 VolumeTraits decode_traits(Field object, Field size) {
@@ -101,7 +99,7 @@ Claim decode_as(As<Claim>, Field object) {
 
 Volume decode_as(As<Volume>, Field object) {
   const Field spec = object["spec"];
-  Volume volume{.key = own_name(object),
+  Volume volume{.key = decode_own_name(object),
                 .traits = decode_traits(object, spec["capacity"]["storage"]),
                 .labels = decode_labels(object["metadata"]["labels"]),
                 .affinity = decode_required_terms(spec["nodeAffinity"]["required"]),
@@ -124,7 +122,7 @@ Volume decode_as(As<Volume>, Field object) {
 
 StorageClass decode_as(As<StorageClass>, Field object) {
   StorageClass decoded{
-      .key = own_name(object),
+      .key = decode_own_name(object),
       .provisioner = std::string(object["provisioner"].required_text()),
       .waits_for_consumer = object["volumeBindingMode"].choice_or_first({"Immediate", "WaitForFirstConsumer"}) == 1,
       .is_default = find_annotation(object["metadata"], kDefaultClassAnnotation) == "true" ||
@@ -141,7 +139,7 @@ StorageClass decode_as(As<StorageClass>, Field object) {
 }
 
 CsiNode decode_as(As<CsiNode>, Field object) {
-  CsiNode node{own_name(object)};
+  CsiNode node{decode_own_name(object)};
   const std::string migrated(find_annotation(object["metadata"], kMigratedPluginsAnnotation).value_or(""));
   const std::vector<std::string> plugins = absl::StrSplit(migrated, ',');
   node.migrates_portworx = std::ranges::count(plugins, kPortworxPlugin) > 0;
@@ -153,7 +151,7 @@ CsiNode decode_as(As<CsiNode>, Field object) {
 }
 
 CsiDriver decode_as(As<CsiDriver>, Field object) {
-  return {own_name(object), object["spec"]["storageCapacity"].boolean_or(false)};
+  return {decode_own_name(object), object["spec"]["storageCapacity"].boolean_or(false)};
 }
 
 StorageCapacity decode_as(As<StorageCapacity>, Field object) {
@@ -164,7 +162,7 @@ StorageCapacity decode_as(As<StorageCapacity>, Field object) {
 
 Attachment decode_as(As<Attachment>, Field object) {
   const Field spec = object["spec"];
-  return {own_name(object), std::string(spec["attacher"].required_text()),
+  return {decode_own_name(object), std::string(spec["attacher"].required_text()),
           std::string(spec["nodeName"].required_text()), std::string(spec["source"]["persistentVolumeName"].text())};
 }
 

@@ -14,14 +14,13 @@ constexpr std::string_view kKueueRequired = "kueue.x-k8s.io/podset-required-topo
 constexpr std::string_view kKueuePreferred = "kueue.x-k8s.io/podset-preferred-topology";
 constexpr std::string_view kKueueUnconstrained = "kueue.x-k8s.io/podset-unconstrained-topology";
 constexpr std::string_view kKueuePodSetGroup = "kueue.x-k8s.io/podset-group-name";
-constexpr std::string_view kKueueTotalCount = "kueue.x-k8s.io/pod-group-total-count";
 constexpr std::string_view kKaiTopology = "kai.scheduler/topology";
 constexpr std::string_view kKaiRequired = "kai.scheduler/topology-required-placement";
 constexpr std::string_view kKaiPreferred = "kai.scheduler/topology-preferred-placement";
 constexpr std::string_view kKaiMinimum = "kai.scheduler/batch-min-member";
-constexpr std::array kHonouredTopologyAnnotations = {kKueueRequired,    kKueuePreferred,  kKueueUnconstrained,
-                                                     kKueuePodSetGroup, kKueueTotalCount, kKaiTopology,
-                                                     kKaiRequired,      kKaiPreferred,    kKaiMinimum};
+constexpr std::array kHonouredTopologyAnnotations = {kKueueRequired,    kKueuePreferred, kKueueUnconstrained,
+                                                     kKueuePodSetGroup, kKueueGroupSize, kKaiTopology,
+                                                     kKaiRequired,      kKaiPreferred,   kKaiMinimum};
 constexpr std::array<std::string_view, 4> kUnhonouredTopologyPrefixes = {
     "kueue.x-k8s.io/podset-slice-", "kueue.x-k8s.io/podset-topology-spreading", "kai.scheduler/segment-",
     "volcano.sh/network-topology-"};
@@ -71,8 +70,8 @@ std::shared_ptr<const GroupRef> with_topology(const std::shared_ptr<const GroupR
   if (!ref.topology && is_job) ref.topology = decode_kai_request(own_metadata);
   if (named) return ref.topology ? std::make_shared<GroupRef>(std::move(ref)) : named;
 
-  const Field pod_group = labels["kueue.x-k8s.io/pod-group-name"];
-  ref.minimum = pod_group ? decode_gang_size(metadata["annotations"][kKueueTotalCount]) : 0;
+  const Field pod_group = labels[kKueueGroupLabel];
+  ref.minimum = pod_group ? decode_gang_size(metadata["annotations"][kKueueGroupSize]) : 0;
   if (ref.minimum > 0) {
     ref.name = decode_name(pod_group);
     ref.implied_by = "pod group";
@@ -110,7 +109,7 @@ void add_idle_annotations(Field metadata, const GroupRef* group, std::vector<std
 
 Topology decode_as(As<Topology>, Field object) {
   constexpr std::size_t kMostLevels = 16;
-  Topology topology{std::string(decode_name(object["metadata"]["name"]))};
+  Topology topology{decode_own_name(object)};
   const Field levels = object["spec"]["levels"];
   if (levels.items().empty() || levels.items().size() > kMostLevels)
     levels.fail(fmt::format("must have from 1 to {} items", kMostLevels));

@@ -82,8 +82,8 @@ std::int64_t Field::integer(std::int64_t least, std::int64_t most) const {
   return *value;
 }
 
-std::size_t Field::choice(std::initializer_list<std::string_view> options) const {
-  const auto* const found = std::ranges::find(options, required_text());
+std::size_t Field::choice(std::span<const std::string_view> options) const {
+  const auto found = std::ranges::find(options, required_text());
   if (found == options.end())
     fail(fmt::format("expected one of {}, found {}", fmt::join(options, ", "), in_quotes(text())));
   return found - options.begin();

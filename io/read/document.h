@@ -130,7 +130,8 @@ class Field {
   }
 
   /// The position of the text among `options`.
-  std::size_t choice(std::initializer_list<std::string_view> options) const;
+  std::size_t choice(std::span<const std::string_view> options) const;
+  std::size_t choice(std::initializer_list<std::string_view> options) const { return choice(std::span(options)); }
   /// The same, and the first option if absent.
   std::size_t choice_or_first(std::initializer_list<std::string_view> options) const {
     return text().empty() ? 0 : choice(options);

@@ -1,6 +1,6 @@
 #include "io/stream/allocations.h"
 
-#include <array>
+#include <string>
 
 #include "stowage/v1/devices.pb.h"
 
@@ -8,9 +8,8 @@ namespace stowage::io {
 namespace {
 
 void encode_requirement(const Requirement& requirement, v1::Requirement& encoded) {
-  constexpr std::array kOperators = {"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
   encoded.set_key(requirement.key);
-  encoded.set_operator_(kOperators.at(static_cast<std::size_t>(requirement.op)));
+  encoded.set_operator_(std::string(name_of(requirement.op)));
   encoded.mutable_values()->Add(requirement.values.begin(), requirement.values.end());
 }
 
@@ -20,11 +19,10 @@ void encode_term(const NodeSelectorTerm& term, v1::NodeAffinity::Term& encoded) 
 }
 
 void encode_toleration(const DeviceToleration& toleration, v1::Toleration& encoded) {
-  constexpr std::array kEffects = {"NoSchedule", "PreferNoSchedule", "NoExecute"};
   encoded.set_key(toleration.key);
   encoded.set_operator_(toleration.value ? "Equal" : "Exists");
   encoded.set_value(toleration.value.value_or(""));
-  if (toleration.effect) encoded.set_effect(kEffects.at(static_cast<std::size_t>(*toleration.effect)));
+  if (toleration.effect) encoded.set_effect(std::string(name_of(*toleration.effect)));
   if (toleration.seconds) encoded.set_toleration_seconds(*toleration.seconds);
 }
 

@@ -64,12 +64,8 @@ std::string describe_pending(const PendingPods& pending) {
 }
 
 std::vector<std::string> describe_taints(const Node& node) {
-  constexpr std::array kEffects = {"NoSchedule", "PreferNoSchedule", "NoExecute"};  // By `TaintEffect`.
   std::vector<std::string> taints;
-  for (const Taint& each : node.taints) {
-    taints.push_back(fmt::format("{}{}{}:{}", each.key, each.value.empty() ? "" : "=", each.value,
-                                 kEffects.at(static_cast<std::size_t>(each.effect))));
-  }
+  for (const Taint& each : node.taints) taints.push_back(each.describe());
   return taints;
 }
 

@@ -12,6 +12,7 @@
 
 #include "io/write/answers.h"
 #include "io/write/html.h"
+#include "model/node_pool.h"
 
 namespace stowage::io {
 namespace node_states {
@@ -35,9 +36,9 @@ Grouping grouping_by(std::string_view label) { return {std::string(label.substr(
 std::vector<Grouping> usual_groupings() {
   return {{"pool",
            {"cloud.google.com/gke-nodepool", "eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name",
-            "karpenter.sh/nodepool", "kubernetes.azure.com/agentpool", "agentpool", "kops.k8s.io/instancegroup",
+            kNodePoolLabel, "kubernetes.azure.com/agentpool", "agentpool", "kops.k8s.io/instancegroup",
             "doks.digitalocean.com/node-pool", "pool", "nodepool", "node-pool"}},
-          {"instance type", {"node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"}},
+          {"instance type", {kInstanceTypeLabel, kBetaInstanceTypeLabel}},
           {"zone", {kZoneLabel}}};
 }
 

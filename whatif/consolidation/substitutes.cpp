@@ -14,8 +14,7 @@ namespace {
 using Keys = std::set<std::string, std::less<>>;
 
 /// A new node has these as the old one does, whether or not a pod says so: an image may run on only one architecture.
-constexpr std::array<std::string_view, 4> kSharedLabels = {kZoneLabel, "kubernetes.io/arch", "kubernetes.io/os",
-                                                           kNodePoolLabel};
+constexpr std::array<std::string_view, 4> kSharedLabels = {kZoneLabel, kArchLabel, kOsLabel, kNodePoolLabel};
 
 /// Whether the label tells what machine a node is, so that another type cannot be given it.
 bool describes_hardware(std::string_view key) {

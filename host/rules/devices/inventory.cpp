@@ -5,6 +5,7 @@
 
 #include "host/pack/listed_nodes.h"
 #include "model/device_lookup.h"
+#include "model/sort_unique.h"
 
 namespace stowage::host {
 
@@ -16,8 +17,7 @@ std::vector<NodeId> nodes_within(const NodeReach& reach, NodeTable& nodes) {
   std::optional<std::vector<NodeId>> found =
       reach.terms.size() == 1 ? listed_by(reach.terms.front(), nodes) : std::nullopt;
   if (!found) found = nodes.occupied_rows();
-  std::ranges::sort(*found);
-  found->erase(std::unique(found->begin(), found->end()), found->end());
+  sort_unique(*found);
   std::erase_if(*found, [&](NodeId node) { return !reach.has(nodes[node]); });
   return *std::move(found);
 }

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "model/sort_unique.h"
+
 namespace stowage::host {
 namespace {
 
@@ -78,12 +80,6 @@ void append_attachables(const Mounts& mounts, bool migrates_portworx, List& list
   }
 }
 
-template <class List>
-void make_distinct(List& list) {
-  std::ranges::sort(list);
-  list.erase(std::unique(list.begin(), list.end()), list.end());
-}
-
 bool has_disk_conflict(const Mounts& mounts, std::span<const Mounts* const> on_node) {
   return std::ranges::any_of(mounts.disks, [&](const Disk& wanted) {
     return std::ranges::any_of(on_node, [&](const Mounts* other) {
@@ -115,7 +111,7 @@ std::optional<std::string> volume_rejection(Plugin plugin, const Mounts& mounts,
 Attachables attachables_of(const Mounts& mounts, bool migrates_portworx) {
   Attachables list;
   append_attachables(mounts, migrates_portworx, list);
-  make_distinct(list);
+  sort_unique(list);
   return list;
 }
 
@@ -190,7 +186,7 @@ bool VolumeFilters::exceeds_limit(const Mounts& mounts, const Node& node,
                               [&](const auto& each) { return std::ranges::count(held, each) > 0; }),
                wanted.end());
   held.insert(held.end(), attached.begin(), attached.end());
-  make_distinct(held);
+  sort_unique(held);
   return exceeds_if([&](std::string_view driver) {
     return std::ranges::count(held, driver, &Attachable::driver) +
            std::ranges::count(wanted, driver, &Attachable::driver);

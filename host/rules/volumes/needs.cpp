@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "host/pack/listed_nodes.h"
+#include "model/sort_unique.h"
 
 namespace stowage::host {
 namespace {
@@ -46,8 +47,7 @@ std::span<const NodeId> VolumeTopology::nodes(NodeTable& table) const {
   if (nodes_) return *nodes_;
   nodes_ = narrow_down(table);
   if (!nodes_) nodes_.emplace(table.occupied_rows());
-  std::ranges::sort(*nodes_);
-  nodes_->erase(std::unique(nodes_->begin(), nodes_->end()), nodes_->end());
+  sort_unique(*nodes_);
   std::erase_if(*nodes_, [&](NodeId node) { return !admits(table[node]); });
   return *nodes_;
 }

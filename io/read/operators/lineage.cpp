@@ -4,6 +4,7 @@
 
 #include "io/read/decode_rules.h"
 #include "io/read/decode_topology.h"
+#include "model/kueue_objects.h"
 
 namespace stowage::io {
 namespace {
@@ -22,9 +23,7 @@ Value inherited_marks(const Value& marks, bool with_those_of_kueue) {
 
 }  // namespace
 
-bool names_local_queue(const Value& object) {
-  return !object["metadata"]["labels"]["kueue.x-k8s.io/queue-name"].is_empty();
-}
+bool names_local_queue(const Value& object) { return !object["metadata"]["labels"][kKueueQueueLabel].is_empty(); }
 
 void Lineage::add(const Value& object, const WorkloadKind& kind, bool is_suspended) {
   const Value metadata = object["metadata"];
