@@ -6,58 +6,13 @@
 #include <google/protobuf/unknown_field_set.h>
 #include <simdjson.h>
 
-#include "io/stream/allocations.h"
-#include "stowage/v1/devices.pb.h"
+#include "io/write/allocation_json.h"
 
 namespace stowage::kube {
 namespace {
 
 /// Unlike a merge patch, it leaves the nulls in a driver's parameters alone.
 constexpr const char* kJsonPatch = "application/json-patch+json";
-
-Json text_if_any(const std::string& text) { return Json::only_if(!text.empty(), text); }
-
-Json json_of(const v1::Requirement& requirement) {
-  const std::vector<std::string> values(requirement.values().begin(), requirement.values().end());
-  return Json::object({{"key", requirement.key()},
-                       {"operator", requirement.operator_()},
-                       {"values", Json::only_if(!values.empty(), values)}});
-}
-
-Json json_of(const v1::Toleration& toleration) {
-  return Json::object(
-      {{"key", text_if_any(toleration.key())},
-       {"operator", toleration.operator_()},
-       {"value", text_if_any(toleration.value())},
-       {"effect", text_if_any(toleration.effect())},
-       {"tolerationSeconds", Json::only_if(toleration.has_toleration_seconds(), toleration.toleration_seconds())}});
-}
-
-Json json_of(const v1::NodeAffinity::Term& term);
-Json json_of(const v1::DeviceAllocation::Result& result);
-
-template <class Message>
-Json list_if_any(const google::protobuf::RepeatedPtrField<Message>& items) {
-  return Json::only_if(!items.empty(), Json::list(items, [](const Message& each) { return json_of(each); }));
-}
-
-Json json_of(const v1::NodeAffinity::Term& term) {
-  return Json::object(
-      {{"matchExpressions", list_if_any(term.match_expressions())}, {"matchFields", list_if_any(term.match_fields())}});
-}
-
-Json json_of(const v1::DeviceAllocation::Result& result) {
-  Json::Members consumed;
-  for (const auto& [name, amount] : result.consumed_capacity()) consumed.emplace_back(name, amount);
-  return Json::object({{"request", result.request()},
-                       {"driver", result.driver()},
-                       {"pool", result.pool()},
-                       {"device", result.device()},
-                       {"adminAccess", Json::only_if(result.admin_access(), true)},
-                       {"tolerations", list_if_any(result.tolerations())},
-                       {"shareID", text_if_any(result.share_id())},
-                       {"consumedCapacity", Json::only_if(!consumed.empty(), Json::object(consumed))}});
-}
 
 Json consumer_entry(const PodIdentity& pod) {
   return Json::object({{"resource", "pods"}, {"name", pod.name}, {"uid", pod.uid}});
@@ -197,21 +152,12 @@ Request ClaimPatches::add_finalizer(const std::string& stored) const {
 Request ClaimPatches::allocate(const DeviceAllocation& allocation, const DeviceClaimSpec& spec,
                                const std::map<std::string, DriverConfigs>& configs,
                                std::span<const PodIdentity> pods) const {
-  v1::DeviceAllocation encoded;
-  io::encode_allocation(allocation, encoded);
-  const std::vector<Json> config = configs_for(allocation, spec, configs);
-  const Json devices = Json::object({{"results", list_if_any(encoded.devices().results())},
-                                     {"config", Json::only_if(!config.empty(), Json::list(config))}});
-  const Json selector =
-      Json::object({{"nodeSelectorTerms", list_if_any(encoded.node_selector().node_selector_terms())}});
   const auto set = [](const char* field, const Json& value) {
     return Json::object({{"op", "add"}, {"path", field}, {"value", value}});
   };
   const Json steps =
       Json::list({set("/metadata/resourceVersion", version),
-                  set("/status/allocation",
-                      Json::object({{"devices", devices},
-                                    {"nodeSelector", Json::only_if(encoded.has_node_selector(), selector)}})),
+                  set("/status/allocation", io::json_of_allocation(allocation, configs_for(allocation, spec, configs))),
                   set("/status/reservedFor", Json::list(pods, consumer_entry))});
   return {"PATCH", path + "/status", steps.text(io::JsonLayout::kCompact), kJsonPatch};
 }
