@@ -18,6 +18,7 @@ struct AutoscalerMarks {
 
   absl::flat_hash_map<std::string, std::string> nodes;  ///< The annotation that forbids a node's removal.
   absl::flat_hash_map<std::string, OfPod> pods;         ///< By qualified name. Most pods have no entry.
+  absl::flat_hash_map<std::string, OfPod> templates;    ///< Likewise, by the `title_of` their workloads.
 };
 
 }  // namespace stowage::whatif

@@ -52,10 +52,11 @@ void MarksCollector::inspect(const Change& object, Field field) {
                      : marks_of_pod(field["spec"]["template"], workload->kind == Workload::Kind::kDaemonSet);
   if (marks == whatif::AutoscalerMarks::OfPod()) return;
   const std::lock_guard lock(mutex_);
-  // A template goes by KIND/NAMESPACE/NAME, which is no pod's name.
-  const std::string key = pod != nullptr ? pod->qualified_name()
-                                         : std::string(name_of(workload->kind)) + '/' + workload->pod.qualified_name();
-  marks_.pods[key] = std::move(marks);
+  if (pod != nullptr) {
+    marks_.pods[pod->qualified_name()] = std::move(marks);
+  } else {
+    marks_.templates[title_of(*workload)] = std::move(marks);
+  }
 }
 
 }  // namespace stowage::io

@@ -10,13 +10,12 @@ namespace {
 /// A missing replica has those of its workload's template, and that workload's position in the input.
 AutoscalerMarks::OfPod marks_of_bound_pod(const Rehearsal& cluster, const BoundPod& bound,
                                           const AutoscalerMarks& marks) {
-  if (marks.pods.empty()) return {};
+  if (marks.pods.empty() && marks.templates.empty()) return {};
   const Workload* workload = cluster.owners().controller_of(*bound.pod);
   const bool is_missing_replica = workload != nullptr && workload->pod.position == bound.pod->position;
-  const auto marked =
-      marks.pods.find(is_missing_replica ? fmt::format("{}/{}", name_of(workload->kind), workload->pod.qualified_name())
-                                         : bound.qualified_name());
-  return marked != marks.pods.end() ? marked->second : AutoscalerMarks::OfPod();
+  const auto& all = is_missing_replica ? marks.templates : marks.pods;
+  const auto marked = all.find(is_missing_replica ? title_of(*workload) : bound.qualified_name());
+  return marked != all.end() ? marked->second : AutoscalerMarks::OfPod();
 }
 
 std::optional<Stay> blocker_in_pod(const Rehearsal& cluster, Rehearsal::Slot slot, const AutoscalerMarks& all_marks,
