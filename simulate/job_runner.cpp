@@ -11,19 +11,6 @@
 #include "simulate/submission.h"
 
 namespace stowage::simulate {
-namespace {
-
-std::size_t count_accounts(const Roster& roster, FairShare fair_share) {
-  const std::vector<std::string>& names = fair_share == FairShare::kByUser ? roster.users : roster.queues;
-  return fair_share == FairShare::kOff ? 1 : std::max<std::size_t>(names.size(), 1);
-}
-
-/// Whether the gang asks for nothing but that all of so many pods start.
-bool is_plain_gang(const Gang* gang, std::uint32_t pods) {
-  return gang == nullptr || (gang->minimum == pods && gang->topology_key.empty() && !gang->is_nested());
-}
-
-}  // namespace
 
 JobRunner::JobRunner(Cluster& cluster, const std::vector<Profile>& profiles, Roster& roster, const Options& options,
                      Time start, Warnings& warnings)
@@ -33,8 +20,7 @@ JobRunner::JobRunner(Cluster& cluster, const std::vector<Profile>& profiles, Ros
       cluster_(cluster, profiles, options.placing, roster.sorts, roster.running, roster.nodes_at_start),
       occupancy_(cluster_, roster, options.queueing == Queueing::kEasy || options.queueing == Queueing::kConservative,
                  start),
-      usage_(count_accounts(roster, options.fair_share), options.half_life),
-      capacity_(occupancy_.needs().resources().size()),
+      accounts_(roster, occupancy_.needs(), options),
       now_(start),
       clock_offset_(std::max<Time>(roster.latest_start + 1 - start, 0)),
       lives_(roster.jobs.size()),
@@ -43,11 +29,7 @@ JobRunner::JobRunner(Cluster& cluster, const std::vector<Profile>& profiles, Ros
   for (const Node& node : cluster_.nodes()) host::add_node_caveats(node, warnings);
   outcome_.reasons.emplace_back("It waits for an earlier task of its Job.");
   if (Timetable* timetable = occupancy_.timetable()) timetable->advance_to(start);
-  for (NodeIndex node{}; node < cluster_.nodes().size(); ++node) {
-    if (node < nodes_present_) occupancy_.set_working(node, true);
-    for (std::size_t i = 0; i < capacity_.size(); ++i)
-      capacity_[i] = std::min(capacity_[i] + occupancy_.needs().offered_by(node)[i], INT64_MAX / 2);
-  }
+  for (NodeIndex node{}; node < nodes_present_; ++node) occupancy_.set_working(node, true);
   for (const auto& [sort, pod] : roster.running) occupancy_.count(sort, pod.node, kNever, 1);
 
   for (auto id = static_cast<JobId>(roster.jobs_of_trace); id < roster.jobs.size(); ++id) {
@@ -73,7 +55,7 @@ Time JobRunner::next_end() {
 
 std::size_t JobRunner::advance_to(Time time) {
   occupancy_.history().advance_to(time, waiting_jobs_, running_jobs_);
-  usage_.advance_by(time - std::exchange(now_, time));
+  accounts_.advance_by(time - std::exchange(now_, time));
   if (Timetable* timetable = occupancy_.timetable()) timetable->advance_to(time);
   const std::uint64_t before = jobs_ended_;
   while (next_end() <= time) end(ends_.top().second);
@@ -119,65 +101,8 @@ void JobRunner::arrive(JobId id) {
   update_lane(id);
 }
 
-std::uint32_t JobRunner::account_of(JobId id) const {
-  const JobOutcome& outcome = roster_.outcomes[id];
-  if (options_.fair_share == FairShare::kOff) return 0;
-  return options_.fair_share == FairShare::kByUser ? outcome.user : outcome.queue;
-}
-
-/// A job is charged its largest share of any one of the cluster's resources.
-void JobRunner::charge(JobId id, int sign) {
-  if (options_.fair_share == FairShare::kOff) return;
-  constexpr int kShareBits = 30;
-  const Needs& needs = occupancy_.needs();
-  Amount rate = 0;
-  for (std::size_t i = 0; i < capacity_.size(); ++i) {
-    if (capacity_[i] == 0 || needs.resources()[i] == kPods) continue;
-    Amount held = 0;
-    for (const Job::Part& part : roster_.jobs[id].parts) held += Amount{part.count} * needs.held_by(part.sort)[i];
-    rate = std::max(rate, (std::min<Amount>(held, capacity_[i]) << kShareBits) / capacity_[i]);
-  }
-  usage_.add_rate(account_of(id), sign * static_cast<std::int64_t>(rate));
-}
-
 bool JobRunner::takes_turns(JobId id) const {
   return options_.queueing != Queueing::kKubernetes && id < roster_.jobs_of_trace && !has_started(id);
-}
-
-Lane& JobRunner::lane_of(JobId id, WaitingJobs& queue) {
-  const Job& job = roster_.jobs[id];
-  const std::uint32_t pods = roster_.outcomes[id].pods;
-  const bool is_whole = job.origin != Job::Origin::kCluster && !has_started(id) && (pods == 1 || starts_at_once(id));
-  static const std::string kAnywhere;
-  const std::string& topology_key = is_whole && job.gang != nullptr ? job.gang->topology_key : kAnywhere;
-  const host::SortId first = job.parts.front().sort;
-  const host::RunningCluster::Traits& sample = cluster_.traits_of(first);
-
-  Lane lane{.priority = INT32_MIN, .account = account_of(id), .is_of_cluster = job.origin == Job::Origin::kCluster};
-  lane.ask.minimum = is_whole ? job.minimum : 1;
-  bool is_local = is_whole && is_plain_gang(job.gang, pods);
-  for (const Job::Part& part : job.parts) {
-    const host::RunningCluster::Traits& traits = cluster_.traits_of(part.sort);
-    is_local &= traits.is_local && traits.pod_class == sample.pod_class;
-    lane.priority = std::max(lane.priority, traits.priority);
-    lane.may_preempt |= traits.may_preempt;
-    lane.may_reclaim |= traits.may_reclaim;
-    const Need* need = &occupancy_.needs().of(part.sort, topology_key);
-    if (lane.ask.parts.empty() || lane.ask.parts.back().need != need) lane.ask.parts.push_back({need});
-    lane.ask.parts.back().count += part.count;
-  }
-  if (is_local) lane.local_sort = first;
-
-  WaitingJobs::LaneKey key = {lane.priority, lane.account, lane.ask.minimum, pods};
-  if (is_local) {
-    key.insert(key.end(), {reinterpret_cast<std::intptr_t>(sample.pod_class->statics),
-                           reinterpret_cast<std::intptr_t>(sample.pod_class->demand), lane.may_preempt ? 1 : 0});
-  } else {
-    key.insert(key.end(), {first, is_whole ? 1 : 0});
-  }
-  Lane& known = queue.lane_for(key);
-  if (known.ask.parts.empty()) known = std::move(lane);
-  return known;
 }
 
 void JobRunner::leave_lane(JobId id) {
@@ -192,7 +117,10 @@ void JobRunner::update_lane(JobId id) {
   if (id >= roster_.jobs_of_trace && !roster_.sorts[roster_.jobs[id].parts.front().sort].replicas.pinned_to.empty())
     return;  // A DaemonSet's pod gets one attempt.
   life.queue = takes_turns(id) ? &batch_queue_ : &pending_;
-  life.lane = &lane_of(id, *life.queue);
+  const Job& job = roster_.jobs[id];
+  const std::uint32_t pods = roster_.outcomes[id].pods;
+  const bool is_whole = job.origin != Job::Origin::kCluster && !has_started(id) && (pods == 1 || starts_at_once(id));
+  life.lane = &life.queue->lane_for({job, pods, accounts_.of(id), is_whole}, cluster_, occupancy_.needs());
   life.queue->add(*life.lane, {roster_.outcomes[id].arrival, id});
 }
 
@@ -240,7 +168,7 @@ void JobRunner::start(JobId id) {
   lives_[id]->started = now_;
   if (id >= roster_.jobs_of_trace) return;
   ends_.emplace(now_ + roster_.outcomes[id].duration, id);
-  charge(id, 1);
+  accounts_.charge(id, 1);
   --waiting_jobs_;
   ++running_jobs_;
 }
@@ -249,7 +177,7 @@ void JobRunner::stop(JobId id) {
   unbind_all(id);
   lives_[id]->started = kNever;
   if (id >= roster_.jobs_of_trace) return;
-  charge(id, -1);
+  accounts_.charge(id, -1);
   --running_jobs_;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "simulate/accounts.h"
 #include "simulate/occupancy.h"
 
 namespace stowage::simulate {
@@ -23,7 +24,7 @@ class JobRunner {
   const Roster& roster() const { return roster_; }
   const host::RunningCluster& cluster() const { return cluster_; }
   Occupancy& occupancy() { return occupancy_; }
-  const DecayedUsage& usage() const { return usage_; }
+  const DecayedUsage& usage() const { return accounts_.usage(); }
   /// The jobs that wait for their turn under a batch system's queueing.
   const WaitingJobs& batch_queue() const { return batch_queue_; }
   /// Those whose pods start as soon as they fit.
@@ -80,13 +81,10 @@ class JobRunner {
   const Explanation* refusal_of(const Job& job) const;
   void note_reason(JobId id, const std::string& reason);
   Time expected_end(JobId id) const;
-  std::uint32_t account_of(JobId id) const;
-  void charge(JobId id, int sign);
 
   /// Puts the job in the lane that suits its state, or in none.
   void update_lane(JobId id);
   void leave_lane(JobId id);
-  Lane& lane_of(JobId id, WaitingJobs& queue);
   bool takes_turns(JobId id) const;
   bool starts_at_once(JobId id) const { return roster_.jobs[id].gang != nullptr || takes_turns(id); }
 
@@ -111,8 +109,7 @@ class JobRunner {
   Warnings& warnings_;
   host::RunningCluster cluster_;
   Occupancy occupancy_;
-  DecayedUsage usage_;
-  Load capacity_;
+  Accounts accounts_;
 
   Time now_;
   Time clock_offset_;  ///< Makes the jobs younger than the cluster's own pods.

@@ -35,10 +35,14 @@ struct Lane {
 /// The jobs that wait, in lanes, so that an event costs a look at each lane and not at each job.
 class WaitingJobs {
  public:
-  using LaneKey = absl::InlinedVector<std::intptr_t, 8>;
+  struct Waiter {
+    const Job& job;
+    std::uint32_t pods = 0;
+    std::uint32_t account = 0;
+    bool is_whole = false;  ///< Its minimum must start at once. Otherwise each pod starts as soon as it fits.
+  };
 
-  /// A lane's `ask` is empty when it is new.
-  Lane& lane_for(const LaneKey& key) { return lanes_[key]; }
+  Lane& lane_for(const Waiter& waiter, const host::RunningCluster& cluster, Needs& needs);
   void add(Lane& lane, Lane::Ticket ticket);
   void remove(Lane& lane, Lane::Ticket ticket);
 
@@ -46,6 +50,8 @@ class WaitingJobs {
   const std::vector<Lane*>& lanes() const { return occupied_; }
 
  private:
+  using LaneKey = absl::InlinedVector<std::intptr_t, 8>;
+
   absl::node_hash_map<LaneKey, Lane> lanes_;
   std::vector<Lane*> occupied_;
 };
