@@ -2,20 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdint>
 
 #include <absl/strings/ascii.h>
 
+#include "io/read/parse_all_of.h"
+
 namespace stowage::io {
 namespace {
-
-template <class Number, class... Base>
-std::optional<Number> parse_all_of(std::string_view text, Base... base) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, base...);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
 
 std::optional<std::uint64_t> parse_in_its_base(std::string_view digits) {
   if (digits.size() < 2 || digits[0] != '0') return parse_all_of<std::uint64_t>(digits);
