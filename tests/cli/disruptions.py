@@ -1,17 +1,12 @@
 """Clusters for the tests of `survive` and `upgrade`."""
 
 import json
-import os
 import random
 import unittest
 
 from program import listing, run
 
 ZONE, HOST = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
-
-
-def seeds(count):
-    return range(max(2, round(count * float(os.environ.get("STOWAGE_SEED_FACTOR", "1")))))
 
 
 def made(kind, name, namespace="shop", labels=None, **fields):

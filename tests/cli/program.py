@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 from skips import SANITIZED, skip_if_sanitized
@@ -30,6 +31,17 @@ def pod(name, cpu=1, namespace="shop"):
 
 def listing(*items):
     return json.dumps({"kind": "List", "items": items}).encode()
+
+
+def seeds(count):
+    return range(max(2, round(count * float(os.environ.get("STOWAGE_SEED_FACTOR", "1")))))
+
+
+def temporary_listing(test, *items):
+    """The path of a file that lasts as long as the test."""
+    path = Path(test.enterContext(tempfile.TemporaryDirectory()), "objects.json")
+    path.write_bytes(listing(*items))
+    return path
 
 
 def binary_output(*arguments, stdin=b""):

@@ -1,17 +1,12 @@
 """Input for the tests of queues, and the plans that are made for it."""
 
 import json
-import os
 from collections import Counter
 
 from program import listing, run
 
 GPU = "nvidia.com/gpu"
 QUEUE_NAME = "kueue.x-k8s.io/queue-name"
-
-
-def seeds(count):
-    return range(max(2, round(count * float(os.environ.get("STOWAGE_SEED_FACTOR", "1")))))
 
 
 def thing(api_version, kind, name, **spec):

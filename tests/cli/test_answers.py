@@ -10,8 +10,8 @@ import tty
 import unittest
 from pathlib import Path
 
-from disruptions import ZONE, QuestionTest, app, asking, guard, machine, made, random_cluster, seeds
-from program import STOWAGE, listing, run
+from disruptions import ZONE, QuestionTest, app, asking, guard, machine, made, random_cluster
+from program import STOWAGE, listing, run, seeds
 
 FATES = ("removed", "cordoned", "unreachable")
 

@@ -10,21 +10,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from disruptions import (
-    HOST,
-    ZONE,
-    QuestionTest,
-    app,
-    asking,
-    disk,
-    guard,
-    machine,
-    made,
-    mounting,
-    random_cluster,
-    seeds,
-)
-from program import EXAMPLES, binary_output, listing, run
+from disruptions import HOST, ZONE, QuestionTest, app, asking, disk, guard, machine, made, mounting, random_cluster
+from program import EXAMPLES, binary_output, listing, run, seeds
+from releases import one_on_each_node
 from skips import skip_if_sanitized
 
 TYPE = "node.kubernetes.io/instance-type"
@@ -41,11 +29,6 @@ def typed(name, kind, cpu, **more):
 def annotated(objects, annotations):
     objects[-1]["metadata"]["annotations"] = annotations
     return objects
-
-
-def apart(name):
-    term = {"topologyKey": HOST, "labelSelector": {"matchLabels": {"app": name}}}
-    return {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}
 
 
 def kinds(answer):
@@ -160,7 +143,7 @@ class Blockers(ConsolidateTest):
     def test_pods_that_would_not_settle_elsewhere(self):
         self.assertEqual(self.kind_of(app("job", ["a"], kind="Job", options={"backoffLimit": 0})), "notReplaced")
         self.assertEqual(self.kind_of([*app("db", ["a"], **mounting("d")), *disk("d", HOST, "a")]), "noRoom")
-        self.assertEqual(self.kind_of(app("web", ["a", "b"], **apart("web"))), "onePerNode")
+        self.assertEqual(self.kind_of(app("web", ["a", "b"], **one_on_each_node("web"))), "onePerNode")
         anywhere = app("web", ["a"], tolerations=[{"operator": "Exists"}])
         self.assertEqual(self.kind_of([*anywhere, *app("big", ["b"], 60)]), "comesBack")
 
@@ -412,7 +395,9 @@ class Properties(ConsolidateTest):
                     if free[node][0] >= cpu and pool in (None, free[node][1])
                 ]
                 free |= {node: (free[node][0] - cpu, free[node][1]) for node in hosts}
-                rules = ({"nodeSelector": {"pool": pool}} if pool else {}) | (apart(name) if is_apart else {})
+                rules = ({"nodeSelector": {"pool": pool}} if pool else {}) | (
+                    one_on_each_node(name) if is_apart else {}
+                )
                 cluster += app(name, hosts, cpu, **rules)
                 pods += [((name, cpu, pool, is_apart), node) for node in hosts]
             least = min(

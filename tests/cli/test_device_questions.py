@@ -3,13 +3,11 @@
 import itertools
 import json
 import random
-import tempfile
 import unittest
-from pathlib import Path
 
 from devices import CLASS, allocation, claims, gpus, holding, request, resource, template
-from disruptions import ZONE, QuestionTest, app, asking, machine, made, random_cluster, seeds
-from program import listing, run
+from disruptions import ZONE, QuestionTest, app, asking, machine, made, random_cluster
+from program import listing, run, seeds, temporary_listing
 
 ONE = claims("one")
 BASICS = [CLASS, template("one", request())]
@@ -46,14 +44,7 @@ def with_devices(seed):
     return objects + [gpus(f"n{i}", used.get(f"n{i}", 0) + dice.randint(0, 1)) for i in range(6)]
 
 
-class DeviceTest(QuestionTest):
-    def file(self, *objects):
-        path = Path(self.enterContext(tempfile.TemporaryDirectory()), "objects.json")
-        path.write_bytes(listing(*objects))
-        return path
-
-
-class Explain(DeviceTest):
+class Explain(QuestionTest):
     def details(self, *objects, pod="p"):
         answer = self.ask([*BASICS, *objects], "explain", "--pod", pod)
         return {each["node"]: each["rules"][0]["detail"] for each in answer["refused"]}
@@ -100,10 +91,12 @@ class Explain(DeviceTest):
         self.assertEqual(self.details(*servers(a=1, b=1), shared, pod), {"b": "claim own is allocated on a"})
 
 
-class Room(DeviceTest):
+class Room(QuestionTest):
     def test_capacity(self):
         cluster = [*BASICS, *servers(a=4, b=2), *gpu_app("web", ("a", "g0"))]
-        status, out, _ = run("capacity", "-", "--workload", self.file(waiting("p")), stdin=listing(*cluster))
+        status, out, _ = run(
+            "capacity", "-", "--workload", temporary_listing(self, waiting("p")), stdin=listing(*cluster)
+        )
         self.assertEqual(status, 0)
         self.assertIn("room for 5 more pods of Pod shop/p. What runs out first: devices.", out)
 
@@ -119,7 +112,7 @@ class Room(DeviceTest):
         self.assertEqual(self.ask([*cluster, full], "place", "--drain=a")["drain"]["stranded"], 0)
 
     def size(self, cluster, *shape):
-        return self.ask([*BASICS, *cluster], "size", "--node-template", self.file(*shape))["nodes"]
+        return self.ask([*BASICS, *cluster], "size", "--node-template", temporary_listing(self, *shape))["nodes"]
 
     def test_a_new_node_gets_the_devices_of_its_template(self):
         jobs = app("job", [], missing=9, **ONE)
@@ -145,11 +138,13 @@ class Room(DeviceTest):
         self.assertEqual(self.ask(cluster, "place", "--optimize=pods", "--verify")["summary"]["placed"], 5)
 
 
-class Minimize(DeviceTest):
+class Minimize(QuestionTest):
     """Without prices, a node costs its cpu."""
 
     def mix(self, cluster, *shapes, goal="cost"):
-        answer = self.ask([*BASICS, *cluster], "size", f"--minimize={goal}", "--node-template", self.file(*shapes))
+        answer = self.ask(
+            [*BASICS, *cluster], "size", f"--minimize={goal}", "--node-template", temporary_listing(self, *shapes)
+        )
         self.assertLessEqual(answer["bound"], answer[goal])
         return {each["type"]: each["count"] for each in answer["add"]}, round(answer["bound"], 3), answer["isBest"]
 
@@ -217,7 +212,7 @@ class Minimize(DeviceTest):
                     self.assertLess(plan["summary"]["placed"], 4, (seed, small, large))
 
 
-class Disruptions(DeviceTest):
+class Disruptions(QuestionTest):
     def moves(self, cluster, fate):
         drain = self.ask([*BASICS, *cluster], "place", "--drain=a", f"--as={fate}", "--verify")["drain"]
         return [each.get("to") for each in drain["moves"]]
@@ -279,9 +274,9 @@ class Disruptions(DeviceTest):
         self.assertTrue(passes([*servers(a=2, b=2, c=2), *pods], 0))
 
 
-class Releases(DeviceTest):
+class Releases(QuestionTest):
     def check(self, cluster, *release):
-        return self.ask([*BASICS, *cluster], "check", "--apply", self.file(*release), "--verify")
+        return self.ask([*BASICS, *cluster], "check", "--apply", temporary_listing(self, *release), "--verify")
 
     def deployment(self, image, surge):
         (made_one,) = app("web", [], kind="Deployment", missing=2, **ONE)
@@ -309,12 +304,12 @@ class Releases(DeviceTest):
         self.assertIn("cannot be changed", json.dumps(self.check(servers(a=2), template("one", request(count=2)))))
 
 
-class Replays(DeviceTest):
+class Replays(QuestionTest):
     def waits(self, cluster, *jobs):
         for each in jobs:
             each["metadata"].setdefault("annotations", {"stowage.io/arrival": "0", "stowage.io/duration": "60"})
         status, out, errors = run(
-            "simulate", "-", "--trace", self.file(*jobs), "-ojson", stdin=listing(*BASICS, *cluster)
+            "simulate", "-", "--trace", temporary_listing(self, *jobs), "-ojson", stdin=listing(*BASICS, *cluster)
         )
         self.assertEqual(status, 0, errors)
         return [each["waitSeconds"] for each in json.loads(out)["jobs"]]

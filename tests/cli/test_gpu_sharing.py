@@ -4,11 +4,9 @@ import csv
 import json
 import subprocess
 import sys
-import tempfile
 import unittest
-from pathlib import Path
 
-from program import EXAMPLES, ROOT, STOWAGE, binary_output, listing, node, pod, run
+from program import EXAMPLES, ROOT, STOWAGE, binary_output, listing, node, pod, run, temporary_listing
 
 FGD = "alibabacloud.com/"
 IN_USE = "had too few GPUs with room for the pod"
@@ -108,11 +106,6 @@ class SharingTest(unittest.TestCase):
             else each["reason"].split("node(s) ")[-1].rstrip(".")
             for each in self.plan(objects, *flags)["decisions"]
         ]
-
-    def file(self, *objects):
-        path = Path(self.enterContext(tempfile.TemporaryDirectory()), "objects.json")
-        path.write_bytes(listing(*objects))
-        return path
 
 
 class Schemes(SharingTest):
@@ -245,7 +238,9 @@ class Policies(SharingTest):
         self.assertIn(run("place", example)[1].splitlines()[-1], (ROOT / "docs/gpu-sharing.md").read_text())
 
     def test_the_benchmark_on_a_trace_of_two_nodes(self):
-        folder = self.file().parent
+        folder = temporary_listing(
+            self,
+        ).parent
         nodes = "sn,cpu_milli,memory_mib,gpu,model\na,8000,64,1,T4\nb,8000,64,1,T4\n"
         (folder / "openb_node_list_gpu_node.csv").write_text(nodes)
         (folder / "openb_pod_list_tiny.csv").write_text("name,cpu_milli,memory_mib,num_gpu,gpu_milli\np,1,1,1,400\n")
@@ -282,13 +277,17 @@ class OtherFeatures(SharingTest):
 
     def test_capacity_and_size(self):
         objects = [gpu_node("a"), on("a", kai("x", 0.5, "g"))]
-        self.assertEqual(self.answer("capacity", objects, "--workload", self.file(kai("p", 0.3)))["copies"], 4)
+        self.assertEqual(
+            self.answer("capacity", objects, "--workload", temporary_listing(self, kai("p", 0.3)))["copies"], 4
+        )
         for shape, template in ((gpu_node("a"), kai("p", 0.6)), (hami_node("a", {}, {}), hami("p", gpumem=9000))):
-            answer = self.answer("size", [deployment("web", 5, template)], "--node-template", self.file(shape))
+            answer = self.answer(
+                "size", [deployment("web", 5, template)], "--node-template", temporary_listing(self, shape)
+            )
             self.assertEqual(answer["nodes"], 3)
 
     def test_the_cheapest_mix(self):
-        shapes = self.file(node("plain"), gpu_node("small", 1, cpu=8), gpu_node("large", 4, cpu=16))
+        shapes = temporary_listing(self, node("plain"), gpu_node("small", 1, cpu=8), gpu_node("large", 4, cpu=16))
         flags = ["--node-template", shapes, "--minimize=nodes"]
         self.assertEqual(self.answer("size", [deployment("web", 16, kai("p", 0.5))], *flags)["nodes"], 2)
 
@@ -305,7 +304,7 @@ class OtherFeatures(SharingTest):
 
     def test_check(self):
         for replicas, expected in ((2, 0), (3, 1)):
-            release = self.file(deployment("web", replicas, kai("p", 0.6)))
+            release = temporary_listing(self, deployment("web", replicas, kai("p", 0.6)))
             status, _, err = run("check", "-", "--apply", release, "--verify", stdin=listing(gpu_node("a")))
             self.assertEqual(status, expected, err)
 
@@ -314,14 +313,16 @@ class OtherFeatures(SharingTest):
             times = {"stowage.io/arrival": f"{arrival}s", "stowage.io/duration": f"{duration}s"}
             return gpu_pod(name, {"gpu-fraction": str(fraction), **times})
 
-        trace = self.file(job("p", 0.5, 0, 10), job("q", 0.5, 1, 100), job("r", 0.5, 2, 50), job("s", 0.6, 20, 1))
+        trace = temporary_listing(
+            self, job("p", 0.5, 0, 10), job("q", 0.5, 1, 100), job("r", 0.5, 2, 50), job("s", 0.6, 20, 1)
+        )
         for backend in ("cpu", "reference"):
             answer = self.answer("simulate", [gpu_node("a")], "--trace", trace, f"--backend={backend}")
             self.assertEqual([each["start"] for each in answer["jobs"]], [0, 1, 2, 52])
 
     def test_simulate_starts_from_the_cards_of_running_pods(self):
         times = {"stowage.io/arrival": "0s", "stowage.io/duration": "1s"}
-        trace = self.file(gpu_pod("p", {"gpu-fraction": "0.6", **times}))
+        trace = temporary_listing(self, gpu_pod("p", {"gpu-fraction": "0.6", **times}))
         for cards, status in (("00", 0), ("01", 1)):
             running = [on("a", simulated(name, 500, gpu_index=card)) for name, card in zip("xy", cards, strict=True)]
             self.assertEqual(run("simulate", "-", "--trace", trace, stdin=listing(gpu_node("a"), *running))[0], status)

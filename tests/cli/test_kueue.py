@@ -5,8 +5,8 @@ import random
 import unittest
 from collections import Counter
 
-from program import EXAMPLES, ROOT, binary_output, listing, run
-from queues import GPU, QUEUE_NAME, Plan, batch, host, seeds, task, template, thing
+from program import EXAMPLES, ROOT, binary_output, listing, run, seeds
+from queues import GPU, QUEUE_NAME, Plan, batch, host, task, template, thing
 from serving import ServerTest, StdioStream, update
 
 NODE = host("n", 1000)

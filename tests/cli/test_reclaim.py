@@ -5,8 +5,8 @@ import random
 import unittest
 from collections import Counter
 
-from program import EXAMPLES, ROOT, binary_output, run
-from queues import GPU, Plan, batch, host, owner_of, seeds, task, thing
+from program import EXAMPLES, ROOT, binary_output, run, seeds
+from queues import GPU, Plan, batch, host, owner_of, task, thing
 from serving import ServerTest, StdioStream, update
 
 FAULT = ROOT / "tests/faults/reclaim/cluster.yaml"

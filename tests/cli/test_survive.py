@@ -5,21 +5,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from disruptions import (
-    HOST,
-    ZONE,
-    QuestionTest,
-    app,
-    asking,
-    disk,
-    guard,
-    machine,
-    made,
-    mounting,
-    random_cluster,
-    seeds,
-)
-from program import ROOT, listing, run
+from disruptions import HOST, ZONE, QuestionTest, app, asking, disk, guard, machine, made, mounting, random_cluster
+from program import ROOT, listing, run, seeds
 
 ZONES = [machine("a1", zone="a"), machine("b1", zone="b"), machine("c1", zone="c")]
 

@@ -2,21 +2,8 @@
 
 import unittest
 
-from disruptions import (
-    HOST,
-    ZONE,
-    QuestionTest,
-    app,
-    asking,
-    disk,
-    guard,
-    machine,
-    made,
-    mounting,
-    random_cluster,
-    seeds,
-)
-from program import listing, run
+from disruptions import HOST, ZONE, QuestionTest, app, asking, disk, guard, machine, made, mounting, random_cluster
+from program import listing, run, seeds
 
 PAIR = [machine("n1"), machine("n2")]
 IN_PLACE = ("--max-surge=0", "--max-unavailable=1")

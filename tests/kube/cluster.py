@@ -14,6 +14,7 @@ from pathlib import Path
 
 from control_plane import ControlPlane, create
 from program import ROOT, STOWAGE
+from proxy import Proxy
 from skips import require
 
 PROGRAMS = Path(os.environ["STOWAGE_KUBE_PROGRAMS"])
@@ -42,8 +43,27 @@ def rival(name, cpu=1, **spec):
     return pod(name, cpu, schedulerName="default-scheduler", **spec)
 
 
+def definition(api_version, kind, scope="Cluster"):
+    group, version = api_version.split("/")
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    plural = kind.lower() + "s"
+    return {
+        "metadata": {"name": f"{plural}.{group}", "annotations": {"api-approved.kubernetes.io": "unapproved"}},
+        "spec": {
+            "group": group,
+            "scope": scope,
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
+        },
+    }
+
+
 def condition(pod, kind="PodScheduled"):
     return next((each for each in pod["status"].get("conditions", []) if each["type"] == kind), {})
+
+
+def is_ready(pod):
+    return "deletionTimestamp" not in pod["metadata"] and condition(pod, "Ready").get("status") == "True"
 
 
 def eventually(read, test=bool, seconds=60):
@@ -142,6 +162,10 @@ class ClusterTest(unittest.TestCase):
 
     def create(self, *objects):
         create(self.plane.server, list(objects))
+
+    def through(self, intercept, *flags, **options):
+        self.proxy = self.enterContext(Proxy(self.account, intercept))
+        return self.start(*flags, kubeconfig=self.proxy.kubeconfig(self.folder), **options)
 
     def start(self, *flags, kubeconfig=None, elects=False, environment=None, launcher=()):
         flags = [*flags, "--lease-seconds=3" if elects else "--no-leader-election"]

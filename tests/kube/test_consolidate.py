@@ -6,7 +6,7 @@ import subprocess
 import time
 import unittest
 
-from cluster import ClusterTest, condition, eventually
+from cluster import ClusterTest, eventually, is_ready
 from controlled import PROGRAMS, ControlledTest
 from kube_scheduler import stock_scheduler
 from program import run
@@ -20,10 +20,6 @@ PROTECTED = {"karpenter.sh/do-not-disrupt": "true"}
 
 def peers(name):
     return {"matchLabels": {"app": name}}
-
-
-def is_ready(pod):
-    return "deletionTimestamp" not in pod["metadata"] and condition(pod, "Ready").get("status") == "True"
 
 
 class Consolidation(ControlledTest):

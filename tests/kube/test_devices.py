@@ -9,7 +9,6 @@ from control_plane import running
 from devices import CLASS, allocation, claims, gpus, request, resource, template
 from kube_scheduler import stock_scheduler
 from program import run
-from proxy import Proxy
 
 ROOT = "/apis/resource.k8s.io/v1"
 CLAIMS = f"{ROOT}/namespaces/default/resourceclaims"
@@ -86,10 +85,6 @@ class Devices(ClusterTest):
 
     def allocate(self, name, *devices):
         self.api("PATCH", f"{CLAIMS}/{name}/status", {"status": {"allocation": allocation(*devices)}})
-
-    def through(self, intercept):
-        self.proxy = self.enterContext(Proxy(self.account, intercept))
-        return self.start(kubeconfig=self.proxy.kubeconfig(self.folder))
 
     def test_it_writes_what_kube_scheduler_does(self):
         tuned = resource("DeviceClass", "tuned", {"config": [opaque(size=1, text="1", unset=None), opaque(on=[True])]})

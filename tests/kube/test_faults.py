@@ -7,7 +7,6 @@ import unittest
 from collections import Counter
 
 from cluster import LEASE, ClusterTest, condition, eventually, node, pod, rival
-from proxy import Proxy
 
 NODES, CPUS, PODS = 10, 10, 120
 
@@ -27,10 +26,6 @@ class Faults(ClusterTest):
 
         eventually(lambda: set(loads()) == {CPUS} and scheduler.metric("assumed_pods") == 0)
         self.assertEqual(set(loads()), {CPUS})
-
-    def through(self, intercept, *flags, **options):
-        self.proxy = self.enterContext(Proxy(self.account, intercept))
-        return self.start(*flags, kubeconfig=self.proxy.kubeconfig(self.folder), **options)
 
     def test_kill_and_restart(self):
         self.load()

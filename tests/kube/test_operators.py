@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from cluster import ClusterTest, eventually, node
+from cluster import ClusterTest, definition, eventually, node
 from program import EXAMPLES, listing, run
 
 GRANT = """{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: s},
@@ -23,18 +23,6 @@ SPECS = {
 }
 
 
-def definition(api_version, kind):
-    group, version = api_version.split("/")
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    spec = {
-        "group": group,
-        "scope": "Namespaced",
-        "names": {"kind": kind, "plural": f"{kind.lower()}s"},
-        "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
-    }
-    return {"metadata": {"name": f"{kind.lower()}s.{group}"}, "spec": spec}
-
-
 class Snapshots(ClusterTest):
     def outcomes(self, cluster, *arguments):
         decisions = json.loads(run("place", "-", "-ojson", *arguments, stdin=cluster)[1])["decisions"]
@@ -47,7 +35,11 @@ class Snapshots(ClusterTest):
         for (version, kind), spec in SPECS.items():
             path = f"/apis/{version}/namespaces/default/{kind.lower()}s"
             if kind != "CronJob":
-                self.api("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition(version, kind))
+                self.api(
+                    "POST",
+                    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+                    definition(version, kind, "Namespaced"),
+                )
                 eventually(lambda path=path: self.is_served(path))
             objects.append({"apiVersion": version, "kind": kind, "metadata": {"name": "x"}, "spec": spec})
             self.api("POST", path, objects[-1])

@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from cluster import ClusterTest, condition, eventually, node, pod
+from cluster import ClusterTest, condition, definition, eventually, node, pod
 from program import ROOT, run
 
 KUEUE = "kueue.x-k8s.io/v1beta2"
@@ -17,21 +17,6 @@ KUEUES_OBJECTS = """
  spec: {namespaceSelector: {}, fairSharing: {weight: 2},
   resourceGroups: [{coveredResources: [cpu], flavors: [{name: f, resources: [{name: cpu, nominalQuota: 1}]}]}]}}
 """
-
-
-def definition(api_version, kind, scope="Cluster"):
-    group, version = api_version.split("/")
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    plural = kind.lower() + "s"
-    return {
-        "metadata": {"name": f"{plural}.{group}", "annotations": {"api-approved.kubernetes.io": "unapproved"}},
-        "spec": {
-            "group": group,
-            "scope": scope,
-            "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
-        },
-    }
 
 
 def own_queue(name, more=""):

@@ -7,7 +7,7 @@ import os
 import time
 import unittest
 
-from cluster import ClusterTest, condition
+from cluster import ClusterTest, is_ready
 from controlled import PROGRAMS, ControlledTest
 from kube_scheduler import stock_scheduler
 from program import binary_output, listing, run
@@ -71,10 +71,6 @@ def path_of(kind, metadata):
 
 def is_active(pod):
     return "deletionTimestamp" not in pod["metadata"]
-
-
-def is_ready(pod):
-    return is_active(pod) and condition(pod, "Ready").get("status") == "True"
 
 
 class Rollouts(ControlledTest):

@@ -156,6 +156,11 @@ std::string pod_group(const std::string& name, int minimum, const std::string& t
 
 std::string in_group(const std::string& name) { return "labels: {scheduling.x-k8s.io/pod-group: " + name + '}'; }
 
+std::string required_term(const std::string& topology_key, const std::string& app) {
+  return "{requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: " + topology_key +
+         ", labelSelector: {matchLabels: {app: " + app + "}}}]}";
+}
+
 std::string owned_by(const std::string& kind, const std::string& name) {
   return fmt::format("ownerReferences: [{{apiVersion: {}, kind: {}, name: {}, controller: true}}]",
                      kind == "ReplicationController" ? "v1" : "apps/v1", kind, name);

@@ -69,6 +69,8 @@ std::string config(const std::string& profile);
 std::string pod_group(const std::string& name, int minimum, const std::string& topology_key = "");
 std::string in_group(const std::string& name);
 std::string owned_by(const std::string& kind, const std::string& name);
+/// The value of a `podAffinity` or a `podAntiAffinity`.
+std::string required_term(const std::string& topology_key, const std::string& app);
 
 }  // namespace stowage::test
 

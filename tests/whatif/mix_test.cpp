@@ -27,17 +27,11 @@ std::string mix_app(const std::string& kind, const std::string& name, const std:
 }
 
 std::string random_mix_rule(const std::string& app, Dice& dice) {
-  const auto term = [](const std::string& key, const std::string& of) {
-    return fmt::format(
-        "{{requiredDuringSchedulingIgnoredDuringExecution: [{{topologyKey: {}, labelSelector: {{matchLabels: {{app: "
-        "{}}}}}}}]}}",
-        key, of);
-  };
   return dice.pick<std::string>(
       {"", "", "nodeSelector: {zone: z1}", "tolerations: [{operator: Exists}]",
-       "affinity: {podAntiAffinity: " + term("kubernetes.io/hostname", app) + '}',
-       "affinity: {podAntiAffinity: " + term("kubernetes.io/hostname", "a0") + '}',
-       "affinity: {podAffinity: " + term("zone", "a0") + '}',
+       "affinity: {podAntiAffinity: " + required_term("kubernetes.io/hostname", app) + '}',
+       "affinity: {podAntiAffinity: " + required_term("kubernetes.io/hostname", "a0") + '}',
+       "affinity: {podAffinity: " + required_term("zone", "a0") + '}',
        "topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1, minDomains: 2, whenUnsatisfiable: DoNotSchedule, "
        "labelSelector: {matchLabels: {app: " +
            app + "}}}]"});

@@ -38,16 +38,10 @@ host::Placement by_reference(const Scenario& scenario, Preemption preemption = P
 Input input_of(const Scenario& scenario) { return {scenario.cluster, scenario.profiles}; }
 
 std::string random_rule(const std::string& app, Dice& dice) {
-  const auto term = [](const std::string& key, const std::string& of) {
-    return fmt::format(
-        "{{requiredDuringSchedulingIgnoredDuringExecution: [{{topologyKey: {}, labelSelector: {{matchLabels: {{app: "
-        "{}}}}}}}]}}",
-        key, of);
-  };
   return dice.pick<std::string>(
       {"", "", "", "nodeSelector: {zone: z1}",
-       "affinity: {podAntiAffinity: " + term("kubernetes.io/hostname", app) + '}',
-       "affinity: {podAffinity: " + term("zone", "b") + '}',
+       "affinity: {podAntiAffinity: " + required_term("kubernetes.io/hostname", app) + '}',
+       "affinity: {podAffinity: " + required_term("zone", "b") + '}',
        "topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1, labelSelector: {matchLabels: {app: " + app +
            "}}}]"});
 }
