@@ -46,11 +46,11 @@ std::shared_ptr<const Selector> Selector::compile(std::string_view expression) {
   const Source source{expression};
   Expression root = parse(source);
   check(root, source);
-  return std::shared_ptr<const Selector>(new Selector(expression, std::make_shared<const Expression>(std::move(root))));
+  return std::shared_ptr<const Selector>(new Selector(std::make_shared<const Expression>(std::move(root))));
 }
 
-Selector::Selector(std::string_view expression, std::shared_ptr<const Expression> root)
-    : expression_(expression), root_(std::move(root)), names_read_(find_names_read(*root_)) {}
+Selector::Selector(std::shared_ptr<const Expression> root)
+    : root_(std::move(root)), names_read_(find_names_read(*root_)) {}
 
 Verdict Selector::judge(const Device& device) const {
   try {

@@ -51,8 +51,6 @@ class Selector {
   /// Throws CompileError.
   static std::shared_ptr<const Selector> compile(std::string_view expression);
 
-  [[nodiscard]] const std::string& expression() const { return expression_; }
-
   /// The attributes and capacities on which a verdict can depend, without their domains. Absent if they may be any.
   [[nodiscard]] const std::optional<std::vector<std::string>>& names_read() const { return names_read_; }
 
@@ -60,9 +58,8 @@ class Selector {
   [[nodiscard]] Verdict judge(const Device& device) const;
 
  private:
-  Selector(std::string_view expression, std::shared_ptr<const Expression> root);
+  explicit Selector(std::shared_ptr<const Expression> root);
 
-  std::string expression_;
   std::shared_ptr<const Expression> root_;
   std::optional<std::vector<std::string>> names_read_;
 };

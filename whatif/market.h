@@ -45,7 +45,6 @@ class Market {
 
   const std::vector<Offer>& offers() const { return offers_; }
   const std::vector<NodePool>& pools() const { return supply_.pools; }
-  const Prices& prices() const { return supply_.prices; }
   bool is_priced_by_cpu() const { return supply_.catalog.empty() && supply_.prices.are_cpu(); }
 
   /// What is left under each of a pool's limits, if the cluster has these nodes.

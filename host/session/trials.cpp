@@ -63,14 +63,6 @@ void Trials::depart(Slot pod) {
   journal_.record([this, pod] { count(pod, 1); });
 }
 
-Trials::Slot Trials::move(Slot pod, NodeIndex to) {
-  BoundPod moved = (*pods_)[pod];
-  moved.node = to;
-  moved.gpu_shares = nullptr;
-  depart(pod);
-  return bind(moved);
-}
-
 Placement Trials::run(std::span<const Replicas> further, Warnings& warnings) {
   const auto start = std::chrono::steady_clock::now();
   std::vector<BoundPod> bound;

@@ -46,7 +46,6 @@ class Trials {
   Slot bind(const Pod& pod, NodeIndex node);
   Slot bind(const BoundPod& pod);
   void depart(Slot pod);
-  Slot move(Slot pod, NodeIndex to);
 
   /// Places the cluster's own pending pods and `further` ones as `place` would, and leaves the cluster as it was. The
   /// result's names of nodes hold whenever the nodes are as they are now. Its backlog need not list the bound pods.

@@ -81,10 +81,15 @@ class TrialHistory {
         plain_.pods[trials_.bind(made, node)] = {{&made, node, made.name}, name};
         break;
       }
-      case 6:
-        plain_.pods[trials_.move(pod->first, node)] = {pod->second.first, name};
+      case 6: {
+        BoundPod moved = pod->second.first;
+        moved.node = node;
+        moved.gpu_shares = nullptr;
+        trials_.depart(pod->first);
+        plain_.pods[trials_.bind(moved)] = {moved, name};
         plain_.pods.erase(pod);
         break;
+      }
       default: trials_.depart(pod->first); plain_.pods.erase(pod);
     }
   }
