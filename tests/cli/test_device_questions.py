@@ -161,7 +161,9 @@ class Minimize(QuestionTest):
         odd = template("odd", request(selector="device.attributes['x.io'].numa == 1"))
         shapes = [machine("even", 2), gpus("even", 1), machine("both", 64), gpus("both", 2)]
         jobs = [*app("picky", [], missing=100, **claims("odd")), *app("job", [], missing=200, **ONE)]
-        answer = self.ask([*BASICS, odd, *jobs], "size", "--minimize=cost", "--node-template", self.file(*shapes))
+        answer = self.ask(
+            [*BASICS, odd, *jobs], "size", "--minimize=cost", "--node-template", temporary_listing(self, *shapes)
+        )
         self.assertEqual({each["type"]: each["count"] for each in answer["add"]}, {"even": 100, "both": 100})
         self.assertEqual((round(answer["bound"]), answer["isBest"]), (6600, True))
         self.assertLess(answer["mixesRun"], 10)
