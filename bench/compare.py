@@ -92,7 +92,7 @@ def parse_arguments() -> argparse.Namespace:
         "inputs",
         nargs="*",
         metavar="WORKLOAD[:NODES]|[NAME=]FILE|all",
-        help="a file is a JSON List, gzipped or not, of nodes, pods, their owners, Services and volumes (default: all)",
+        help="a file is a JSON List, gzipped or not, of the kinds in etcd_store.py (default: all)",
     )
     parser.add_argument("--kube", type=Path, metavar="DIR", help="holds the Kubernetes programs (default: from PATH)")
     parser.add_argument("--stowage", default=str(ROOT / "build/stowage"), metavar="PROGRAM")
@@ -109,8 +109,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def expanded(inputs: list[str], stowage: str) -> list[str]:
-    """`all` leaves out the workloads whose objects kube-scheduler 1.34 does not know, or that cannot be loaded."""
-    left_out = ("gangs", "nested-gangs", "gridengine", "queues", "devices")
+    """`all` leaves out the workloads whose objects kube-scheduler 1.34 does not know."""
+    left_out = ("gangs", "nested-gangs", "gridengine", "queues")
     every = [name for name in workload_names(stowage) if name not in left_out]
     return [name for given in inputs or ["all"] for name in (every if given == "all" else [given])]
 

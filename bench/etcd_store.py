@@ -34,6 +34,7 @@ class Kind:
 
 KINDS = {
     "DaemonSet": Kind("apps/v1", "daemonsets"),
+    "DeviceClass": Kind("resource.k8s.io/v1", "deviceclasses", False),
     "Node": Kind("v1", "nodes", False, "minions"),
     "PersistentVolume": Kind("v1", "persistentvolumes", False),
     "PersistentVolumeClaim": Kind("v1", "persistentvolumeclaims"),
@@ -41,6 +42,9 @@ KINDS = {
     "PodDisruptionBudget": Kind("policy/v1", "poddisruptionbudgets"),
     "PriorityClass": Kind("scheduling.k8s.io/v1", "priorityclasses", False),
     "ReplicaSet": Kind("apps/v1", "replicasets"),
+    "ResourceClaim": Kind("resource.k8s.io/v1", "resourceclaims"),
+    "ResourceClaimTemplate": Kind("resource.k8s.io/v1", "resourceclaimtemplates"),
+    "ResourceSlice": Kind("resource.k8s.io/v1", "resourceslices", False),
     "Service": Kind("v1", "services", True, "services/specs"),
     "StatefulSet": Kind("apps/v1", "statefulsets"),
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import re
 import subprocess
@@ -66,6 +67,26 @@ def without_kubelets(given: Json) -> Json:
     return given | {"spec": given["spec"] | changes[given["kind"]]} if given["kind"] in changes else given
 
 
+def with_claims_made(objects: list[Json]) -> Iterator[Json]:
+    """No controller runs that would make each pod's ResourceClaims from their templates."""
+    templates = {
+        (each["metadata"].get("namespace"), each["metadata"]["name"]): each["spec"]["spec"]
+        for each in objects
+        if each["kind"] == "ResourceClaimTemplate"
+    }
+    for each in objects:
+        if each["kind"] == "Pod" and "resourceClaimStatuses" not in each.get("status", {}):
+            each = copy.deepcopy(each)
+            pod, namespace = each["metadata"]["name"], each["metadata"].get("namespace")
+            for entry in each["spec"].get("resourceClaims", []):
+                if spec := templates.get((namespace, entry.get("resourceClaimTemplateName"))):
+                    entry["resourceClaimName"] = name = f"{pod}-{entry['name']}"
+                    del entry["resourceClaimTemplateName"]
+                    metadata = {"name": name, "namespace": namespace or "default"}
+                    yield {"kind": "ResourceClaim", "metadata": metadata, "spec": spec}
+        yield each
+
+
 def check_served(server: Server, objects: list[Json]) -> None:
     """The API server adds a few objects of its own, so it may have more."""
     for kind, count in Counter(each["kind"] for each in objects).items():
@@ -80,9 +101,9 @@ def measure(programs: Path, objects: list[Json], most_attempts: int | None = Non
     pending = sum(each["kind"] == "Pod" and not each["spec"].get("nodeName") for each in objects)
     if pending == 0:
         raise KubeError("there are no pending Pod objects; kube-scheduler does not expand workloads")
-    stored = [without_kubelets(each) for each in objects]
+    stored = [without_kubelets(each) for each in with_claims_made(objects)]
     with tempfile.TemporaryDirectory() as name, ControlPlane(programs, Path(name), stored=stored) as plane:
-        check_served(plane.server, objects)
+        check_served(plane.server, stored)
         with stock_scheduler(programs, plane.server, plane.folder) as scheduler:
             attempts = seconds = 0.0
             started = progressed = time.monotonic()
