@@ -4,6 +4,7 @@
 
 #include "cli/report.h"
 #include "cli/terminal.h"
+#include "cli/verification.h"
 #include "io/read/release_reader.h"
 #include "io/write/check_writers.h"
 #include "io/write/luck.h"
@@ -45,8 +46,7 @@ ExitStatus CheckCommand::run() const {
   objects.add_to(release, input.cluster, collector.details(), warnings);
 
   std::uint32_t trial = 0;
-  std::size_t verified = 0;
-  std::vector<std::string> violations;
+  Verification verification;
   const CheckOutcome outcome = [&] {
     ProgressBar bar("Rolling out");
     whatif::CheckSettings own = settings;
@@ -57,17 +57,14 @@ ExitStatus CheckCommand::run() const {
       whatif::CheckAnswer answer =
           whatif::check_release(cluster, input.profiles, release, collector.details(), own, seeded, said);
       ++trial;
-      verified += answer.verified_placements;
-      violations.insert(violations.end(), answer.violations.begin(), answer.violations.end());
+      verification.placements += answer.verified_placements;
+      std::ranges::copy(answer.violations, std::back_inserter(verification.violations));
       return answer;
     });
   }();
   print_warnings(warnings);
   if (strict) require_all_modelled(warnings);
-  for (const std::string& violation : violations) print_message("error", "the plan breaks a rule: " + violation);
-  if (!violations.empty()) return kFailure;
-  if (settings.verifies)
-    print_message("verified", io::counted(verified, "placement") + " checked against every hard rule");
+  if (settings.verifies && !verification.report()) return kFailure;
   if (write_report(report, warnings, [&] { return with_luck(report_of(outcome.answer), outcome.luck); }))
     io::write_file("-", [&](io::Output& out) { write_check(*this, outcome, warnings, out); });
   return outcome.answer.passes() ? kSuccess : kSomePodsUnplaced;

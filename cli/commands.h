@@ -1,4 +1,4 @@
-// The subcommands. Each takes its parsed options and returns the exit status; main.cpp alone knows the flags.
+// The subcommands. Each takes its parsed options and returns the exit status, and knows nothing of flags.
 #pragma once
 
 #include <string>

@@ -1,12 +1,9 @@
 #include "cli/consolidate.h"
 
-#include <algorithm>
-#include <iterator>
-
 #include "cli/give.h"
+#include "cli/verification.h"
 #include "io/read/marks_collector.h"
 #include "io/write/consolidation_writers.h"
-#include "reference/verify/verify.h"
 
 namespace stowage::cli {
 
@@ -18,23 +15,15 @@ ExitStatus ConsolidateCommand::run() const {
   whatif::Supply for_sale = supply.read(input.cluster, {}, warnings);
   if (for_sale.prices.are_cpu() && !for_sale.catalog.empty()) for_sale.prices = {supply.catalog, for_sale.catalog};
 
-  std::uint64_t placements = 0;
-  std::vector<std::string> violations;
+  Verification verification;
   whatif::DisruptionOptions how{.rehearsal = {options}, .lists_moves = lists_all || format == "json"};
-  if (verify) {
-    how.rehearsal.check = [&](const host::Placement& placement) {
-      placements += placement.plan.placed_count();
-      std::ranges::move(reference::verify(*placement.backlog, placement.plan), std::back_inserter(violations));
-    };
-  }
+  if (verify) how.rehearsal.check = [&](const host::Placement& placement) { verification.check(placement); };
   const whatif::ConsolidationAnswer answer = [&] {
     ProgressBar bar("Trying a plan:", "step");
     how.report_progress = [&](std::uint64_t done, std::uint64_t total) { bar.update(done, total); };
     return whatif::consolidate(std::move(input), collector.marks(), std::move(for_sale), settings, how, warnings);
   }();
-  for (const std::string& violation : violations) print_message("error", "a run breaks a rule: " + violation);
-  if (!violations.empty()) return kFailure;
-  if (verify) print_message("verified", io::counted(placements, "placement") + " checked against every hard rule");
+  if (verify && !verification.report()) return kFailure;
 
   print_warnings(warnings);
   if (strict) require_all_modelled(warnings);

@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/give.h"
-#include "reference/verify/verify.h"
+#include "cli/verification.h"
 
 namespace stowage::cli {
 namespace {
@@ -12,12 +12,8 @@ namespace {
 template <class Ask>
 ExitStatus rehearse(const DisruptionCommand& command, Input input, std::string_view verb, std::string_view noun,
                     Warnings& warnings, Ask ask) {
-  std::uint64_t placements = 0;
-  std::vector<std::string> violations;
-  const auto verify = [&](const host::Placement& placement) {
-    placements += placement.plan.placed_count();
-    std::ranges::move(reference::verify(*placement.backlog, placement.plan), std::back_inserter(violations));
-  };
+  Verification verification;
+  const auto verify = [&](const host::Placement& placement) { verification.check(placement); };
   std::optional<ProgressBar> bar(std::in_place, verb, noun);
   std::uint32_t begun = 0;
   const auto repeated =
@@ -30,10 +26,7 @@ ExitStatus rehearse(const DisruptionCommand& command, Input input, std::string_v
         return ask(++begun == command.trials ? std::move(input) : Input(input), options, own);
       });
   bar.reset();
-  for (const std::string& violation : violations) print_message("error", "a run breaks a rule: " + violation);
-  if (!violations.empty()) return kFailure;
-  if (command.verify)
-    print_message("verified", io::counted(placements, "placement") + " checked against every hard rule");
+  if (command.verify && !verification.report()) return kFailure;
   give_and_report(
       repeated, {}, command, warnings, [&] { return report_of(repeated); }, command.lists_all);
   return repeated.answer.passes() ? kSuccess : kSomePodsUnplaced;

@@ -4,6 +4,7 @@
 #include "cli/report.h"
 #include "cli/situation.h"
 #include "cli/terminal.h"
+#include "cli/verification.h"
 #include "controlplane/quota_ledger.h"
 #include "io/read/config_reader.h"
 #include "io/stream/input.h"
@@ -14,7 +15,6 @@
 #include "io/write/plan_writers.h"
 #include "io/write/summaries.h"
 #include "optimize/optimize.h"
-#include "reference/verify/verify.h"
 #include "whatif/other_fates.h"
 
 namespace stowage::cli {
@@ -83,13 +83,9 @@ void warn_of_what_cannot_be_bound(const host::Placement& placement, Warnings& wa
 }
 
 bool passes_verification(const host::Placement& placement) {
-  const std::vector<std::string> violations = reference::verify(*placement.backlog, placement.plan);
-  for (const std::string& violation : violations) print_message("error", "the plan breaks a rule: " + violation);
-  if (violations.empty()) {
-    print_message("verified",
-                  io::counted(placement.plan.placed_count(), "placement") + " checked against every hard rule");
-  }
-  return violations.empty();
+  Verification verification;
+  verification.check(placement);
+  return verification.report();
 }
 
 void warn_of_budgets(const whatif::DrainAnswer& drained, Warnings& warnings) {

@@ -109,6 +109,11 @@ class Plans(Quiet):
                 del plan.summary["seconds"], expected["summary"]["seconds"]
                 self.assertEqual(plan | {"decisions": None}, expected | {"decisions": None})
 
+    def test_a_decision_names_the_cards_of_a_share(self):
+        plan = stowage.place(EXAMPLES / "gpu-sharing.yaml")
+        cards = {each.pod.removeprefix("default/"): list(each.gpus) for each in plan.decisions}
+        self.assertEqual(cards, {"serve-0": [0], "serve-1": [1], "serve-2": [], "notebook": [0]})
+
     def test_decisions_are_a_sequence_and_columns(self):
         plan = stowage.place(node("a"), pod("x", 3), pod('y"]}', 3))
         decisions = plan.decisions

@@ -25,7 +25,8 @@ class Resident(unittest.TestCase):
         return self.scheduler.place(*pods, **options).decisions.nodes
 
     def test_it_decides_as_the_program_does(self):
-        for name in ("shop", "preemption.yaml", "volumes.yaml", "devices.yaml", "kueue.yaml", "policy/backfill.yaml"):
+        files = ("preemption", "volumes", "devices", "gpu-sharing", "kueue", "policy/backfill")
+        for name in ("shop", *(f"{each}.yaml" for each in files)):
             with self.subTest(name), stowage.Scheduler(EXAMPLES / name) as scheduler:
                 plan, expected = scheduler.place(preempt=True), stowage.place(EXAMPLES / name)
                 self.assertEqual(list(plan.decisions), list(expected.decisions))
