@@ -11,7 +11,9 @@ struct CommandWords {
     std::vector<std::string> spellings;  ///< With their dashes. An argument has none.
     std::string value;                   ///< Such as "FILE". Empty if it takes none.
     std::vector<std::string> choices;
+    std::vector<std::string> offered_words;  ///< By completion: the choices, or such words as "node" of "LABEL|node".
     std::string description;
+    bool takes_files = false;
     bool is_required = false;
     bool is_repeatable = false;
   };

@@ -92,8 +92,19 @@ Answers go to standard output, and warnings and errors to standard error.
     text += section_of(command);
   }
   return text + fmt::format(
-                    ".SH \"EXIT STATUS\"\n{}\n.SH \"SEE ALSO\"\n\\fBkubectl\\fR(1).\n"
-                    "The full manual is installed in \\fIshare/doc/stowage\\fR.\n",
+                    R"(.SH ENVIRONMENT
+.TP
+.B KUBECONFIG
+The kubeconfig of \fBsnapshot\fR and \fBkube\fR, unless \fB\-\-kubeconfig\fR is given.
+.TP
+.B CUDA_VISIBLE_DEVICES
+Which GPU the cuda backend may use.
+.SH "EXIT STATUS"
+{}
+.SH "SEE ALSO"
+\fBkubectl\fR(1).
+The full manual is installed in \fIshare/doc/stowage\fR.
+)",
                     kExitStatuses);
 }
 

@@ -18,6 +18,13 @@ inline CommandWords::Option words_of(const CLI::Option& option) {
   if (option.get_items_expected_max() > 0) words.value = option.get_type_name();
   if (const std::string& type = words.value; type.ends_with('}'))
     words.choices = absl::StrSplit(type.substr(type.find('{')), absl::ByAnyChar("{,}"), absl::SkipEmpty());
+  words.offered_words = words.choices;
+  for (const std::string& form : std::vector<std::string>(absl::StrSplit(words.value, '|', absl::SkipEmpty()))) {
+    words.takes_files |= form == "FILE";
+    if (form == "WORKLOAD") words.offered_words = bench::workload_names();
+    if (form.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == std::string::npos && form != "-")
+      words.offered_words.push_back(form);
+  }
   for (const std::string& name : option.get_snames()) words.spellings.push_back('-' + name);
   for (const std::string& name : option.get_lnames()) words.spellings.push_back("--" + name);
   return words;
@@ -44,7 +51,9 @@ inline void add_self_description(CLI::App& root, const std::string& version) {
   CLI::App& completion = *root.add_subcommand("completion", "Write a script that completes commands and flags");
   const auto complete = [=, &root](const std::string& shell) { write(completion_script(shell, commands_of(root))); };
   one_of({"bash", "zsh", "fish"}, completion.add_option_function<std::string>("shell", complete)->required());
-  completion.group(task)->footer("Examples:\n  source <(stowage completion bash)\n  stowage completion fish | source");
+  completion.group(task)->footer(
+      "Examples:\n  source <(stowage completion bash)\n  source <(stowage completion zsh)\n"
+      "  stowage completion fish | source");
 
   root.add_subcommand("man", "Write the manual page, which has every command and flag")
       ->callback([=, &root] { write(manual_page(version, commands_of(root))); })

@@ -82,7 +82,7 @@ inline void describe(CLI::App& app, GenerateCommand& command) {
   app.add_option("workload", command.workload, "One of those below")
       ->required()
       ->check(CLI::IsMember(names).description(""))
-      ->type_name("NAME");
+      ->type_name(fmt::format("WORKLOAD|{}|{}", bench::kGpuNodes, bench::kGpuJobs));
   add_size(app, command.size.nodes, command.size.pods, command.size);
   app.add_flag("--half", command.size.is_half, "For busy: nodes of twice the size, and no pending pods");
   add_number(app, "--jobs", command.jobs, 1, kMostPendingPods, "Of gpu-jobs (default: 100 a node, up to a million)");
@@ -100,7 +100,7 @@ Examples:
 
 inline void describe(CLI::App& app, BenchCommand& command) {
   app.add_option("input", command.inputs, "Workloads, or files or folders that each hold a cluster (default: a suite)")
-      ->type_name("NAME|FILE");
+      ->type_name("WORKLOAD|FILE");
   add_size(app, command.nodes, command.pods, command.size);
   add_config(app, command.config);
   add_format(app, command.format, {"table", "json"});

@@ -23,6 +23,7 @@ function(stowage_install_output folder name)
 endfunction()
 stowage_install_output(${CMAKE_INSTALL_MANDIR}/man1 stowage.1 man)
 stowage_install_output(${CMAKE_INSTALL_DATADIR}/bash-completion/completions stowage.bash completion bash)
+stowage_install_output(${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions _stowage completion zsh)
 stowage_install_output(${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d stowage.fish completion fish)
 
 set(CPACK_GENERATOR DEB)

@@ -1,10 +1,14 @@
 """How the program describes itself: the help, the manual page and completion."""
 
 import re
+import shlex
+import shutil
 import subprocess
+import tempfile
 import unittest
 
-from program import run
+from program import EXAMPLES, run
+from skips import require
 
 
 def commands():
@@ -18,7 +22,29 @@ def flags_of(command):
 def completions(line):
     call = f"COMP_WORDS=(stowage {line}); COMP_CWORD={len(line.split())}; _stowage; echo ${{COMPREPLY[@]}}"
     script = run("completion", "bash")[1]
-    return subprocess.run(["bash", "-c", script + call], capture_output=True, text=True, check=True).stdout.split()
+    return output_of("bash", script + call).split()
+
+
+def output_of(shell, script):
+    require(shutil.which(shell), f"{shell} is not installed")
+    options = {"capture_output": True, "text": True, "check": True, "timeout": 60, "cwd": EXAMPLES}
+    return subprocess.run([shell, "-c", script], **options).stdout
+
+
+def fish_completions(line):
+    text = output_of("fish", f"{run('completion', 'fish')[1]}complete -C 'stowage {line}'")
+    return [each.split("\t")[0] for each in text.splitlines()]
+
+
+def zsh_completed(line):
+    """The line after a Tab. zsh completes only at a terminal."""
+    with tempfile.NamedTemporaryFile("w") as script:
+        script.write(run("completion", "zsh")[1])
+        script.flush()
+        setup = f'autoload compinit; compinit -Du; source {script.name}; stowage() {{ echo "GOT<$*>"; exit }}'
+        typing = f"zpty -w z {shlex.quote(setup)}; zpty -w z $'stowage {line}\\t'"
+        screen = output_of("zsh", f"zmodload zsh/zpty; zpty z zsh -fi; {typing}; zpty -r z")
+    return re.findall("GOT<(.*?)>", screen)[-1]
 
 
 class Help(unittest.TestCase):
@@ -57,6 +83,24 @@ class Help(unittest.TestCase):
         self.assertEqual(completions("survive x --"), flags_of("survive"))
         self.assertEqual(completions("size -o j"), ["json"])
         self.assertEqual(completions("completion f"), ["fish"])
+        self.assertEqual(completions("place --output = j"), ["json"])
+        self.assertEqual(completions("simulate --queueing fcfs,e"), ["fcfs,easy"])
+        self.assertEqual(completions("generate gpu"), ["gpu-nodes", "gpu-jobs"])
+        self.assertEqual(completions("compare --config de"), ["default", "devices.yaml"])
+        self.assertEqual(completions("help su"), ["survive"])
+
+    def test_fish_completes_them_too(self):
+        self.assertEqual(fish_completions("surv"), ["survive"])
+        self.assertEqual(fish_completions("survive --each no"), ["node"])
+        self.assertEqual(fish_completions("place --no-pre"), ["--no-preemption"])
+        self.assertEqual(fish_completions("place kueu"), ["kueue.yaml"])
+
+    def test_zsh_completes_them_too(self):
+        self.assertEqual(zsh_completed("surv"), "survive")
+        self.assertEqual(zsh_completed("place --output=j"), "place --output=json")
+        self.assertEqual(zsh_completed("simulate --queueing fcfs,e"), "simulate --queueing fcfs,easy")
+        self.assertEqual(zsh_completed("bench flee"), "bench fleet")
+        self.assertEqual(zsh_completed("place --strict kueu"), "place --strict kueue.yaml")
 
 
 if __name__ == "__main__":
