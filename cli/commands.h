@@ -17,11 +17,17 @@ class Situation;
 
 enum ExitStatus { kSuccess = 0, kSomePodsUnplaced = 1, kBadInput = 2, kFailure = 3 };
 
+struct StrayInput {
+  std::string flag;  ///< That it may have been meant for.
+  std::string path;
+};
+
 /// What `place` and the questions have in common.
 struct PlanningCommand {
   std::vector<std::string> inputs;
+  std::vector<StrayInput> stray_inputs;
   std::string config;
-  std::string scheduler_name;
+  std::vector<std::string> scheduler_names;
   std::string format = "table";
   host::PlaceOptions options;
   GpuPolicy gpu_policy = GpuPolicy::kProfile;
@@ -61,6 +67,7 @@ struct PlaceCommand : DrainingCommand {
 
 struct ExplainCommand : DrainingCommand {
   std::string pod;
+  std::string ns;
 
   ExitStatus run() const;
 };

@@ -13,7 +13,8 @@ ExitStatus ConsolidateCommand::run() const {
   Input input =
       read(warnings, {.inspect = [&](const Change& object, io::Field field) { collector.inspect(object, field); }});
   whatif::Supply for_sale = supply.read(input.cluster, {}, warnings);
-  if (for_sale.prices.are_cpu() && !for_sale.catalog.empty()) for_sale.prices = {supply.catalog, for_sale.catalog};
+  if (for_sale.prices.are_cpu() && !for_sale.catalog.empty())
+    for_sale.prices = {supply.catalog, for_sale.catalog, supply.region};
 
   Verification verification;
   whatif::DisruptionOptions how{.rehearsal = {options}, .lists_moves = lists_all || format == "json"};

@@ -27,9 +27,9 @@ ExitStatus rehearse(const DisruptionCommand& command, Input input, std::string_v
       });
   bar.reset();
   if (command.verify && !verification.report()) return kFailure;
-  give_and_report(
-      repeated, {}, command, warnings, [&] { return report_of(repeated); }, command.lists_all);
-  return repeated.answer.passes() ? kSuccess : kSomePodsUnplaced;
+  return give_and_report(
+      repeated, repeated.answer.passes(), {}, command, warnings, [&] { return report_of(repeated); },
+      command.lists_all);
 }
 
 }  // namespace

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <filesystem>
 #include <functional>
+#include <map>
 
 #include <CLI/CLI.hpp>
 #include <absl/strings/str_split.h>
@@ -60,6 +62,29 @@ inline CLI::Option* one_of(const std::vector<std::string>& choices, CLI::Option*
 inline CLI::Option* add_repeatable(CLI::App& app, const std::string& flag, std::vector<std::string>& values,
                                    const std::string& type, const std::string& description) {
   return app.add_option(flag, values, description)->allow_extra_args(false)->type_name(type);
+}
+
+/// The inputs that look like further values of a repeatable flag, as a shell leaves them after `--apply dir/*.yaml`.
+/// They follow its value directly, while the cluster is given before the flag, or last and from another folder.
+inline std::vector<StrayInput> find_stray_inputs(const CLI::App& app) {
+  const auto folder_of = [](const std::string& path) { return std::filesystem::path(path).parent_path(); };
+  const std::vector<std::string>& inputs = app.get_option("input")->results();
+  std::vector<StrayInput> strays;
+  std::map<const CLI::Option*, std::size_t> seen;
+  const CLI::Option* flag = nullptr;
+  bool follows_input = false;
+  for (const CLI::Option* option : app.parse_order()) {
+    const std::size_t position = seen[option]++;
+    if (option->nonpositional()) {
+      flag = option->get_type_name().starts_with("FILE") && option->get_items_expected_max() > 1 ? option : nullptr;
+      follows_input = seen.contains(app.get_option("input"));
+    } else if (flag != nullptr) {
+      const std::filesystem::path folder = folder_of(inputs[position]);
+      if (follows_input || (folder == folder_of(flag->results()[seen[flag] - 1]) && folder != folder_of(inputs.back())))
+        strays.push_back({flag->get_name(), inputs[position]});
+    }
+  }
+  return strays;
 }
 
 template <class Threads>
@@ -122,9 +147,9 @@ inline void add_gpu_policy(CLI::App& app, GpuPolicy& policy) {
 inline void add_planning_options(CLI::App& app, PlanningCommand& command,
                                  const std::vector<std::string>& formats = {"table", "json"}) {
   add_inputs(app, command.inputs, "YAML, JSON or stream");
-  app.add_option("--scheduler-name", command.scheduler_name,
+  add_repeatable(app, "--scheduler-name", command.scheduler_names, "NAME",
                  "Place the pods with this schedulerName (default: default-scheduler)")
-      ->type_name("NAME");
+      ->delimiter(',');
   app.add_flag("--extended-resource-toleration", command.tolerates_extended_resources,
                "New pods tolerate the taints named after their extended resources, as on GKE and AKS");
   app.add_flag("--keep-nominated-room", command.keeps_nominated_room,
@@ -256,9 +281,8 @@ inline std::array<CLI::Option*, 2> add_supply_options(CLI::App& app, SupplyFlags
   CLI::Option* prices =
       app.add_option("--prices", flags.prices, "Prices by instance type, as CSV (default: a node costs its cpu)")
           ->type_name("FILE");
-  app.add_option("--region", flags.region, "Of the catalog (default: that of the cluster's nodes)")
-      ->type_name("NAME")
-      ->needs(catalog);
+  app.add_option("--region", flags.region, "Of the catalog or the prices (default: that of the cluster's nodes)")
+      ->type_name("NAME");
   app.add_option("--reserved", flags.reserved, "What an instance type keeps for the system, such as cpu=100m,memory=8%")
       ->type_name("AMOUNTS")
       ->needs(catalog);

@@ -1,3 +1,4 @@
+#include <concepts>
 #include <csignal>
 #include <memory>
 #include <new>
@@ -9,6 +10,7 @@
 #include "cli/self_description.h"
 #include "cli/terminal.h"
 #include "cli/tool_flags.h"
+#include "model/spelling.h"
 
 namespace stowage::cli {
 namespace {
@@ -24,7 +26,10 @@ struct Task {
     const auto command = std::make_shared<Command>();
     CLI::App& app = *root.add_subcommand(name, description)->group(heading);
     describe(app, *command);
-    app.final_callback([command, &result = status] { result = command->run(); });
+    app.final_callback([&, command, &result = status] {
+      if constexpr (std::derived_from<Command, PlanningCommand>) command->stray_inputs = find_stray_inputs(app);
+      result = command->run();
+    });
   }
 };
 
@@ -56,16 +61,35 @@ void add_commands(CLI::App& app, ExitStatus& status) {
   scheduling.add<ConvertCommand>("convert", "Write Kubernetes files as a Protobuf stream file");
 }
 
-/// CLI11 puts a colon between a value's type and its choices, even if the type has no name.
-struct FormatterOfBareChoices : CLI::Formatter {
+/// CLI11 puts a colon between a value's type and its choices, even if the type has no name. And its dots after a
+/// repeatable flag read as if one flag took several values.
+struct FlagFormatter : CLI::Formatter {
   std::string make_option_opts(const CLI::Option* option) const override {
-    return absl::StrReplaceAll(Formatter::make_option_opts(option), {{" :{", " {"}});
+    const char* dots = option->nonpositional() ? " (repeatable)" : " ...";
+    return absl::StrReplaceAll(Formatter::make_option_opts(option), {{" :{", " {"}, {" ...", dots}});
   }
 };
 
+void require_command(const CLI::App& root, const std::string& word) {
+  if (word.starts_with('-')) return;
+  NearestWord nearest(word);
+  for (const CLI::App* command : root.get_subcommands({})) {
+    if (command->get_name() == word) return;
+    nearest.consider(command->get_name());
+  }
+  nearest.consider("drain", "place --drain");
+  nearest.consider("version", "--version");
+  const std::string hint = nearest.hint();
+  throw InputError(
+      fmt::format("there is no command {}{}", in_quotes(word), hint.empty() ? "; --help lists them" : hint));
+}
+
 int run(int argc, char** argv) {
   CLI::App app("", "stowage");
-  app.formatter(std::make_shared<FormatterOfBareChoices>());
+  app.formatter(std::make_shared<FlagFormatter>());
+  app.failure_message([](const CLI::App* failed, const CLI::Error& error) {
+    return "stowage: error: " + CLI::FailureMessage::simple(failed, error);
+  });
   app.set_version_flag("--version", "stowage " STOWAGE_VERSION "\nbackends: " STOWAGE_BACKENDS);
   app.require_subcommand(0, 1);
   ExitStatus status = kSuccess;
@@ -73,8 +97,10 @@ int run(int argc, char** argv) {
   add_self_description(app, STOWAGE_VERSION);
   try {
     if (argc > 1 && std::string_view(argv[1]) == "help") {
+      if (argc > 2) require_command(app, argv[2]);
       app.parse(fmt::format("{} --help", argc > 2 ? argv[2] : ""));
     } else {
+      if (argc > 1) require_command(app, argv[1]);
       app.parse(argc, argv);
     }
   } catch (const CLI::ParseError& error) {

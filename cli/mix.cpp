@@ -58,12 +58,11 @@ ExitStatus SizeCommand::find_mix(Situation& situation, Warnings& warnings) const
   if (situation.drain() != nullptr || !report.path.empty()) placement = place_with_purchases(answer, market, first);
   if (situation.drain() != nullptr)
     warn_of_templates(answer.drain.emplace(situation.drain()->answer(placement)), warnings);
-  give_and_report(answer, {}, *this, warnings, [&] {
+  return give_and_report(answer, answer.helps_all(), {}, *this, warnings, [&] {
     io::Report page = report_of(answer);
     page.states = {situation.before(), situation.state("After", whatif::use_of_nodes(first, placement))};
     return page;
   });
-  return answer.helps_all() ? kSuccess : kSomePodsUnplaced;
 }
 
 }  // namespace stowage::cli

@@ -5,9 +5,6 @@
 #include "cli/situation.h"
 #include "cli/terminal.h"
 #include "cli/verification.h"
-#include "controlplane/quota_ledger.h"
-#include "io/read/config_reader.h"
-#include "io/stream/input.h"
 #include "io/stream/replies.h"
 #include "io/write/answers.h"
 #include "io/write/luck.h"
@@ -108,9 +105,11 @@ void write_for_people(const PlaceCommand& command, const io::PlanReport& plan,
   return drained ? whatif::write_table(*drained, plan.placement, out) : io::write_table(plan, out);
 }
 
-void write_plan(const PlaceCommand& command, io::PlanReport plan, const std::optional<whatif::DrainAnswer>& drained,
+void write_plan(const PlaceCommand& command, io::PlanReport plan, const PlaceOutcome& outcome,
                 const whatif::Luck& luck) {
+  const std::optional<whatif::DrainAnswer>& drained = outcome.drained;
   const bool has_trials = luck.trials.size() > 1;
+  plan.further_members.emplace_back("passes", outcome.is_clean());
   if (drained) plan.further_members.emplace_back("drain", io::Json::object(whatif::members_of(*drained)));
   if (has_trials) plan.further_members.emplace_back("trials", whatif::json_of(luck));
   if (has_trials && command.format != "table" && command.format != "json") print_message("trials", describe(luck));
@@ -126,26 +125,6 @@ void write_plan(const PlaceCommand& command, io::PlanReport plan, const std::opt
 }
 
 }  // namespace
-
-void PlanningCommand::apply_flags_to(std::vector<Profile>& profiles) const {
-  io::rename_only_profile(profiles, scheduler_name);
-  for (Profile& profile : profiles) profile.keeps_foreign_nominations = keeps_nominated_room;
-}
-
-Input PlanningCommand::read(Warnings& warnings, io::ReadOptions reading) const {
-  reading.operators.runs_cron_jobs = runs_cron_jobs;
-  Input input = io::read_input(inputs, io::read_profiles(config, warnings), warnings, options.threads, reading);
-  apply_flags_to(input.profiles);
-  input.cluster.tolerates_extended_resources = tolerates_extended_resources;
-  input.cluster.reclaims = reclaims;
-  input.cluster.gpu_policy = gpu_policy;
-  settle_quota_usage(input.cluster);
-  if (expects_nodes && input.cluster.nodes.empty())
-    warnings.inform("the input has no nodes; `kubectl get nodes -o yaml` writes a cluster's");
-  return input;
-}
-
-bool QuestionCommand::sums_up() const { return !lists_all && is_output_a_terminal(); }
 
 ExitStatus PlaceCommand::run() const {
   if (format == "proto") require_binary_output();
@@ -174,7 +153,7 @@ ExitStatus PlaceCommand::run() const {
   if (verify && !passes_verification(placement)) return kFailure;
 
   if (write_report(report, warnings, [&] { return with_luck(report_on(worst.answer, situation), worst.luck); }))
-    write_plan(*this, {placement, warnings, read_time.count()}, drained, worst.luck);
+    write_plan(*this, {placement, warnings, read_time.count()}, worst.answer, worst.luck);
   return worst.answer.is_clean() ? kSuccess : kSomePodsUnplaced;
 }
 

@@ -36,6 +36,7 @@ inline void describe(CLI::App& app, ExplainCommand& command) {
   app.add_option("--pod", command.pod, "A pending or running pod, or a workload")
       ->required()
       ->type_name("NAMESPACE/NAME");
+  app.add_option("-n,--namespace", command.ns, "For a --pod that names none (default: any)")->type_name("NAME");
   app.add_flag("--all", command.lists_all, "List every node that refuses it, not just the nearest misses");
   add_planning_options(app, command);
   add_config(app, command.config);

@@ -61,9 +61,11 @@ whatif::Standing standing_of_contest(const std::vector<whatif::Contestant>& cont
 ExitStatus ExplainCommand::run() const {
   Warnings warnings;
   Situation situation = with_warnings_on_error(warnings, [&] { return Situation(read(warnings), *this, warnings); });
+  const std::string bare = pod.substr(pod.rfind(' ') + 1);  // Tables put the kind before a workload's name.
+  const std::string name = ns.empty() || bare.find('/') != std::string::npos ? bare : ns + '/' + bare;
   const auto ask = [&](const host::PlaceOptions& seeded, Warnings& own) {
     return with_warnings_on_error(
-        own, [&] { return whatif::explain(situation.take_input(), pod, seeded, own, situation.drain()); });
+        own, [&] { return whatif::explain(situation.take_input(), name, seeded, own, situation.drain()); });
   };
   const auto worst = whatif::ask_for_the_worst(trials, options, warnings, ask, standing_of_pod);
   const whatif::PodAnswer& answer = worst.answer;
@@ -72,8 +74,7 @@ ExitStatus ExplainCommand::run() const {
     page.states = {situation.before(), situation.state("After", answer.held)};
     return page;
   };
-  give_and_report(answer, worst.luck, *this, warnings, make_report, lists_all);
-  return answer.has_a_node() ? kSuccess : kSomePodsUnplaced;
+  return give_and_report(answer, answer.has_a_node(), worst.luck, *this, warnings, make_report, lists_all);
 }
 
 ExitStatus CapacityCommand::run() const {
@@ -94,8 +95,7 @@ ExitStatus CapacityCommand::run() const {
     page.states = {situation.before(), situation.state("When full", answer.held_when_full)};
     return page;
   };
-  give_and_report(answer, worst.luck, *this, warnings, make_report);
-  return answer.pods() > 0 ? kSuccess : kSomePodsUnplaced;
+  return give_and_report(answer, answer.pods() > 0, worst.luck, *this, warnings, make_report);
 }
 
 ExitStatus SizeCommand::run() const {
@@ -119,8 +119,7 @@ ExitStatus SizeCommand::run() const {
     page.states = {situation.before(), situation.state("After", worst.answer.cluster->use_after(answer.placement))};
     return page;
   };
-  give_and_report(answer, worst.luck, *this, warnings, make_report, sums_up());
-  return answer.helps_all() ? kSuccess : kSomePodsUnplaced;
+  return give_and_report(answer, answer.helps_all(), worst.luck, *this, warnings, make_report, sums_up());
 }
 
 ExitStatus CompareCommand::run() const {
@@ -128,6 +127,8 @@ ExitStatus CompareCommand::run() const {
   const Cluster cluster = read(warnings).cluster;
   std::vector<std::string> names = configs;
   if (names.size() == 1) names.insert(names.begin(), "default");
+  if (std::ranges::count(names, names.front()) == std::ssize(names))
+    warnings.inform("--config names only one configuration, so it is compared with itself", names.front());
   // A configuration may come through a pipe, so each is read once.
   std::vector<std::pair<std::vector<Profile>, Warnings>> read_configs(names.size());
   for (std::size_t i = 0; i < names.size(); ++i) {
@@ -154,8 +155,7 @@ ExitStatus CompareCommand::run() const {
       page.states.push_back({each.name, whatif::use_of_nodes(cluster.nodes, each.held)});
     return page;
   };
-  give_and_report(first.answer, first.luck, *this, warnings, make_report);
-  return kSuccess;
+  return give_and_report(first.answer, true, first.luck, *this, warnings, make_report);
 }
 
 }  // namespace stowage::cli

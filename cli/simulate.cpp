@@ -140,10 +140,7 @@ ExitStatus SimulateCommand::run() const {
       return format == "csv" ? simulate::write_csv(contenders, out) : simulate::write_table(contenders, lists_all, out);
     });
   }
-  const auto finishes_all = [](const simulate::Contender& each) {
-    return each.summary.all.finished == each.summary.all.jobs;
-  };
-  return std::ranges::all_of(contenders, finishes_all) ? kSuccess : kSomePodsUnplaced;
+  return simulate::all_jobs_finish(contenders) ? kSuccess : kSomePodsUnplaced;
 }
 
 }  // namespace stowage::cli

@@ -27,6 +27,12 @@ PendingPods PendingPods::place_first(Rehearsal& cluster, bool count_as_running, 
   return pending;
 }
 
+void warn_if_no_pod_runs(const Cluster& cluster, const DisruptionOptions& options, Warnings& warnings) {
+  const auto runs = [](const Pod& pod) { return !pod.node_name.empty() && !pod.finished; };
+  if (options.settles || std::ranges::any_of(cluster.pods, runs)) return;
+  warnings.inform("no pod is running, so none is tested; --settle places the pending pods first, and counts them");
+}
+
 std::vector<NodeGroup> group_nodes(const std::vector<Node>& nodes, const std::string& label, std::string_view flag,
                                    Warnings& warnings) {
   std::map<std::string, std::vector<std::string>> by_value;
@@ -40,7 +46,7 @@ std::vector<NodeGroup> group_nodes(const std::vector<Node>& nodes, const std::st
   if (by_value.empty()) {
     const std::string other = suggest_label(nodes, label);
     throw InputError(fmt::format("{}: no node has the label {}{}", flag, in_quotes(label),
-                                 other.empty() ? "" : fmt::format("; do you mean {}?", printable(other))));
+                                 other.empty() ? "" : fmt::format("; did you mean {}?", printable(other))));
   }
   std::vector<NodeGroup> groups;
   for (auto& [value, names] : by_value) {

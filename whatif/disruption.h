@@ -28,6 +28,9 @@ struct PendingPods {
   static PendingPods place_first(Rehearsal& cluster, bool count_as_running, Warnings& warnings);
 };
 
+/// Manifests that are not applied yet would pass any disruption, since only running pods count.
+void warn_if_no_pod_runs(const Cluster& cluster, const DisruptionOptions& options, Warnings& warnings);
+
 /// The nodes that have one value of a label.
 struct NodeGroup {
   std::string name;

@@ -11,6 +11,7 @@
 #include "model/errors.h"
 #include "model/names.h"
 #include "model/policy_outcome.h"
+#include "model/spelling.h"
 #include "model/usage.h"
 #include "reference/gangs.h"
 #include "reference/gpus.h"
@@ -79,15 +80,26 @@ class PodSearch {
     return by_namespace.empty() ? std::nullopt : std::optional(by_namespace.begin()->second);
   }
 
-  [[noreturn]] void give_up(const host::Placement& placement) const {
+  [[noreturn]] void give_up(const Cluster& cluster, const host::Placement& placement) const {
     for (const BoundPod& each : placement.backlog->bound_pods()) {
       if (each.name.starts_with(name_))
         throw InputError(
             fmt::format("--pod: no pod is called {}; did you mean {}?", in_quotes(given_), each.qualified_name()));
     }
-    throw InputError(fmt::format(
-        "--pod: {} is neither running nor in the queue{}", in_quotes(given_),
-        placement.plan.size() == 0 ? "" : ", which starts with " + placement.backlog->qualified_name(PodIndex{0})));
+    NearestWord nearest(name_);
+    const auto consider = [&](const Pod& pod) { nearest.consider(pod.name, pod.qualified_name()); };
+    for (const Workload& workload : cluster.workloads) consider(workload.pod);
+    std::ranges::for_each(cluster.pods, consider);
+    const auto is_it = [&](const Pod& pod) { return matches(pod, pod.name); };
+    const bool is_known =
+        std::ranges::any_of(cluster.pods, is_it) || std::ranges::any_of(cluster.workloads, is_it, &Workload::pod);
+    if (is_known)
+      throw InputError(
+          fmt::format("--pod: {} is in the input, but is neither running nor in the queue", in_quotes(given_)));
+    std::string hint = nearest.hint();
+    if (hint.empty() && placement.plan.size() > 0)
+      hint = ", which starts with " + placement.backlog->qualified_name(PodIndex{0});
+    throw InputError(fmt::format("--pod: {} is neither running nor in the queue{}", in_quotes(given_), hint));
   }
 
   void require_at_most_one(std::size_t found) const {
@@ -220,7 +232,7 @@ PodAnswer explain(Input input, const std::string& name, const host::PlaceOptions
   }
   if (!queued) {
     const std::optional<std::string> replica = search.find_replica(input.cluster, owners);
-    if (!replica) search.give_up(placement);
+    if (!replica) search.give_up(input.cluster, placement);
     warnings = earlier;
     return explain(std::move(input), *replica, options, warnings, drain);
   }

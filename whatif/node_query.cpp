@@ -8,9 +8,13 @@
 #include <fmt/format.h>
 
 #include "model/errors.h"
+#include "model/spelling.h"
 
 namespace stowage::whatif {
 namespace {
+
+/// As `kubectl get nodes -o name` writes it.
+constexpr std::string_view kNodePrefix = "node/";
 
 std::string trimmed(std::string_view text) { return std::string(absl::StripAsciiWhitespace(std::string(text))); }
 
@@ -49,12 +53,28 @@ Requirement parse_requirement(std::string_view term, std::string_view flag) {
           terms_of(term.substr(open + 1, term.size() - open - 2))};
 }
 
+std::string hint_for(const Requirement& first, const std::vector<Node>& nodes) {
+  constexpr std::size_t kMostValuesNamed = 5;
+  std::set<std::string> values;
+  NearestWord nearest(first.key);
+  for (const Node& node : nodes) {
+    nearest.consider(node.name);
+    const std::string* value = node.labels.find(first.key);
+    if (value != nullptr && values.size() < kMostValuesNamed) values.insert(printable(*value));
+  }
+  if (!values.empty()) return fmt::format("; {} has values such as {}", printable(first.key), fmt::join(values, ", "));
+  const std::string hint = first.op == Operator::kExists ? nearest.hint() : "";
+  return hint.empty() ? fmt::format("; a zone is {}=NAME", kZoneLabel) : hint;
+}
+
 }  // namespace
 
 std::vector<NodeIndex> find_nodes(const std::string& query, const std::vector<Node>& nodes, std::string_view flag) {
   const std::vector<std::string> terms = terms_of(query);
   std::vector<NodeIndex> found;
-  std::set<std::string> unknown(terms.begin(), terms.end());
+  std::set<std::string> unknown;
+  for (const std::string& term : terms)
+    unknown.insert(term.starts_with(kNodePrefix) ? term.substr(kNodePrefix.size()) : term);
   for (NodeIndex node{}; node < nodes.size(); ++node) {
     if (unknown.erase(nodes[node].name) > 0) found.push_back(node);
   }
@@ -69,8 +89,8 @@ std::vector<NodeIndex> find_nodes(const std::string& query, const std::vector<No
     if (selector.matches(nodes[node].labels)) found.push_back(node);
   }
   if (!found.empty()) return found;
-  throw InputError(fmt::format("{}: {} is no node's name, and selects no node's labels; a zone is {}=NAME", flag,
-                               in_quotes(query), kZoneLabel));
+  throw InputError(fmt::format("{}: {} is no node's name, and selects no node's labels{}", flag, in_quotes(query),
+                               hint_for(selector.requirements.front(), nodes)));
 }
 
 }  // namespace stowage::whatif

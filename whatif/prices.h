@@ -14,8 +14,8 @@ class Prices {
  public:
   /// A node then costs its allocatable cpu, in cores.
   Prices() = default;
-  /// `file` is for messages.
-  Prices(std::string file, std::span<const InstanceType> rows);
+  /// `file` is for messages. `region` is that of the nodes whose labels name none.
+  Prices(std::string file, std::span<const InstanceType> rows, std::string region = {});
 
   bool are_cpu() const { return file_.empty(); }
   bool lists(const std::string& type) const { return by_type_.contains(type); }
@@ -26,6 +26,7 @@ class Prices {
 
  private:
   std::string file_;
+  std::string region_;
   std::map<std::string, std::vector<InstanceType>, std::less<>> by_type_;
 };
 

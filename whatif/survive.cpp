@@ -172,6 +172,7 @@ std::string SurviveAnswer::outcome() const {
 SurviveAnswer survive(Input input, const std::string& each, const Cluster* templates, const DisruptionOptions& options,
                       Warnings& warnings) {
   const std::vector<NodeGroup> domains = find_domains(input.cluster.nodes, each, warnings);
+  warn_if_no_pod_runs(input.cluster, options, warnings);
   const std::size_t threads = threads_for_losses(input.cluster, domains.size(), options.rehearsal);
   RehearsalOptions how = options.rehearsal;
   if (threads > 1) how.place.threads = 1;

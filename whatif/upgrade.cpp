@@ -128,6 +128,7 @@ UpgradeAnswer upgrade(Input input, const UpgradeSettings& settings, const Disrup
   if (settings.surge.number == 0 && settings.unavailable.number == 0)
     throw InputError("--max-surge and --max-unavailable are both 0, so no node could be replaced");
   const std::vector<NodeGroup> groups = group_nodes(input.cluster.nodes, settings.label, "--by", warnings);
+  warn_if_no_pod_runs(input.cluster, options, warnings);
   Rehearsal cluster(std::move(input), options.rehearsal, warnings);
   UpgradeAnswer answer{.settings = settings, .pending = PendingPods::place_first(cluster, options.settles, warnings)};
   answer.before = cluster.use();

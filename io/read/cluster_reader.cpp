@@ -226,8 +226,10 @@ void ClusterReader::drop_repeats(std::vector<Object>& objects, std::size_t Miles
       seen.erase(first);
       seen.insert(i);
     } else {
-      throw InputError(fmt::format("{}: {}: metadata.name: a different {} of this name is in {}", origin_of(i).source,
-                                   object, kind, origin_of(*first).source));
+      throw InputError(
+          fmt::format("{}: {}: metadata.name: a different {} of this name is in {}{}", origin_of(i).source, object,
+                      kind, origin_of(*first).source,
+                      std::is_same_v<Object, Workload> ? "; `stowage check --apply` tries an update" : ""));
     }
   }
   if (seen.size() == objects.size()) return;

@@ -112,8 +112,7 @@ Json json_of_pool(const PoolUpgrade& pool) {
 
 io::Json::Members members_of(const Repeated<SurviveAnswer>& repeated) {
   const SurviveAnswer& answer = repeated.answer;
-  return {{"passes", answer.passes()},
-          {"each", answer.each},
+  return {{"each", answer.each},
           {"domains", Json::list(answer.losses, json_of_loss)},
           {"add", answer.remedy ? json_of_remedy(*answer.remedy) : Json()},
           {"pending", json_of_pending(answer.pending)},
@@ -124,8 +123,7 @@ io::Json::Members members_of(const Repeated<SurviveAnswer>& repeated) {
 
 io::Json::Members members_of(const Repeated<UpgradeAnswer>& repeated) {
   const UpgradeAnswer& answer = repeated.answer;
-  return {{"passes", answer.passes()},
-          {"by", answer.settings.label},
+  return {{"by", answer.settings.label},
           {"nodes", answer.nodes()},
           {"waves", answer.waves()},
           {"evictions", answer.evictions()},

@@ -271,8 +271,13 @@ void write_json(const Contenders& contenders, bool lists_jobs, const Warnings& w
     }
     json.end_list();
   }
-  json.members({{"warnings", io::json_of(warnings)}});
+  json.members({{"passes", all_jobs_finish(contenders)}, {"warnings", io::json_of(warnings)}});
   json.end_object();
+}
+
+bool all_jobs_finish(const Contenders& contenders) {
+  return std::ranges::all_of(contenders,
+                             [](const Contender& each) { return each.summary.all.finished == each.summary.all.jobs; });
 }
 
 void write_csv(const Contenders& contenders, io::Output& out) {

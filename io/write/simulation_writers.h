@@ -11,6 +11,8 @@ namespace stowage::simulate {
 
 using Contenders = std::vector<Contender>;
 
+bool all_jobs_finish(const Contenders& contenders);
+
 /// Unless `lists_all`, it shows only the users and queues that have the most jobs.
 void write_table(const Contenders& contenders, bool lists_all, io::Output& out);
 void write_json(const Contenders& contenders, bool lists_jobs, const Warnings& warnings, io::Output& out);

@@ -277,8 +277,9 @@ void write_totals(const DrainAnswer& answer, const host::Placement& placement, i
   const Result::Summary summary = io::result_of(placement).summary();
   if (!answer.gone_with_nodes.empty())
     out.print("DaemonSet and mirror pods that go with their nodes: {}.\n", with_commas(answer.gone_with_nodes.size()));
-  out.print("With those that were pending anyway, {} of {} {} placed.\n", with_commas(summary.placed),
-            counted(summary.pods, "pod"), summary.pods == 1 ? "is" : "are");
+  if (summary.pods > answer.moves.size())
+    out.print("With those that were pending anyway, {} of {} {} placed.\n", with_commas(summary.placed),
+              counted(summary.pods, "pod"), summary.pods == 1 ? "is" : "are");
   if (summary.optimization) out.print("{}\n", io::describe(*summary.optimization));
 }
 

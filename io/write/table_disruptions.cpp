@@ -82,10 +82,11 @@ Section workloads_hit_by(const Loss& loss) {
   Section section{"Workloads in the worst loss", {"WORKLOAD", "PODS LEFT", "WHY"}};
   for (const Loss::WorkloadEffect& each : loss.workloads) {
     const auto reason = reasons.find(each.name);
-    section.rows.push_back(
-        {each.name, fmt::format("{} of {}", with_commas(each.after), with_commas(each.before)),
-         std::string(reason != reasons.end() ? reason->second
-                                             : "All of its pods are there, so it is down until they move.")});
+    const std::string_view outage = each.name.starts_with("Pod ")
+                                        ? "It has no controller, so it is down until someone creates it again."
+                                        : "All of its pods are there, so it is down until they move.";
+    section.rows.push_back({each.name, fmt::format("{} of {}", with_commas(each.after), with_commas(each.before)),
+                            std::string(reason != reasons.end() ? reason->second : outage)});
   }
   return section;
 }

@@ -90,7 +90,7 @@ def simulate(*sources: Source, **options: Unpack[typed.SimulateOptions]) -> answ
     """Replays the jobs of `trace`, which may be a data frame, and says who waits and how full the cluster runs."""
     replay = _ask("simulate", sources, options, typed.SimulateOptions, answers.Replay)
     if "runs" not in replay:
-        run = Record((key, value) for key, value in replay.items() if key not in ("ok", "warnings"))
+        run = Record((key, value) for key, value in replay.items() if key not in ("ok", "passes", "warnings"))
         replay.update(best=run.name, runs=[run])
     return replay
 

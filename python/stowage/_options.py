@@ -23,7 +23,7 @@ class EngineOptions(TypedDict, total=False):
 
 
 class InputOptions(EngineOptions, total=False):
-    scheduler_name: str | None
+    scheduler_name: str | Sequence[str] | None
     extended_resource_toleration: bool
     run_cronjobs: bool
     strict: bool
@@ -54,6 +54,7 @@ class PlaceOptions(EvictingOptions, DrainOptions, total=False):
 
 class ExplainOptions(EvictingOptions, DrainOptions, total=False):
     pod: Required[str]
+    namespace: str | None
 
 
 class CapacityOptions(EvictingOptions, DrainOptions, total=False):

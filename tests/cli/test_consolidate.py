@@ -223,7 +223,7 @@ class Removing(ConsolidateTest):
     def test_bad_input(self):
         self.assertIn("no nodes", self.refusal(app("web", [])))
         self.assertIn("--keep: ", self.refusal(self.quarter_full(), "--keep=nonesuch"))
-        self.assertIn(f"do you mean {ZONE}", self.refusal(self.quarter_full(), "--survive=zone"))
+        self.assertIn(f"did you mean {ZONE}", self.refusal(self.quarter_full(), "--survive=zone"))
         self.assertIn("--headroom", self.refusal(self.quarter_full(), "--headroom=100"))
 
 

@@ -88,7 +88,7 @@ class Survive(QuestionTest):
         cluster = [*(machine(f"n{i}") for i in range(201)), *app("web", [], 3, missing=201)]
         answer = self.ask(cluster, "survive", "--each=node")
         self.assertEqual((answer["passes"], answer["pending"]["placedFirst"]), (True, 201))
-        self.assertIn("placed once", answer["warnings"][0]["message"])
+        self.assertIn("placed once", answer["warnings"][-1]["message"])
 
     def test_the_nodes_to_add(self):
         cluster = [*ZONES, *app("web", ["a1", "b1", "c1"] * 2, 2)]
@@ -145,7 +145,7 @@ class Survive(QuestionTest):
     def test_labels_that_nodes_lack(self):
         status, output, errors = run("survive", "-", "--each=zone", stdin=listing(*ZONES))
         self.assertEqual((status, output), (2, ""))
-        self.assertIn(f'no node has the label "zone"; do you mean {ZONE}?', errors)
+        self.assertIn(f'no node has the label "zone"; did you mean {ZONE}?', errors)
         bare = made("Node", "bare", None, status={"allocatable": {"cpu": 4, "pods": 9}})
         answer = self.survive([*ZONES, bare], "--strict")
         self.assertEqual((len(answer["domains"]), answer["warnings"][0]["subjects"]), (3, ["bare"]))
