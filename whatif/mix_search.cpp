@@ -51,6 +51,8 @@ class MixSearch {
       costs_ = units;
       bound_.reset();
     }
+    // The time may have run out before any trimming, and a first guess knows nothing of quotas.
+    if (const Mix mix = without_empty_nodes(best_); deadline_.was_hit() && is_new(mix)) try_mix(mix);
     renew_bound();
     return {best_.mix, best_.unplaced, std::min(least_cost(), cost_of(best_.mix, costs_)), is_best, mixes_run_};
   }

@@ -6,6 +6,7 @@ import unittest
 from pathlib import Path
 
 from program import EXAMPLES, listing, node, pod, run
+from skips import skip_if_sanitized
 
 SHOP = EXAMPLES / "shop"
 QUESTIONS = EXAMPLES / "questions"
@@ -70,6 +71,12 @@ class Slips(unittest.TestCase):
     def test_a_changed_workload_beside_its_cluster_points_to_check(self):
         changed = CHECKOUT.read_bytes().replace(b"replicas: 12", b"replicas: 13")
         self.assert_refused("check --apply", "place", SHOP, CHECKOUT, "-", stdin=changed)
+
+    def test_a_search_that_is_given_no_time_still_buys_no_empty_nodes(self):
+        skip_if_sanitized("its first guess has thousands of nodes")
+        question = ["size", EXAMPLES / "policy/gridengine.yaml", "--node-template", "-", "--minimize", "nodes"]
+        found = answer(*question, "--time-limit", 0.1, stdin=listing(node("new")))
+        self.assertLessEqual(found["nodes"], found["placed"])
 
 
 class Agreement(unittest.TestCase):
