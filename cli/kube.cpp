@@ -10,6 +10,7 @@
 #include "kube/live_scheduler.h"
 #include "kube/paths.h"
 #include "kube/probe_server.h"
+#include "model/names.h"
 
 namespace stowage::cli {
 namespace {
@@ -29,8 +30,8 @@ kube::LeaseOptions lease_of(const KubeCommand& command, const std::string& own_n
   std::array<char, 100> host{};
   gethostname(host.data(), host.size() - 1);
   const std::string& given = command.lease.empty() ? profile.name : command.lease;
-  return {given.find('/') == std::string::npos ? own_namespace : std::string(kube::namespace_in(given)),
-          std::string(kube::name_in(given)), fmt::format("{}_{:08x}", host.data(), std::random_device()()),
+  return {given.find('/') == std::string::npos ? own_namespace : std::string(namespace_in(given)),
+          std::string(name_in(given)), fmt::format("{}_{:08x}", host.data(), std::random_device()()),
           std::chrono::seconds(command.lease_seconds), given == profile.name};
 }
 

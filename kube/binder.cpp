@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "model/names.h"
+
 namespace stowage::kube {
 namespace {
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "io/read/decode_rules.h"
+#include "model/names.h"
 
 namespace stowage::kube {
 namespace {

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "model/names.h"
+
 namespace stowage::kube {
 namespace {
 

@@ -9,6 +9,7 @@
 #include "controlplane/claim_lookup.h"
 #include "io/read/decode_rules.h"
 #include "kube/paths.h"
+#include "model/names.h"
 
 namespace stowage::kube {
 namespace {

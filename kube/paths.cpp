@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "kube/client.h"
+#include "model/names.h"
 
 namespace stowage::kube {
 

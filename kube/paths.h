@@ -4,8 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "model/names.h"
-
 namespace stowage::kube {
 
 /// "/api/v1" or "/apis/GROUP/VERSION".
@@ -13,8 +11,5 @@ std::string root_of(std::string_view api_version);
 
 /// The path of an object, from its NAME or NAMESPACE/NAME.
 std::string path_of(std::string_view plural, std::string_view key, std::string_view api_version = "v1");
-
-using stowage::name_in;
-using stowage::namespace_in;
 
 }  // namespace stowage::kube

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "model/names.h"
+
 namespace stowage::kube {
 
 Request status_patch(const std::string& key, const Stamp& stamp, const Verdict& verdict, bool is_first) {
