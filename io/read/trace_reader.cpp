@@ -124,8 +124,10 @@ std::vector<simulate::NodeEvent> read_node_events(const Source& source, const Tr
     const auto* kind = std::ranges::find(kEventNames, absl::AsciiStrToLower(std::string(table->text(event))));
     if (kind == kEventNames.end()) table->fail(event, "is not join, fail or return");
     const auto describe = [&] { return fmt::format("that of line {}", table->line()); };
-    if (const auto clash = clock.note(table->moment(time), describe)) table->fail(time, *clash);
-    events.push_back({table->moment(time), static_cast<simulate::NodeEvent::Kind>(kind - kEventNames.begin()),
+    const Time moment = table->moment(time);
+    // 0 is before the start by either clock.
+    if (const auto clash = moment == 0 ? std::nullopt : clock.note(moment, describe)) table->fail(time, *clash);
+    events.push_back({moment, static_cast<simulate::NodeEvent::Kind>(kind - kEventNames.begin()),
                       std::string(table->text(node)), table->place()});
   }
   return events;

@@ -78,6 +78,13 @@ class Slips(unittest.TestCase):
         found = answer(*question, "--time-limit", 0.1, stdin=listing(node("new")))
         self.assertLessEqual(found["nodes"], found["placed"])
 
+    def test_a_node_may_fail_at_0_among_dated_jobs(self):
+        events = Path(self.enterContext(tempfile.TemporaryDirectory())) / "events.csv"
+        events.write_text("time,node,event\n0,gpu-a,fail\n")
+        question = ["simulate", EXAMPLES / "simulate/nodes.yaml", "--trace", "-", "--node-events", events]
+        (job,) = answer(*question, stdin=b"arrival,duration,gpu\n2026-01-01 08:00,1h,1\n")["jobs"]
+        self.assertEqual(job["nodes"], ["gpu-b"])
+
 
 class Agreement(unittest.TestCase):
     def test_every_answer_has_passes_which_is_its_exit_status(self):
