@@ -73,6 +73,7 @@ constexpr KindsOfGroup kCreatorsWithoutTemplates[] = {
 constexpr KindsOfGroup kIdleHoldersOfTemplates[] = {
     {"apiextensions.k8s.io", "CustomResourceDefinition"},
     {"apps", "ControllerRevision"},
+    {"cert-manager.io", "ClusterIssuer Issuer"},
     {"kyverno.io", "ClusterPolicy Policy"},
     {"metrics.k8s.io", "PodMetrics"},
     {"v1", "PodTemplate"},

@@ -72,6 +72,25 @@ bool may_grow(const Workload& workload) {
   return workload.pod_set && !workload.pod.group && !kueue::is_submitted(workload);
 }
 
+std::optional<ReleaseHook> hook_of(const CustomObject& manifest) {
+  try {
+    return decode_release_hook(manifest.root()["metadata"]);
+  } catch (const FieldError& error) {
+    throw InputError(manifest.explain(error));
+  }
+}
+
+bool has_active_run(const Cluster& cluster, std::string_view ns, std::string_view cron_job) {
+  std::set<std::string_view> jobs;
+  for (const Workload& each : cluster.workloads) {
+    if (each.pod.ns == ns && each.pod.owner.kind == "CronJob" && each.pod.owner.name == cron_job)
+      jobs.insert(each.pod.name);
+  }
+  return std::ranges::any_of(cluster.pods, [&](const Pod& pod) {
+    return !pod.finished && pod.owner.kind == "Job" && pod.ns == ns && jobs.contains(pod.owner.name);
+  });
+}
+
 }  // namespace
 
 ReleasedObjects::Outline::Outline(const Workload& workload, Field field)
@@ -117,6 +136,7 @@ class ReleasedObjects::Reconciler {
 
  private:
   using State = OperatorObject::State;
+  using Verdict = std::pair<State, std::string_view>;  // And its reason.
 
   struct Entry {
     std::string key;
@@ -171,6 +191,9 @@ class ReleasedObjects::Reconciler {
     return catalog;
   }
 
+  /// The cluster's own objects, which are gathered for their autoscalers, are not run again.
+  static bool is_hook(const Entry& entry) { return entry.manifest->position != UINT64_MAX && hook_of(*entry.manifest); }
+
   void expand() {
     const Catalog catalog = make_catalog();
     std::vector<Service> services = cluster_.services;
@@ -185,10 +208,16 @@ class ReleasedObjects::Reconciler {
       entry.object.workloads.push_back(std::move(*workload));
     };
     const auto skip = [&](const CustomObject& root) { entries_[&root - objects_.data()].is_skipped = true; };
+    // A hook is deleted and created anew, so it inherits no status.
+    std::vector<CustomObject> background;
+    std::ranges::copy_if(given_.live_, std::back_inserter(background), [&](const CustomObject& live) {
+      const auto index = indices_.find(key_of_object(live, "default"));
+      return index == indices_.end() || !is_hook(entries_[index->second]);
+    });
     expand_custom_objects(objects_,
                           {.catalog = catalog,
                            .services = services,
-                           .background = given_.live_,
+                           .background = background,
                            .runs_cron_jobs = given_.runs_cron_jobs_,
                            .default_ns = given_.ns_,
                            .updates_background = true},
@@ -272,22 +301,41 @@ class ReleasedObjects::Reconciler {
     };
     if (std::ranges::any_of(entry.object.workloads, lacks_template))
       return settle(State::kNotChecked, "The workload that has its template is not in the input.");
-    if (is_scheduled) return settle(State::kNextRun);
+    const auto [state, reason] = is_scheduled ? judge_next_run(entry) : judge_update(entry, live);
+    return settle(state, reason);
+  }
 
+  Verdict judge_next_run(const Entry& entry) const {
+    const Field spec = entry.manifest->root()["spec"];
+    if (entry.outlines.empty() && spec["suspend"].boolean_or(false)) return {State::kNotDue, "It is suspended."};
+    const std::string_view ns = std::string_view(entry.key).substr(0, entry.key.find('/'));
+    const bool waits = spec["concurrencyPolicy"].text() == "Forbid" &&
+                       has_active_run(cluster_, ns, metadata_text(*entry.manifest, "name"));
+    if (entry.outlines.empty() || waits)
+      return {State::kNotChecked, "It starts no run until its active one has ended."};
+    return {State::kNextRun, ""};
+  }
+
+  Verdict judge_update(const Entry& entry, const CustomObject* live) const {
+    if (is_hook(entry) && !entry.has_pods) return {State::kNew, ""};
+    if (is_hook(entry)) return {State::kNotChecked, "It is a hook, and its last run still has pods."};
+    const Field spec = entry.manifest->root()["spec"];
     const auto before = given_.live_outlines_.find(entry.key);
     const bool keeps_spec = live == nullptr || is_contained_in(spec, live->root()["spec"], kEvidentFields);
     if (before != given_.live_outlines_.end()) {
       const State state = keeps_spec ? compare(entry, before->second) : State::kNotChecked;
       // Without the object, more pods may also stand for a change that replaces all of them.
       if (state == State::kNotChecked || (state == State::kGrown && live == nullptr))
-        return settle(State::kNotChecked, kUpdateNotPlayed);
-      return settle(state);
+        return {State::kNotChecked, kUpdateNotPlayed};
+      return {state, ""};
     }
     if (entry.has_pods || (entry.has_workloads && live == nullptr))
-      return settle(State::kNotChecked, "The input has its pods or workloads, but not what they were made from.");
-    if (live == nullptr) return settle(State::kNew);
-    if (!entry.outlines.empty()) return settle(State::kResumed);
-    return keeps_spec ? settle(State::kUnchanged) : settle(State::kNotChecked, kUpdateNotPlayed);
+      return {State::kNotChecked, "The input has its pods or workloads, but not what they were made from."};
+    if (live == nullptr) return {State::kNew, ""};
+    if (!entry.outlines.empty()) return {State::kResumed, ""};
+    // It has ended or is suspended, so there are no workloads in which a change would show.
+    if (is_contained_in(spec, live->root()["spec"])) return {State::kUnchanged, ""};
+    return {State::kNotChecked, kUpdateNotPlayed};
   }
 
   State compare(const Entry& entry, const Outlines& before) const {
@@ -315,13 +363,7 @@ class ReleasedObjects::Reconciler {
     named.name = entry.key.substr(entry.key.find('/', kind) + 1);
     named.position = entry.manifest != nullptr ? entry.manifest->position : UINT64_MAX;
     entry.object.kind = entry.key.substr(kind, entry.key.find('.', kind) - kind);
-    if (entry.manifest != nullptr) {
-      try {
-        released.hook = decode_release_hook(entry.manifest->root()["metadata"]);
-      } catch (const FieldError& error) {
-        throw InputError(entry.manifest->explain(error));
-      }
-    }
+    if (entry.manifest != nullptr) released.hook = hook_of(*entry.manifest);
     released.object = std::move(entry.object);
     return released;
   }

@@ -429,6 +429,31 @@ class Operators(CheckTest):
         resumed = self.rollout([*HOSTS, pytorch_job(3, suspend=True)], [pytorch_job(3)])
         self.assert_has(resumed, change="resumed", result="sticks", updated=2)
 
+    def test_a_hook_runs_again_although_its_last_run_has_ended(self):
+        hook = annotated(pytorch_job(3), {"helm.sh/hook": "pre-install,pre-upgrade"})
+        ended = hook | {"status": {"conditions": [{"type": "Succeeded", "status": "True"}]}}
+        self.assert_has(self.rollout([*HOSTS, ended], [hook]), result="sticks", updated=2, replicas=3)
+
+    def test_a_change_to_an_object_that_has_ended_is_not_called_unchanged(self):
+        ended = pytorch_job(1) | {"status": {"conditions": [{"type": "Succeeded", "status": "True"}]}}
+        self.assertEqual(self.check([*HOSTS, ended], [pytorch_job(1)])["notChecked"], [])
+        self.assertIn("not fully checked", self.check([*HOSTS, ended], [pytorch_job(9)])["summary"])
+
+    def test_a_cron_job_that_waits_for_its_active_run_is_not_checked(self):
+        manifest = cron_job(9)
+        manifest["spec"]["concurrencyPolicy"] = "Forbid"
+        job, its_pod = workload("Job", "nightly-1"), running("nightly-1-x", "a")
+        for owned, kind, name in ((job, "CronJob", "nightly"), (its_pod, "Job", "nightly-1")):
+            owner = {"apiVersion": "batch/v1", "kind": kind, "name": name, "controller": True}
+            owned["metadata"]["ownerReferences"] = [owner]
+        for cluster in ([manifest | {"status": {"active": [{"name": "nightly-1"}]}}], [job, its_pod]):
+            self.assertIn("not fully checked", self.check(HOSTS + cluster, [manifest], "--run-cronjobs")["summary"])
+
+    def test_an_issuer_is_no_workload(self):
+        solvers = [{"http01": {"ingress": {"podTemplate": {"spec": {}}}}}]
+        issuer = custom("cert-manager.io/v1", "ClusterIssuer", "acme", acme={"solvers": solvers})
+        self.assertEqual(self.check(HOSTS, [workload("Deployment"), issuer], "--strict")["notChecked"], [])
+
     def test_what_cannot_be_played_is_said_first(self):
         lender = workload("Deployment", "lender", 0)
         borrower = custom(
