@@ -75,10 +75,11 @@ def with_claims_made(objects: list[Json]) -> Iterator[Json]:
         if each["kind"] == "ResourceClaimTemplate"
     }
     for each in objects:
-        if each["kind"] == "Pod" and "resourceClaimStatuses" not in each.get("status", {}):
+        has_claims = each["kind"] == "Pod" and "resourceClaims" in each["spec"]
+        if has_claims and "resourceClaimStatuses" not in each.get("status", {}):
             each = copy.deepcopy(each)
             pod, namespace = each["metadata"]["name"], each["metadata"].get("namespace")
-            for entry in each["spec"].get("resourceClaims", []):
+            for entry in each["spec"]["resourceClaims"]:
                 if spec := templates.get((namespace, entry.get("resourceClaimTemplateName"))):
                     entry["resourceClaimName"] = name = f"{pod}-{entry['name']}"
                     del entry["resourceClaimTemplateName"]

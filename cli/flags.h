@@ -166,9 +166,10 @@ inline void add_reclaim(CLI::App& app, bool& reclaims) {
                "Let each queue below its entitlement evict the pods of those that have borrowed");
 }
 
-inline void add_no_preemption(CLI::App& app, host::PlaceOptions& options) {
+inline void add_eviction_options(CLI::App& app, PlanningCommand& command) {
   app.add_flag_callback(
-      "--no-preemption", [&] { options.preemption = Preemption::kOff; }, "Never evict a pod to make room");
+      "--no-preemption", [&] { command.options.preemption = Preemption::kOff; }, "Never evict a pod to make room");
+  add_reclaim(app, command.reclaims);
 }
 
 inline void add_trials(CLI::App& app, std::uint32_t& trials) {
@@ -231,8 +232,7 @@ inline void add_disruption_options(CLI::App& app, DisruptionCommand& command) {
   app.add_flag("--all", command.lists_all, "List every row and pod, not just the worst");
   add_planning_options(app, command);
   add_config(app, command.config);
-  add_no_preemption(app, command.options);
-  add_reclaim(app, command.reclaims);
+  add_eviction_options(app, command);
 }
 
 inline void add_drain(CLI::App& app, DrainingCommand& command) {

@@ -14,8 +14,7 @@ namespace stowage::cli {
 inline void describe(CLI::App& app, PlaceCommand& command) {
   add_planning_options(app, command, {"table", "json", "columns", "csv", "bindings", "proto"});
   add_config(app, command.config);
-  add_no_preemption(app, command.options);
-  add_reclaim(app, command.reclaims);
+  add_eviction_options(app, command);
   add_objective(app, command.objective);
   app.add_flag("--verify", command.verify, "Check the plan against every hard rule, independently of the engine");
   add_drain(app, command);
@@ -32,18 +31,22 @@ inline void describe(CLI::App& app, PlaceCommand& command) {
 Exit status: 0 if every pod is placed, 1 if some are not, 2 for bad input, 3 for any other failure.)");
 }
 
+/// For the questions that look at the plan of `place`, or go on from it.
+inline void add_options_of_one_plan(CLI::App& app, DrainingCommand& command) {
+  add_planning_options(app, command);
+  add_config(app, command.config);
+  add_eviction_options(app, command);
+  add_drain(app, command);
+  add_trials(app, command.trials);
+}
+
 inline void describe(CLI::App& app, ExplainCommand& command) {
   app.add_option("--pod", command.pod, "A pending or running pod, or a workload")
       ->required()
       ->type_name("NAMESPACE/NAME");
   app.add_option("-n,--namespace", command.ns, "For a --pod that names none (default: any)")->type_name("NAME");
   app.add_flag("--all", command.lists_all, "List every node that refuses it, not just the nearest misses");
-  add_planning_options(app, command);
-  add_config(app, command.config);
-  add_no_preemption(app, command.options);
-  add_reclaim(app, command.reclaims);
-  add_drain(app, command);
-  add_trials(app, command.trials);
+  add_options_of_one_plan(app, command);
   add_report(app, command.report);
   app.footer(R"(Example:
   stowage explain cluster.json --pod shop/frontend-2
@@ -54,12 +57,7 @@ Exit status: 0 if the pod has or gets a node, 1 if not, 2 for bad input, 3 for a
 inline void describe(CLI::App& app, CapacityCommand& command) {
   add_repeatable(app, "--workload", command.workloads, "FILE", "Pods or workloads, which together are one copy")
       ->required();
-  add_planning_options(app, command);
-  add_config(app, command.config);
-  add_no_preemption(app, command.options);
-  add_reclaim(app, command.reclaims);
-  add_drain(app, command);
-  add_trials(app, command.trials);
+  add_options_of_one_plan(app, command);
   add_report(app, command.report, {"--workload"});
   app.footer(R"(Example:
   stowage capacity cluster.json --workload web.yaml --workload db.yaml
@@ -109,8 +107,7 @@ inline void describe(CLI::App& app, CheckCommand& command) {
                "Check every step against every hard rule, independently of the engine");
   add_planning_options(app, command, {"table", "json", "markdown", "junit"});
   add_config(app, command.config);
-  add_no_preemption(app, command.options);
-  add_reclaim(app, command.reclaims);
+  add_eviction_options(app, command);
   add_report(app, command.report, {"--apply"});
   app.footer(R"(Examples:
   helm template shop charts/shop | stowage check cluster.json --apply - -n shop
@@ -124,8 +121,7 @@ inline void describe(CLI::App& app, CompareCommand& command) {
                  "A KubeSchedulerConfiguration. A single one is compared with the default")
       ->required();
   add_planning_options(app, command);
-  add_no_preemption(app, command.options);
-  add_reclaim(app, command.reclaims);
+  add_eviction_options(app, command);
   add_trials(app, command.trials);
   add_report(app, command.report);
   app.footer(R"(Example:
@@ -221,8 +217,7 @@ inline void describe(CLI::App& app, SimulateCommand& command) {
   add_planning_options(app, command, {"table", "json", "csv"});
   app.get_option("input")->required(false);
   app.remove_option(app.get_option("--keep-nominated-room"));
-  add_no_preemption(app, command.options);
-  add_reclaim(app, command.reclaims);
+  add_eviction_options(app, command);
   app.add_flag("--all", command.lists_all, "List every queue and user, not just those with the most jobs");
   app.add_flag("--no-jobs", command.omits_jobs, "Leave the list of jobs out of the JSON");
   app.add_option("--report", command.report, "Also write one HTML page with the curves")->type_name("FILE");

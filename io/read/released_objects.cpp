@@ -16,6 +16,7 @@
 #include "io/read/operators/workload_kind.h"
 #include "io/read/release_reader.h"
 #include "io/read/template_digest.h"
+#include "model/names.h"
 
 namespace stowage::io {
 namespace {
@@ -308,9 +309,8 @@ class ReleasedObjects::Reconciler {
   Verdict judge_next_run(const Entry& entry) const {
     const Field spec = entry.manifest->root()["spec"];
     if (entry.outlines.empty() && spec["suspend"].boolean_or(false)) return {State::kNotDue, "It is suspended."};
-    const std::string_view ns = std::string_view(entry.key).substr(0, entry.key.find('/'));
     const bool waits = spec["concurrencyPolicy"].text() == "Forbid" &&
-                       has_active_run(cluster_, ns, metadata_text(*entry.manifest, "name"));
+                       has_active_run(cluster_, namespace_in(entry.key), metadata_text(*entry.manifest, "name"));
     if (entry.outlines.empty() || waits)
       return {State::kNotChecked, "It starts no run until its active one has ended."};
     return {State::kNextRun, ""};
@@ -356,13 +356,13 @@ class ReleasedObjects::Reconciler {
   }
 
   ReleasedWorkload manifest_of(Entry entry) const {
-    const std::size_t kind = entry.key.find('/') + 1;
-    ReleasedWorkload released{.workload = {.kind = Workload::Kind::kPodSet, .made_by = entry.key.substr(kind)}};
+    const std::string made_by(name_in(entry.key));
+    ReleasedWorkload released{.workload = {.kind = Workload::Kind::kPodSet, .made_by = made_by}};
     Pod& named = released.workload.pod;
-    named.ns = entry.key.substr(0, kind - 1);
-    named.name = entry.key.substr(entry.key.find('/', kind) + 1);
+    named.ns = namespace_in(entry.key);
+    named.name = name_in(made_by);
     named.position = entry.manifest != nullptr ? entry.manifest->position : UINT64_MAX;
-    entry.object.kind = entry.key.substr(kind, entry.key.find('.', kind) - kind);
+    entry.object.kind = made_by.substr(0, made_by.find('.'));
     if (entry.manifest != nullptr) released.hook = hook_of(*entry.manifest);
     released.object = std::move(entry.object);
     return released;
